@@ -1,15 +1,98 @@
 cmake_minimum_required(VERSION 3.22)
 project(dropforge VERSION 0.1.0 LANGUAGES CXX)
 
+option(DROPFORGE_COMMAND "Build the dropforge command, which needs CLI11" ${PROJECT_IS_TOP_LEVEL})
+option(DROPFORGE_TESTS "Build the unit tests, examples and benchmarks; needs GoogleTest" OFF)
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+  find_program(CCACHE ccache)
+  if(CCACHE AND "${CMAKE_CXX_COMPILER_LAUNCHER}" MATCHES "^(ccache)?$")
+    # With these settings, checkouts share results and a precompiled header does not stop caching.
+    set(CMAKE_CXX_COMPILER_LAUNCHER
+        env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+  endif()
+endif()
 
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+list(REMOVE_ITEM library_sources "" ${command_sources})
+
 add_library(dropforge STATIC ${library_sources})
+add_library(dropforge::dropforge ALIAS dropforge)
+set_target_properties(dropforge PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(dropforge PUBLIC include PRIVATE src)
-target_compile_options(dropforge PRIVATE -Wall -Wextra)
+target_compile_features(dropforge PUBLIC cxx_std_20)
+target_compile_options(dropforge PRIVATE
+  -fno-semantic-interposition -fvisibility-inlines-hidden -ffunction-sections -fdata-sections)
 target_link_libraries(dropforge PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+file(GLOB pipeline CONFIGURE_DEPENDS src/driver/compile.cpp)
+if(DROPFORGE_COMMAND AND command_sources AND pipeline)
+  find_package(CLI11 REQUIRED)
+  add_executable(command ${command_sources})
+  set_target_properties(command PROPERTIES OUTPUT_NAME dropforge)
+  target_include_directories(command PRIVATE src)
+  target_compile_definitions(command PRIVATE DROPFORGE_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(command PRIVATE dropforge CLI11::CLI11)
+  # Loading libstdc++.so would take longer than compiling a small program.
+  target_link_options(command PRIVATE -static-libstdc++ LINKER:--gc-sections,--as-needed,-O1)
+  install(TARGETS command)
+endif()
+
+if(DROPFORGE_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+
+  # Builds `source` as bin/<folder>/<stem>, and names the target in `program`.
+  function(add_program source folder)
+    cmake_path(GET source STEM stem)
+    add_executable(${stem} ${source})
+    set_target_properties(${stem} PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/${folder})
+    target_link_libraries(${stem} PRIVATE dropforge)
+    set(program ${stem} PARENT_SCOPE)
+  endfunction()
+
+  # Tests take far longer to compile than to run, hence -O0 and the precompiled header.
+  file(CONFIGURE OUTPUT test_header.cpp CONTENT "")
+  add_library(test_header OBJECT ${PROJECT_BINARY_DIR}/test_header.cpp)
+  target_precompile_headers(test_header PRIVATE <gtest/gtest.h>)
+  target_compile_options(test_header PUBLIC -O0)
+  target_compile_definitions(test_header PUBLIC DROPFORGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_include_directories(test_header PUBLIC src)
+  target_link_libraries(test_header PUBLIC GTest::gtest_main)
+
+  file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*_test.cpp)
+  foreach(source IN LISTS test_sources)
+    add_program(${source} tests)
+    target_link_libraries(${program} PRIVATE test_header)
+    target_precompile_headers(${program} REUSE_FROM test_header)
+    add_test(NAME ${program} COMMAND ${program})
+  endforeach()
+
+  file(GLOB example_sources CONFIGURE_DEPENDS examples/*.cpp)
+  foreach(source IN LISTS example_sources)
+    add_program(${source} examples)
+  endforeach()
+
+  file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
+  foreach(source IN LISTS bench_sources)
+    add_program(${source} bench)
+    target_include_directories(${program} PRIVATE src)
+  endforeach()
+endif()
