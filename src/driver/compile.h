@@ -1,0 +1,51 @@
+// The one pipeline that every interface calls.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "ir/module.h"
+#include "object/object.h"
+#include "support/timings.h"
+
+namespace dropforge::driver {
+
+/// Where the code will live, which decides how it reaches its globals.
+enum class Destination : uint8_t { Object, Executable, SharedLibrary, Memory };
+
+struct Options {
+  unsigned optimisation_level = 2;
+  std::string triple;    ///< Empty for the module's, or failing that the host's.
+  std::string cpu;       ///< Empty for the target's baseline; "native" for the host.
+  std::string features;  ///< "+avx2,-fma", on top of the CPU's.
+  unsigned threads = 1;
+  Destination destination = Destination::Object;
+  Timings* timings = nullptr;  ///< If set, each stage adds its time here.
+};
+
+/// An input: IR, and for a `.mir` file the text of the machine functions that go with it.
+struct Program {
+  ir::Module module;
+  std::string machine_text;
+  uint32_t machine_text_line = 0;
+};
+
+/// Parses IR or machine IR; the text says which. `file` names it in errors.
+Program load(std::string_view text, const std::string& file, Timings* timings = nullptr);
+
+/// Links `other` into `program` by the IR's linkage rules.
+void link(Program& program, Program other);
+
+// Each of these verifies first.
+
+void check(const Program& program, const Options& options);
+object::Object compile(Program program, const Options& options);
+
+enum class TextForm : uint8_t { Ir, GenericMir, Mir, Assembly };
+std::string emit_text(Program program, const Options& options, TextForm form);
+
+/// A line per machine opcode, name first.
+std::string describe_opcodes();
+
+}  // namespace dropforge::driver
