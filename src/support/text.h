@@ -29,4 +29,11 @@ std::string concat(const Pieces&... pieces) {
   return out;
 }
 
+/// Removes and returns what precedes the first `separator`, or all of `text` if it has none.
+constexpr std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view head = text.substr(0, text.find(separator));
+  text.remove_prefix(head.size() == text.size() ? head.size() : head.size() + 1);
+  return head;
+}
+
 }  // namespace dropforge

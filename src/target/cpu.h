@@ -1,7 +1,6 @@
 // CPU names and feature sets, spelled as LLVM spells them.
 #pragma once
 
-#include <bitset>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -12,8 +11,26 @@ namespace dropforge::target {
 
 /// The features that a back end asks about. Others are known by name only.
 enum class Feature : uint8_t {
-  Sse2, Sse3, Ssse3, Sse41, Sse42, Popcnt, Cx16, Avx, Avx2, Fma, F16c, Bmi, Bmi2, Lzcnt, Movbe,
-  Avx512f, Avx512vl, Avx512bw, Avx512dq, X87,
+  Sse2,
+  Sse3,
+  Ssse3,
+  Sse41,
+  Sse42,
+  Popcnt,
+  Cx16,
+  Avx,
+  Avx2,
+  Fma,
+  F16c,
+  Bmi,
+  Bmi2,
+  Lzcnt,
+  Movbe,
+  Avx512f,
+  Avx512vl,
+  Avx512bw,
+  Avx512dq,
+  X87,
 };
 
 class Features {
@@ -27,11 +44,11 @@ class Features {
   /// what needs it. Unknown names are ignored, as LLVM ignores them.
   void apply(std::string_view list);
 
-  bool has(Feature feature) const { return bits_[static_cast<size_t>(feature)]; }
+  bool has(Feature feature) const { return (bits_ >> static_cast<unsigned>(feature) & 1) != 0; }
   bool operator==(const Features&) const = default;
 
  private:
-  std::bitset<128> bits_;
+  uint64_t bits_ = 0;
 };
 
 /// "znver3", "skylake", ...; "generic" when the processor is unknown.

@@ -35,9 +35,42 @@ class DataLayout {
   Alignment vector_alignment(uint64_t bits) const;
   Alignment aggregate_alignment() const { return aggregate_; }
 
+  /// The address spaces of stack slots, of functions, and of globals that name none.
+  uint32_t alloca_address_space() const { return alloca_address_space_; }
+  uint32_t program_address_space() const { return program_address_space_; }
+  uint32_t global_address_space() const { return global_address_space_; }
+
+  /// Compares the rules for types, whatever the order and spelling of the strings.
+  bool operator==(const DataLayout&) const = default;
+
  private:
+  class Parser;
+
+  struct ScalarRule {
+    uint32_t bits = 0;
+    Alignment alignment;
+    bool operator==(const ScalarRule&) const = default;
+  };
+  struct PointerRule {
+    uint32_t address_space = 0;
+    uint32_t bits = 64;
+    uint32_t index_bits = 64;
+    Alignment alignment{8, 8};
+    bool operator==(const PointerRule&) const = default;
+  };
+
+  const PointerRule& pointer_rule(uint32_t address_space) const;
+
   bool big_endian_ = false;
   Alignment aggregate_{1, 8};
+  uint32_t alloca_address_space_ = 0;
+  uint32_t program_address_space_ = 0;
+  uint32_t global_address_space_ = 0;
+  // Each list is sorted by its rules' first field, and starts out with LLVM's defaults.
+  std::vector<ScalarRule> integers_{{8, {1, 1}}, {16, {2, 2}}, {32, {4, 4}}, {64, {4, 8}}};
+  std::vector<ScalarRule> floats_{{16, {2, 2}}, {32, {4, 4}}, {64, {8, 8}}, {128, {16, 16}}};
+  std::vector<ScalarRule> vectors_{{64, {8, 8}}, {128, {16, 16}}};
+  std::vector<PointerRule> pointers_{{0, 64, 64, {8, 8}}};
 };
 
 }  // namespace dropforge::target

@@ -10,7 +10,17 @@ namespace dropforge::target {
 /// The architectures that a back end exists or is planned for; all others are `Other`.
 enum class Arch : uint8_t { X86_64, AArch64, Other };
 
-enum class ObjectFormat : uint8_t { Unknown, Coff, DxContainer, Elf, Goff, MachO, SpirV, Wasm, XCoff };
+enum class ObjectFormat : uint8_t {
+  Unknown,
+  Coff,
+  DxContainer,
+  Elf,
+  Goff,
+  MachO,
+  SpirV,
+  Wasm,
+  XCoff
+};
 
 struct Triple {
   /// Any text parses, in normal form or short (`x86_64-linux-gnu`); unknown parts are "unknown".
