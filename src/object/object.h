@@ -51,8 +51,8 @@ enum class SymbolKind : uint8_t { Unknown, Function, Data, ThreadLocal, Indirect
 enum class Visibility : uint8_t { Default, Hidden, Protected };
 
 struct Symbol {
-  StringId name;      ///< A temporary may have none.
-  SectionId section;  ///< None if undefined or common.
+  StringId name;        ///< A temporary may have none.
+  SectionId section;    ///< None if undefined or common.
   uint64_t offset = 0;  ///< For a common symbol, its alignment.
   uint64_t size = 0;
   Binding binding = Binding::Global;
@@ -61,6 +61,7 @@ struct Symbol {
   bool is_common = false;
 
   bool is_defined() const { return static_cast<bool>(section) || is_common; }
+  bool is_local() const { return binding == Binding::Temporary || binding == Binding::Local; }
 };
 
 /// Sections that a linker keeps or drops together.

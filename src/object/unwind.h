@@ -40,6 +40,8 @@ class UnwindTable {
 
  private:
   Object& object_;
+  SectionId section_;
+  SymbolId code_start_;  ///< A temporary at the start of the latest function's section.
 };
 
 }  // namespace dropforge::object
