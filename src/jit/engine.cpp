@@ -1,0 +1,94 @@
+#include "jit/engine.h"
+
+#include <cxxabi.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+#include "jit/image.h"
+#include "jit/linker.h"
+#include "support/error.h"
+
+namespace dropforge::jit {
+namespace {
+
+std::vector<ListedFunction> take_in_order(std::vector<ListedFunction>& functions) {
+  std::ranges::stable_sort(functions, {}, &ListedFunction::priority);
+  return std::exchange(functions, {});
+}
+
+/// Makes exit handlers of the destructors, so that they also run if the code calls `exit`.
+void schedule_destructors(Image& image) {
+  for (const ListedFunction& destructor : take_in_order(image.destructors)) {
+    const auto handler = reinterpret_cast<void (*)(void*)>(destructor.address);
+    if (abi::__cxa_atexit(handler, nullptr, image.handle()) != 0) throw std::bad_alloc();
+  }
+}
+
+Export find_export(const Image& image, std::string_view name) {
+  return image.exports.get(image.names.find(name));
+}
+
+}  // namespace
+
+Engine::Engine() : image_(std::make_unique<Image>()) {}
+Engine::Engine(Engine&&) noexcept = default;
+Engine& Engine::operator=(Engine&&) noexcept = default;
+Engine::~Engine() = default;
+
+void Engine::add(object::Object object) { pending_.push_back(std::move(object)); }
+
+void Engine::define(std::string_view name, const void* address) {
+  if (name.empty()) link_error("a symbol needs a name");
+  if (find_export(*image_, name).strength > Strength::Host) {
+    link_error(concat("symbol '", name, "' is already defined"));
+  }
+  image_->exports.set(image_->names.intern(name),
+                      {.value = reinterpret_cast<uint64_t>(address), .strength = Strength::Host});
+}
+
+void Engine::load_library(std::string_view name) { image_->libraries.load(name); }
+
+void Engine::link() {
+  if (pending_.empty()) return;
+  const std::vector<IndirectFunction> indirect_functions = link_objects(*image_, pending_);
+  pending_.clear();
+  for (const IndirectFunction& function : indirect_functions) *function.slot = function.resolver();
+}
+
+void* Engine::find(std::string_view name) {
+  link();
+  const Export symbol = find_export(*image_, name);
+  if (symbol.block == nullptr) return reinterpret_cast<void*>(symbol.value);
+  const ThreadLocalIndex index{symbol.block, symbol.value};
+  return thread_local_address(&index);
+}
+
+void* Engine::address_of(std::string_view name) {
+  void* address = find(name);
+  if (find_export(*image_, name).strength == Strength::Undefined) {
+    link_error(concat("undefined symbol '", name, "'"));
+  }
+  return address;
+}
+
+void Engine::run_constructors() {
+  link();
+  schedule_destructors(*image_);  // First, so that they run after what the constructors register.
+  char* no_arguments[] = {nullptr};
+  for (const ListedFunction& constructor : take_in_order(image_->constructors)) {
+    // Constructors may take main's parameters.
+    reinterpret_cast<void (*)(int, char**, char**)>(constructor.address)(0, no_arguments, environ);
+  }
+}
+
+void Engine::run_destructors() {
+  link();
+  image_->run_exit_handlers();
+  schedule_destructors(*image_);
+  image_->run_exit_handlers();
+}
+
+}  // namespace dropforge::jit
