@@ -48,6 +48,8 @@ if(DROPFORGE_COMMAND AND command_sources AND pipeline)
   set_target_properties(command PROPERTIES OUTPUT_NAME dropforge)
   target_include_directories(command PRIVATE src)
   target_compile_definitions(command PRIVATE DROPFORGE_VERSION="${PROJECT_VERSION}")
+  # Parsing a command line takes microseconds however it is compiled; optimising CLI11 takes long.
+  set_source_files_properties(src/cli/invocation.cpp PROPERTIES COMPILE_OPTIONS -O1)
   target_link_libraries(command PRIVATE dropforge CLI11::CLI11)
   # Loading libstdc++.so would take longer than compiling a small program.
   target_link_options(command PRIVATE -static-libstdc++ LINKER:--gc-sections,--as-needed,-O1)

@@ -1,0 +1,34 @@
+// What a command line asks for.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace dropforge::cli {
+
+inline constexpr int kBadInput = 1;
+inline constexpr int kBadCommandLine = 2;
+inline constexpr int kInternalError = 70;  ///< EX_SOFTWARE.
+
+enum class Action { Run, Build, Check, Opcodes };
+enum class Product { Executable, SharedLibrary, Object, Assembly, Ir, GenericMir, Mir };
+
+struct Invocation {
+  Action action = Action::Run;
+  std::vector<std::string> inputs;
+  std::vector<std::string> program_arguments;
+  std::string output;  ///< Empty for the default.
+  Product product = Product::Executable;
+  unsigned optimisation_level = 2;
+  std::string triple;
+  std::string cpu;
+  unsigned threads = 1;
+  std::vector<std::string> libraries;
+  bool times_passes = false;
+};
+
+/// An exit status instead, if it has printed help, the version, or what is wrong with the line.
+std::variant<Invocation, int> parse_command_line(std::vector<std::string> words);
+
+}  // namespace dropforge::cli

@@ -1,0 +1,160 @@
+// The `dropforge` command: files and exit statuses around the driver's pipeline.
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+#include <optional>
+
+#include "cli/invocation.h"
+#include "driver/application.h"
+#include "driver/compile.h"
+#include "driver/files.h"
+#include "driver/system_linker.h"
+#include "object/elf_writer.h"
+#include "support/error.h"
+
+namespace dropforge::cli {
+namespace {
+
+driver::Options options_for(const Invocation& invocation, Timings& timings) {
+  driver::Options options{.optimisation_level = invocation.optimisation_level,
+                          .triple = invocation.triple,
+                          .cpu = invocation.cpu,
+                          .threads = invocation.threads,
+                          .timings = invocation.times_passes ? &timings : nullptr};
+  if (invocation.product == Product::Executable) {
+    options.destination = driver::Destination::Executable;
+  } else if (invocation.product == Product::SharedLibrary) {
+    options.destination = driver::Destination::SharedLibrary;
+  }
+  return options;
+}
+
+driver::Program load_inputs(const Invocation& invocation, Timings* timings) {
+  const auto load = [&](const std::string& path) {
+    const auto file = timed(timings, "read", [&] { return driver::InputFile(path); });
+    return driver::load(file.text(), driver::input_name(path), timings);
+  };
+  driver::Program program = load(invocation.inputs.front());
+  for (const std::string& path : std::span(invocation.inputs).subspan(1)) {
+    driver::link(program, load(path));
+  }
+  return program;
+}
+
+std::string output_path(const Invocation& invocation) {
+  if (!invocation.output.empty()) return invocation.output;
+  const std::string& input = invocation.inputs.front();
+  std::string stem = input == driver::kStandardStream ? "a" : input.substr(input.rfind('/') + 1);
+  stem = stem.substr(0, stem.rfind('.'));
+  switch (invocation.product) {
+    case Product::Executable: return "a.out";
+    case Product::SharedLibrary: return concat("lib", stem, ".so");
+    case Product::Object: return stem + ".o";
+    case Product::Assembly: return stem + ".s";
+    default: return std::string(driver::kStandardStream);
+  }
+}
+
+driver::TextForm text_form(Product product) {
+  switch (product) {
+    case Product::Ir: return driver::TextForm::Ir;
+    case Product::GenericMir: return driver::TextForm::GenericMir;
+    case Product::Mir: return driver::TextForm::Mir;
+    default: return driver::TextForm::Assembly;
+  }
+}
+
+void build(const Invocation& invocation, const driver::Options& options) {
+  const std::string output = output_path(invocation);
+  for (const std::string& input : invocation.inputs) {
+    if (driver::is_same_file(input, output)) {
+      throw InvalidInput({output}, "FileError", "the output would overwrite an input");
+    }
+  }
+  driver::Program program = load_inputs(invocation, options.timings);
+
+  if (options.destination != driver::Destination::Object) {
+    const object::Object object = driver::compile(std::move(program), options);
+    const driver::LinkRequest request{
+        .output = output,
+        .is_shared_library = invocation.product == Product::SharedLibrary,
+        .libraries = invocation.libraries};
+    const std::string warnings =
+        timed(options.timings, "link", [&] { return driver::link_with_system(object, request); });
+    std::fputs(warnings.c_str(), stderr);
+  } else if (invocation.product == Product::Object) {
+    const object::Object object = driver::compile(std::move(program), options);
+    timed(options.timings, "write", [&] { driver::write_file(output, object::write_elf(object)); });
+  } else {
+    const std::string text =
+        driver::emit_text(std::move(program), options, text_form(invocation.product));
+    timed(options.timings, "write", [&] { driver::write_file(output, text); });
+  }
+}
+
+void print_timings(const Timings& timings) {
+  const auto print = [](std::string_view name, std::chrono::duration<double, std::milli> time) {
+    std::fprintf(stderr, "%10.3f ms  %s\n", time.count(), std::string(name).c_str());
+  };
+  std::chrono::nanoseconds total{0};
+  for (const Timings::Stage& stage : timings.stages()) {
+    print(stage.name, stage.time);
+    total += stage.time;
+  }
+  print("total", total);
+}
+
+/// Does all but run the program, which it returns if there is one.
+std::optional<driver::Application> perform(const Invocation& invocation) {
+  Timings timings;
+  const driver::Options options = options_for(invocation, timings);
+  std::optional<driver::Application> application;
+  switch (invocation.action) {
+    case Action::Run:
+      application.emplace(load_inputs(invocation, options.timings), options, invocation.libraries);
+      break;
+    case Action::Build: build(invocation, options); break;
+    case Action::Check: driver::check(load_inputs(invocation, nullptr), options); break;
+    case Action::Opcodes:
+      driver::write_file(std::string(driver::kStandardStream), driver::describe_opcodes());
+      break;
+  }
+  if (invocation.times_passes) print_timings(timings);
+  return application;
+}
+
+int fail(int status, const char* message) {
+  std::fprintf(stderr, "%s\n", message);
+  return status;
+}
+
+int dispatch(Invocation invocation) {
+  std::optional<driver::Application> application;
+  try {
+    application = perform(invocation);
+  } catch (const InternalError& error) {
+    return fail(kInternalError, error.what());
+  } catch (const Error& error) {
+    return fail(kBadInput, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(kBadInput, "dropforge: out of memory");
+  } catch (const std::exception& error) {
+    return fail(kInternalError, concat("InternalError: ", error.what()).c_str());
+  }
+  if (!application) return 0;
+
+  // The program's exceptions are its own, so it runs outside the `try`. And it ends by `exit`,
+  // which leaves its memory in place for its other threads and for buffers that it gave to stdio.
+  std::vector<std::string>& arguments = invocation.program_arguments;
+  arguments.insert(arguments.begin(), invocation.inputs.front());
+  std::exit(application->run(std::move(arguments)));
+}
+
+}  // namespace
+}  // namespace dropforge::cli
+
+int main(int argc, char** argv) {
+  auto parsed = dropforge::cli::parse_command_line({argv + (argc > 0 ? 1 : 0), argv + argc});
+  if (const int* status = std::get_if<int>(&parsed)) return *status;
+  return dropforge::cli::dispatch(std::move(std::get<dropforge::cli::Invocation>(parsed)));
+}

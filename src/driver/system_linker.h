@@ -1,0 +1,21 @@
+// Executables and shared libraries are linked by the system's `cc`, which knows where the C
+// library and its start files are.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "object/object.h"
+
+namespace dropforge::driver {
+
+struct LinkRequest {
+  std::string output;
+  bool is_shared_library = false;
+  std::vector<std::string> libraries;  ///< Each "z" as in `-l z`, a file name or a path.
+};
+
+/// Returns the linker's warnings. Throws InvalidInput ("LinkError") with its message if it fails.
+std::string link_with_system(const object::Object& object, const LinkRequest& request);
+
+}  // namespace dropforge::driver
