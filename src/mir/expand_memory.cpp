@@ -1,0 +1,170 @@
+// Memory is little-endian, and may be read at any alignment.
+#include <algorithm>
+#include <bit>
+
+#include "mir/legalise.h"
+#include "support/error.h"
+
+namespace dropforge::mir {
+namespace {
+
+constexpr uint32_t kMostInlineMoves = 8;
+
+Type whole_bytes(Type type) { return Type::integer(type.bytes() * 8); }
+
+int32_t offset_by(const Operation& operation, uint32_t bytes) {
+  return static_cast<int32_t>(static_cast<uint32_t>(operation.offset) + bytes);
+}
+
+// Calls `visit(offset, type)` for power-of-two integers that cover `bytes` exactly.
+template <typename Visit>
+void for_each_piece(uint32_t bytes, Visit visit) {
+  for (uint32_t at = 0; at < bytes;) {
+    const uint32_t size = std::min(8U, std::bit_floor(bytes - at));
+    visit(at, Type::integer(size * 8));
+    at += size;
+  }
+}
+
+Value load_in_pieces(Builder& builder, const Operation& load) {
+  const Type type = load.type;
+  if (type.is_vector() && type.bits() % 8 == 0) {
+    std::vector<Value> lanes(type.lanes());
+    for (uint32_t lane = 0; lane < lanes.size(); ++lane) {
+      lanes[lane] =
+          builder.load(type.scalar(), load.a, offset_by(load, lane * type.bits() / 8), load.detail);
+    }
+    return builder.join(type, lanes);
+  }
+  if (!type.is_integer()) {
+    return builder.bitcast(
+        builder.load(Type::integer(type.total_bits()), load.a, load.offset, load.detail), type);
+  }
+  if (const Type container = whole_bytes(type);
+      builder.machine().is_legal(G_LOAD, container, kPointer)) {
+    return builder.resize(builder.load(container, load.a, load.offset, load.detail), type,
+                          Extend::Any);
+  }
+  std::vector<Value> limbs;
+  for_each_piece(type.bytes(), [&](uint32_t at, Type piece_type) {
+    const Value loaded = builder.load(piece_type, load.a, offset_by(load, at), load.detail);
+    const Value piece = builder.resize(loaded, kI64, Extend::Zero);
+    if (at % 8 == 0) {
+      limbs.push_back(piece);
+    } else {
+      limbs.back() = builder.op(G_OR, limbs.back(), builder.op(G_SHL, piece, int64_t{at % 8} * 8));
+    }
+  });
+  return from_limbs(builder, type, limbs);
+}
+
+void store_in_pieces(Builder& builder, const Operation& store) {
+  const Type type = builder.type_of(store.a);
+  if (type.is_vector() && type.bits() % 8 == 0) {
+    for (uint32_t lane = 0; lane < type.lanes(); ++lane) {
+      builder.store(builder.part(store.a, lane), store.b, offset_by(store, lane * type.bits() / 8),
+                    store.detail);
+    }
+  } else if (!type.is_integer()) {
+    builder.store(builder.bitcast(store.a, Type::integer(type.total_bits())), store.b, store.offset,
+                  store.detail);
+  } else if (type.bits() % 8 != 0) {
+    builder.store(builder.resize(store.a, whole_bytes(type), Extend::Zero), store.b, store.offset,
+                  store.detail);
+  } else {
+    const std::vector<Value> limbs = limbs_of(builder, store.a, Extend::Any);
+    for_each_piece(type.bytes(), [&](uint32_t at, Type piece_type) {
+      Value piece = limbs[at / 8];
+      if (at % 8 != 0) piece = builder.op(G_LSHR, piece, int64_t{at % 8} * 8);
+      builder.store(builder.resize(piece, piece_type, Extend::Any), store.b, offset_by(store, at),
+                    store.detail);
+    });
+  }
+}
+
+// Calls `visit(offset, type)` for moves that cover `bytes`. The last may overlap the one before.
+template <typename Visit>
+void for_each_move(uint32_t bytes, Type widest, Visit visit) {
+  for (uint32_t at = 0; at < bytes;) {
+    const uint32_t rest = bytes - at;
+    const uint32_t size = std::min({widest.bytes(), std::bit_ceil(rest), std::bit_floor(bytes)});
+    visit(static_cast<int32_t>(std::min(at, bytes - size)),
+          size == widest.bytes() ? widest : Type::integer(size * 8));
+    at += size;
+  }
+}
+
+// The length, if it is constant and short enough for moves of `widest`.
+std::optional<uint32_t> inline_length(Builder& builder, const Operation& operation, Type widest) {
+  const std::optional<int64_t> length = builder.integer_value(operation.c);
+  const bool is_forced = operation.opcode == G_MEMCPY_INLINE;
+  const uint64_t limit = is_forced ? 1U << 20 : kMostInlineMoves * widest.bytes();
+  if (length && static_cast<uint64_t>(*length) <= limit) return static_cast<uint32_t>(*length);
+  if (is_forced) unsupported("an inline copy whose length is variable or above 1 MiB");
+  return std::nullopt;
+}
+
+void copy_memory(Builder& builder, const Operation& copy) {
+  const Type widest = builder.machine().widest_move;
+  const std::optional<uint32_t> length = inline_length(builder, copy, widest);
+  if (!length) {
+    builder.call_routine(describe(copy.opcode).library.view(), {}, {copy.a, copy.b, copy.c});
+    return;
+  }
+  // A move reads everything before it writes anything.
+  std::array<std::pair<Value, int32_t>, kMostInlineMoves> held;
+  size_t held_count = 0;
+  for_each_move(*length, widest, [&](int32_t at, Type type) {
+    const Value piece = builder.load(type, copy.b, at, copy.detail);
+    if (copy.opcode == G_MEMMOVE) {
+      held[held_count++] = {piece, at};
+    } else {
+      builder.store(piece, copy.a, at, copy.detail);
+    }
+  });
+  for (const auto& [piece, at] : std::span(held).first(held_count))
+    builder.store(piece, copy.a, at, copy.detail);
+}
+
+void fill_memory(Builder& builder, const Operation& fill) {
+  constexpr uint64_t kEveryByte = 0x0101010101010101;
+  const Value byte = builder.resize(fill.b, kI8, Extend::Zero);
+  const std::optional<int64_t> known = builder.integer_value(byte);
+  const Type widest = known ? builder.machine().widest_move : kI64;
+  const std::optional<uint32_t> length = inline_length(builder, fill, widest);
+  if (!length) {
+    builder.call_routine("memset", {}, {fill.a, builder.resize(byte, kI32, Extend::Zero), fill.c});
+    return;
+  }
+  const uint64_t word = static_cast<uint8_t>(known.value_or(0)) * kEveryByte;
+  const Value spread =
+      known ? Value()
+            : builder.op(G_MUL, builder.resize(byte, kI64, Extend::Zero), int64_t{kEveryByte});
+  for_each_move(*length, widest, [&](int32_t at, Type type) {
+    const Value piece = known ? builder.from_words(type, {{word, word}})
+                              : builder.resize(spread, type, Extend::Any);
+    builder.store(piece, fill.a, at, fill.detail);
+  });
+}
+
+}  // namespace
+
+Rewrite expand_memory(Builder& builder, const Operation& operation) {
+  if (operation.ordering() != Ordering::NotAtomic) return std::nullopt;
+  switch (operation.opcode) {
+    case G_LOAD: return load_in_pieces(builder, operation);
+    case G_STORE: store_in_pieces(builder, operation); break;
+    case G_MEMCPY:
+    case G_MEMCPY_INLINE:
+    case G_MEMMOVE: copy_memory(builder, operation); break;
+    case G_MEMSET: fill_memory(builder, operation); break;
+    case G_BZERO:
+      fill_memory(builder,
+                  {G_MEMSET, {}, operation.a, builder.zero(kI8), operation.b, operation.detail});
+      break;
+    default: return std::nullopt;
+  }
+  return Results();
+}
+
+}  // namespace dropforge::mir

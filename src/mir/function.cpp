@@ -1,0 +1,55 @@
+#include "mir/function.h"
+
+#include <algorithm>
+
+#include "support/error.h"
+
+namespace dropforge::mir {
+
+void Function::reset(const SymbolTable& module_symbols, SymbolId own_symbol) {
+  symbols = &module_symbols;
+  symbol = own_symbol;
+  code.clear();
+  lists.clear();
+  registers.clear();
+  constants.clear();
+  blocks.clear();
+  layout.clear();
+  slots.assign(kFirstLocalSlot, {});
+  labels.clear();
+  routines.clear();
+  frame = {};
+}
+
+SlotId Function::add_slot(uint64_t size, uint64_t alignment) {
+  if (size > INT32_MAX || alignment > (1U << 30)) unsupported("a stack frame of 2 GiB or more");
+  return slots.add({static_cast<uint32_t>(size), static_cast<uint32_t>(alignment)});
+}
+
+SymbolId Function::routine(std::string_view name) {
+  if (const SymbolId declared = symbols->find(name)) return declared;
+  const auto position = static_cast<size_t>(std::ranges::find(routines, name) - routines.begin());
+  if (position == routines.size()) routines.emplace_back(name);
+  return SymbolId(symbols->size() + position);
+}
+
+Symbol Function::symbol_info(SymbolId id) const {
+  if (id.index < symbols->size()) return (*symbols)[id];
+  return {routines[id.index - symbols->size()], Access::Indirect};
+}
+
+void Function::set_list(Inst& inst, std::span<const ListEntry> entries) {
+  inst.offset = static_cast<int32_t>(lists.size());
+  inst.immediate = static_cast<int32_t>(entries.size());
+  for (const ListEntry& entry : entries) lists.push_back(entry);
+}
+
+void Function::adopt_prepended(Buffer<Inst>& new_code) {
+  code.swap(new_code);
+  for (const BlockId block : layout) {
+    blocks[block].begin = code.size() - blocks[block].begin;
+    blocks[block].end = code.size() - blocks[block].end;
+  }
+}
+
+}  // namespace dropforge::mir

@@ -1,0 +1,41 @@
+// Rewrites one operation that the target lacks into others, which the builder legalises in turn.
+// Each rewrite is written once, in generic opcodes, for all targets. A stage returns nothing for an
+// operation that is not its business.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "mir/builder.h"
+
+namespace dropforge::mir {
+
+/// Tries the stages in order. Throws Unsupported, naming the operation, if none applies.
+Results legalise(Builder& builder, const Operation& operation);
+
+/// Builder::build for an operation with memory flags: it honours kInLibrary, whatever the type.
+Results build_atomic(Builder& builder, const Operation& operation);
+
+using Rewrite = std::optional<Results>;
+
+/// Loads, stores, copies and fills.
+Rewrite expand_memory(Builder& builder, const Operation& operation);
+Rewrite expand_atomic(Builder& builder, const Operation& operation);
+/// Anything on vectors, lane by lane.
+Rewrite split_vector(Builder& builder, const Operation& operation);
+/// The basic operations on wide integers, limb by limb.
+Rewrite split_integer(Builder& builder, const Operation& operation);
+/// Compound integer operations, at any width.
+Rewrite expand_integer(Builder& builder, const Operation& operation);
+Rewrite expand_bits(Builder& builder, const Operation& operation);
+Rewrite expand_float(Builder& builder, const Operation& operation);
+Rewrite expand_conversion(Builder& builder, const Operation& operation);
+/// Calls to the compiler's run-time library and to libm.
+Rewrite call_library(Builder& builder, const Operation& operation);
+
+/// An integer as 64-bit limbs, lowest first, with the bits above its width filled as asked.
+std::vector<Value> limbs_of(Builder& builder, Value value, Extend extension);
+/// The integer, or float held in parts, made of the lowest limbs.
+Value from_limbs(Builder& builder, Type type, std::span<const Value> limbs);
+
+}  // namespace dropforge::mir
