@@ -20,6 +20,7 @@ class Engine {
   Engine& operator=(Engine&&) noexcept;
 
   /// Runs the code's exit handlers, and its destructors if its constructors ran; then frees it.
+  /// No thread may still run the code, or have a C++ `thread_local` of it left to destroy.
   ~Engine();
 
   /// The object stays pending until something needs it, so objects may refer to later ones.
