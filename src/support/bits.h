@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <span>
 
 namespace dropforge {
 
@@ -27,6 +28,15 @@ constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
 
 constexpr uint64_t divide_up(uint64_t value, uint64_t divisor) {
   return (value + divisor - 1) / divisor;
+}
+
+/// Two's complement of a number held lowest word first.
+constexpr void negate_words(std::span<uint64_t> words) {
+  bool carries = true;
+  for (uint64_t& word : words) {
+    word = ~word + (carries ? 1 : 0);
+    carries = carries && word == 0;
+  }
 }
 
 }  // namespace dropforge
