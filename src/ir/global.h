@@ -104,6 +104,8 @@ struct Global {
   Value prologue{};
   uint32_t line = 0;  ///< In the text that it was parsed from.
 
+  /// Goes up when the body is dropped or replaced, so that ids into the old one are recognised.
+  uint32_t body_generation = 0;
   /// Null, or without blocks, in a declaration.
   BodyPointer body{};
 

@@ -28,6 +28,14 @@ void Module::erase_global(GlobalId id) {
       .kind = global.kind, .is_erased = true, .type = global.type, .value_type = global.value_type};
 }
 
+ComdatId Module::find_comdat(StringId name) {
+  for (; indexed_comdats_ < comdats.size(); ++indexed_comdats_) {
+    const ComdatId id(indexed_comdats_);
+    if (comdats[id].name) comdat_by_name_.set(comdats[id].name, id);
+  }
+  return comdat_by_name_.get(name);
+}
+
 CallSiteId Module::intern(const CallSite& site) {
   return call_site_index_.intern(
       hash_bytes(bytes_of<CallSite>({&site, 1})),

@@ -64,6 +64,9 @@ class Module {
   /// Every id once, erased ones too, in the order in which they are printed and emitted.
   std::vector<GlobalId> order;
 
+  /// None if no comdat has the name. It first indexes those added since the last call.
+  ComdatId find_comdat(StringId name);
+
   CallSiteId intern(const CallSite& site);
   const CallSite& operator[](CallSiteId id) const { return call_sites_[id]; }
   size_t call_site_count() const { return call_sites_.size(); }
@@ -131,6 +134,8 @@ class Module {
   SideTable<StringId, GlobalId> by_name_;
   SideTable<CallSiteId, CallSite> call_sites_;
   HashIndex<CallSiteId> call_site_index_;
+  SideTable<StringId, ComdatId> comdat_by_name_;
+  size_t indexed_comdats_ = 0;
 };
 
 }  // namespace dropforge::ir
