@@ -41,8 +41,7 @@ target_compile_options(dropforge PRIVATE
   -fno-semantic-interposition -fvisibility-inlines-hidden -ffunction-sections -fdata-sections)
 target_link_libraries(dropforge PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-file(GLOB pipeline CONFIGURE_DEPENDS src/driver/compile.cpp)
-if(DROPFORGE_COMMAND AND command_sources AND pipeline)
+if(DROPFORGE_COMMAND)
   find_package(CLI11 REQUIRED)
   add_executable(command ${command_sources})
   set_target_properties(command PROPERTIES OUTPUT_NAME dropforge)

@@ -5,14 +5,14 @@
 #include <string>
 #include <string_view>
 
+#include "codegen/destination.h"
 #include "ir/module.h"
 #include "object/object.h"
 #include "support/timings.h"
 
 namespace dropforge::driver {
 
-/// Where the code will live, which decides how it reaches its globals.
-enum class Destination : uint8_t { Object, Executable, SharedLibrary, Memory };
+using codegen::Destination;
 
 struct Options {
   unsigned optimisation_level = 2;

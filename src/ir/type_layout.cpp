@@ -8,6 +8,8 @@ namespace {
 
 constexpr uint64_t kSizeLimit = uint64_t{1} << 61;
 
+uint32_t saturated(uint64_t count) { return std::min<uint64_t>(count, UINT32_MAX); }
+
 }  // namespace
 
 TypeLayout::TypeLayout(const TypeTable& types, target::DataLayout data_layout)
@@ -76,6 +78,8 @@ void TypeLayout::lay_out(TypeId id) {
     entry.is_sized =
         element.is_sized && (element.size == 0 || type.count < kSizeLimit / element.size);
     entry.store_size = element.size * type.count;
+    entry.leaf_count = saturated(uint64_t{element.leaf_count} * saturated(type.count));
+    entry.nesting = element.nesting + 1;
   } else if (type.kind == TypeKind::Struct) {
     lay_out_struct(type, entry);
   }
@@ -87,6 +91,7 @@ void TypeLayout::lay_out_struct(const Type& type, Entry& entry) {
   bool is_sized = !type.is_opaque;
   uint64_t offset = 0;
   uint32_t alignment = 1;
+  entry.leaf_count = 0;
   entry.first_offset = static_cast<uint32_t>(offsets_.size());
   for (const TypeId member : type.members) {
     const Entry& field = entries_[member];
@@ -94,6 +99,8 @@ void TypeLayout::lay_out_struct(const Type& type, Entry& entry) {
     offset = align_up(offset, field_alignment);
     offsets_.push_back(offset);
     offset += field.size;
+    entry.leaf_count = saturated(uint64_t{entry.leaf_count} + field.leaf_count);
+    entry.nesting = std::max(entry.nesting, field.nesting + 1);
     alignment = std::max(alignment, field_alignment);
     is_sized = is_sized && field.is_sized && offset < kSizeLimit;
   }

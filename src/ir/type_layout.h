@@ -24,6 +24,10 @@ class TypeLayout {
   uint32_t alignment(TypeId type) const { return entries_[type].alignment.abi; }
   uint32_t preferred_alignment(TypeId type) const { return entries_[type].alignment.preferred; }
 
+  /// How many scalars and vectors an aggregate holds (at most UINT32_MAX), and how deep they lie.
+  uint32_t leaf_count(TypeId type) const { return entries_[type].leaf_count; }
+  uint32_t nesting(TypeId type) const { return entries_[type].nesting; }
+
   /// Of a struct's field or an array's element.
   uint64_t offset(TypeId aggregate, uint64_t index) const {
     const Type& type = (*types_)[aggregate];
@@ -41,6 +45,8 @@ class TypeLayout {
     uint64_t store_size = 0;
     target::Alignment alignment;
     uint32_t first_offset = 0;
+    uint32_t leaf_count = 1;
+    uint32_t nesting = 0;
     bool is_sized = false;
     bool is_visited = false;
   };

@@ -222,14 +222,6 @@ std::vector<Value> Builder::parts(Value whole) const {
   return {parts_.begin() + group.start, parts_.begin() + group.start + group.count};
 }
 
-Value Builder::with_part(Value whole, size_t index, Value replacement) {
-  const Group group = groups_[whole.index()];
-  parts_.room(group.count);
-  const Value copy = join(group.type, {parts_.begin() + group.start, group.count});
-  parts_[groups_.back().start + index] = replacement;
-  return copy;
-}
-
 std::pair<uint32_t, Type> Builder::part_shape(Type type) {
   if (type.is_vector()) return {type.lanes(), type.scalar()};
   return {static_cast<uint32_t>(divide_up(type.bits(), 64)), kI64};

@@ -135,7 +135,6 @@ class Builder {
     return parts_[groups_[whole.index()].start + index];
   }
   std::vector<Value> parts(Value whole) const;
-  Value with_part(Value whole, size_t index, Value replacement);
   /// How many parts a value of this type has, and of which type.
   static std::pair<uint32_t, Type> part_shape(Type type);
 

@@ -97,7 +97,7 @@ void for_each_move(uint32_t bytes, Type widest, Visit visit) {
 // The length, if it is constant and short enough for moves of `widest`.
 std::optional<uint32_t> inline_length(Builder& builder, const Operation& operation, Type widest) {
   const std::optional<int64_t> length = builder.integer_value(operation.c);
-  const bool is_forced = operation.opcode == G_MEMCPY_INLINE;
+  const bool is_forced = operation.opcode == G_MEMCPY_INLINE || operation.immediate != 0;
   const uint64_t limit = is_forced ? 1U << 20 : kMostInlineMoves * widest.bytes();
   if (length && static_cast<uint64_t>(*length) <= limit) return static_cast<uint32_t>(*length);
   if (is_forced) unsupported("an inline copy whose length is variable or above 1 MiB");

@@ -275,6 +275,10 @@ class AssemblyWriter {
     }
     out_ += is_wide ? "\t.quad " : "\t.long ";
     append_symbol(out_, object_, relocation.symbol);
+    if (relocation.subtracted) {
+      out_ += '-';
+      append_symbol(out_, object_, relocation.subtracted);
+    }
     if (relocation.addend != 0) append(out_, relocation.addend > 0 ? "+" : "", relocation.addend);
     out_ += is_relative ? "-.\n" : "\n";
     return is_wide ? 8 : 4;

@@ -21,6 +21,8 @@ struct Relocation {
   SymbolId symbol;
   uint32_t type = 0;  ///< ELF's number: R_X86_64_PC32, ...
   int64_t addend = 0;
+  /// Only for assembly text: a label in a listing, whose place the assembler has yet to find.
+  SymbolId subtracted{};
 };
 
 struct Section {

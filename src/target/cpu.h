@@ -44,6 +44,8 @@ class Features {
   /// what needs it. Unknown names are ignored, as LLVM ignores them.
   void apply(std::string_view list);
 
+  void add(const Features& other) { bits_ |= other.bits_; }
+
   bool has(Feature feature) const { return (bits_ >> static_cast<unsigned>(feature) & 1) != 0; }
   bool operator==(const Features&) const = default;
 

@@ -1,0 +1,88 @@
+#include "codegen/function_compiler.h"
+
+#include "support/error.h"
+
+namespace dropforge::codegen {
+
+FunctionCompiler::FunctionCompiler(const Context& context, std::unique_ptr<Target> target,
+                                   Timings* timings)
+    : context_(context),
+      target_(std::move(target)),
+      timings_(timings),
+      prepared_(context.module.attributes.set_count() + 1),
+      builder_(function_, *target_),
+      translator_(context, builder_) {}
+
+FunctionCompiler::Prepared FunctionCompiler::read_attributes(ir::AttributeSetId attributes) const {
+  const ir::Module& module = context_.module;
+  const auto find = [&](std::string_view key) {
+    return module.attributes.find(attributes, module.strings.find(key));
+  };
+  const auto text = [&](std::string_view key) {
+    return find(key) != nullptr ? module.strings[find(key)->text] : "";
+  };
+
+  using enum ir::AttributeKind;
+  for (const ir::AttributeKind kind : {Naked, SafeStack, ShadowCallStack, SpeculativeLoadHardening,
+                                       FnRetThunkExtern, PresplitCoroutine}) {
+    if (module.attributes.has(attributes, kind)) {
+      unsupported(concat("the ", ir::kAttributeInfo[static_cast<size_t>(kind)].name, " attribute"));
+    }
+  }
+  for (const std::string_view key :
+       {"split-stack", "fentry-call", "patchable-function", "patchable-function-entry",
+        "patchable-function-prefix", "instrument-function-entry", "instrument-function-exit",
+        "instrument-function-entry-inlined", "function-instrument", "no_caller_saved_registers",
+        "no_callee_saved_registers", "zero-call-used-regs", "use-soft-float"}) {
+    if (find(key) != nullptr && text(key) != "false" && text(key) != "0" && text(key) != "skip") {
+      unsupported(concat("the \"", key, "\" attribute"));
+    }
+  }
+
+  // The function's own CPU adds to the one that was asked for. Only its own may fuse a multiply and
+  // an add, though, so that a program computes the same wherever it runs.
+  target::Features own = context_.settings.features;
+  if (const std::string_view cpu = text("target-cpu");
+      target::Features::is_known_cpu(context_.object.arch, cpu) && !cpu.empty()) {
+    own = target::Features::of_cpu(context_.object.arch, cpu);
+  }
+  Prepared prepared{.features = context_.settings.features, .is_known = true};
+  prepared.features.add(own);
+  own.apply(text("target-features"));
+  prepared.features.apply(text("target-features"));
+
+  const bool optimises = context_.settings.optimises;
+  prepared.policy = {.fuses_multiply_add = own.has(target::Feature::Fma),
+                     .keeps_frame_pointer = !optimises || (find("frame-pointer") != nullptr &&
+                                                           text("frame-pointer") != "none"),
+                     .makes_tail_calls = optimises && text("disable-tail-calls") != "true"};
+  return prepared;
+}
+
+void FunctionCompiler::prepare(ir::GlobalId function) {
+  const ir::Global& global = context_.module[function];
+  if (global.prefix || global.prologue) unsupported("prefix and prologue data");
+  if (global.garbage_collector) unsupported("garbage collection strategies");
+
+  const ir::AttributeSetId attributes =
+      context_.module.attributes.at(global.attributes, ir::kFunctionSlot);
+  Prepared& prepared = prepared_[attributes ? attributes.index + 1 : 0];
+  if (!prepared.is_known) prepared = read_attributes(attributes);
+  target_->configure(prepared.features);
+  policy_ = prepared.policy;
+}
+
+void FunctionCompiler::translate(ir::GlobalId function, const ir::Cfg& cfg) {
+  timed(timings_, "translate", [&] { translator_.translate(function, cfg, policy_); });
+}
+
+void FunctionCompiler::select() {
+  timed(timings_, "select", [&] { target_->select(function_); });
+}
+
+void FunctionCompiler::allocate_and_emit(CompiledFunction& output) {
+  timed(timings_, "allocate", [&] { fast_allocator_.allocate(function_, *target_); });
+  timed(timings_, "encode", [&] { target_->emit(function_, output); });
+}
+
+}  // namespace dropforge::codegen

@@ -1,0 +1,47 @@
+// Takes one function at a time from IR to machine code, reusing its scratch. One per thread.
+#pragma once
+
+#include <memory>
+
+#include "codegen/fast_allocator.h"
+#include "codegen/target.h"
+#include "codegen/translator.h"
+#include "support/timings.h"
+
+namespace dropforge::codegen {
+
+class FunctionCompiler {
+ public:
+  FunctionCompiler(const Context& context, std::unique_ptr<Target> target, Timings* timings);
+
+  /// Sets the target up for the function's attributes, and refuses those that are not implemented.
+  void prepare(ir::GlobalId function);
+  /// After `prepare`. A machine IR file fills `builder()` instead.
+  void translate(ir::GlobalId function, const ir::Cfg& cfg);
+  void select();
+  void allocate_and_emit(CompiledFunction& output);
+
+  mir::Builder& builder() { return builder_; }
+  Target& target() { return *target_; }
+
+ private:
+  struct Prepared {
+    target::Features features;
+    FunctionPolicy policy;
+    bool is_known = false;
+  };
+
+  Prepared read_attributes(ir::AttributeSetId attributes) const;
+
+  const Context& context_;
+  std::unique_ptr<Target> target_;
+  Timings* timings_;
+  std::vector<Prepared> prepared_;  // By attribute set, after one for no attributes.
+  FunctionPolicy policy_;
+  mir::Function function_;
+  mir::Builder builder_;
+  Translator translator_;
+  FastAllocator fast_allocator_;
+};
+
+}  // namespace dropforge::codegen

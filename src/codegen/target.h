@@ -1,0 +1,66 @@
+// The interface that a back end fills. Each thread has its own instance, which keeps its scratch.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/context.h"
+#include "mir/machine.h"
+#include "object/unwind.h"
+
+namespace dropforge::codegen {
+
+struct RegisterFile {
+  mir::RegisterSet general = 0;  ///< What may be allocated, in each bank.
+  mir::RegisterSet vector = 0;
+  mir::RegisterSet caller_saved = 0;
+
+  mir::RegisterSet bank_of(mir::Type type) const {
+    return mir::needs_vector_register(type) ? vector : general;
+  }
+};
+
+/// One function's code. Offsets count from its start.
+struct CompiledFunction {
+  struct Label {
+    mir::SymbolId symbol;
+    uint32_t offset;
+  };
+
+  std::vector<uint8_t> bytes;  ///< The code, then its constants and jump tables.
+  uint32_t code_size = 0;
+  uint32_t alignment = 1;
+  /// A symbol beyond the module's is an index into `routines`.
+  std::vector<object::Relocation> relocations;
+  std::vector<std::string> routines;
+  std::vector<object::UnwindStep> unwind_steps;
+  std::vector<Label> labels;
+  std::string listing;  ///< Text in place of all the above, from the function's label on.
+};
+
+/// The relocations that data needs, by ELF's numbers.
+struct DataRelocations {
+  uint32_t absolute64;
+  uint32_t absolute32;
+  uint32_t relative64;
+  uint32_t relative32;
+};
+
+class Target : public mir::Machine {
+ public:
+  /// Sets the tables up for one function's CPU. Cheap if that has not changed.
+  virtual void configure(const target::Features& features) = 0;
+
+  /// Replaces generic instructions by the target's. COPY, G_PHI, G_BR and those of calls remain.
+  virtual void select(mir::Function& function) = 0;
+
+  /// The registers that this function's frame leaves to the allocator.
+  virtual RegisterFile registers_for(const mir::Function& function) const = 0;
+
+  /// Lays out the frame and writes the code of a function whose registers are allocated.
+  virtual void emit(const mir::Function& function, CompiledFunction& output) = 0;
+
+  DataRelocations data_relocations{};
+};
+
+}  // namespace dropforge::codegen

@@ -1,0 +1,323 @@
+// Arguments, calls and returns, as lists of leaves that the target's convention places.
+#include <algorithm>
+
+#include "codegen/translator.h"
+#include "support/error.h"
+
+namespace dropforge::codegen {
+namespace {
+
+using ir::AttributeKind;
+
+// The constraints of inline assembly, without the clobbers.
+std::vector<std::string_view> operand_constraints(std::string_view text) {
+  std::vector<std::string_view> constraints;
+  while (!text.empty()) {
+    const std::string_view constraint = text.substr(0, text.find(','));
+    if (!constraint.starts_with('~')) constraints.push_back(constraint);
+    text.remove_prefix(std::min(text.size(), constraint.size() + 1));
+  }
+  return constraints;
+}
+
+}  // namespace
+
+Translator::Translator(const Context& context, mir::Builder& builder)
+    : context_(context), module_(context.module), layout_(context.layout), builder_(builder) {
+  using enum AttributeKind;
+  for (const ir::AttributeSetId set : IdRange<ir::AttributeSetId>(module_.attributes.set_count())) {
+    const auto has = [&](auto... kinds) { return (module_.attributes.has(set, kinds) || ...); };
+    affects_convention_.push_back(has(ZeroExt, SignExt, ByVal, StructRet, Nest, AlignStack,
+                                      InAlloca, Preallocated, SwiftSelf, SwiftError, SwiftAsync)
+                                      ? 1
+                                      : 0);
+  }
+}
+
+// `declared` are the callee's own attributes, which count as the call's.
+void Translator::describe(std::vector<mir::Argument>& list, ir::TypeId type, mir::Value whole,
+                          ir::AttributeSetId attributes, ir::AttributeSetId declared) {
+  const ir::AttributeTable& table = module_.attributes;
+  const auto has = [&](AttributeKind kind) {
+    return table.has(attributes, kind) || table.has(declared, kind);
+  };
+  const auto find = [&](AttributeKind kind) {
+    return table.find(table.has(attributes, kind) ? attributes : declared, kind);
+  };
+
+  mir::Argument argument{whole, context_.machine_type(type)};
+  if (has_convention_attribute(attributes) || has_convention_attribute(declared)) [[unlikely]] {
+    for (const AttributeKind kind :
+         {AttributeKind::InAlloca, AttributeKind::Preallocated, AttributeKind::SwiftSelf,
+          AttributeKind::SwiftError, AttributeKind::SwiftAsync}) {
+      if (has(kind))
+        unsupported(
+            concat("the ", ir::kAttributeInfo[static_cast<size_t>(kind)].name, " attribute"));
+    }
+    if (has(AttributeKind::ZeroExt)) argument.extension = mir::Extend::Zero;
+    if (has(AttributeKind::SignExt)) argument.extension = mir::Extend::Sign;
+    argument.is_static_chain = has(AttributeKind::Nest);
+    argument.is_result_address = has(AttributeKind::StructRet);
+    if (const ir::Attribute* by_value = find(AttributeKind::ByVal)) {
+      const ir::Attribute* alignment = find(AttributeKind::Align);
+      if (layout_.size(by_value->type) > (1U << 30)) unsupported("a byval argument above 1 GiB");
+      argument.is_by_value = true;
+      argument.size = static_cast<uint32_t>(layout_.size(by_value->type));
+      argument.alignment =
+          alignment != nullptr ? alignment->number : layout_.alignment(by_value->type);
+    }
+    if (const ir::Attribute* alignment = find(AttributeKind::AlignStack))
+      argument.alignment = alignment->number;
+  }
+  if (argument.type != mir::kAggregate) return list.push_back(argument);
+  size_t index = 0;
+  for_each_leaf(type, 0, [&](ir::TypeId member, uint64_t) {
+    list.push_back({whole ? builder_.part(whole, index++) : whole, context_.machine_type(member)});
+  });
+}
+
+// The inverse of `describe`.
+mir::Value Translator::collect(ir::TypeId type, const mir::Argument*& next) {
+  return make_leaves(type, [&](mir::Type, int32_t) { return (next++)->value; });
+}
+
+// Any convention will do for a function whose every call is ours.
+void Translator::check_convention(ir::CallingConvention convention,
+                                  const ir::Global* function) const {
+  using enum ir::CallingConvention;
+  if (convention == C || convention == Fast || convention == X86_64SysV) return;
+  constexpr auto kPreserveMost = static_cast<ir::CallingConvention>(14);
+  if ((convention == Cold || convention == kPreserveMost) && function != nullptr &&
+      ir::is_local(function->linkage))
+    return;
+  unsupported(concat("calling convention ", static_cast<unsigned>(convention)));
+}
+
+void Translator::translate_arguments() {
+  check_convention(function_->convention, function_);
+  const ir::Type& signature = module_.types[function_->value_type];
+  const auto attributes_at = [&](size_t slot) {
+    return module_.attributes.at(function_->attributes, slot);
+  };
+
+  results_.clear();
+  if (signature.element != ir::kVoid)
+    describe(results_, signature.element, {}, attributes_at(ir::kResultSlot));
+  returns_through_memory_ = !builder_.machine().returns_in_registers(results_);
+
+  arguments_.clear();
+  if (returns_through_memory_)
+    arguments_.push_back({.type = mir::kPointer, .is_result_address = true});
+  for (size_t index = 0; index < signature.members.size(); ++index) {
+    describe(arguments_, signature.members[index], {},
+             attributes_at(ir::kFirstParameterSlot + index));
+  }
+  builder_.machine().lower_arguments(
+      builder_, arguments_, signature.is_vararg ? mir::Arity::Variadic : mir::Arity::Fixed);
+
+  const auto result_address =
+      std::ranges::find(arguments_, true, &mir::Argument::is_result_address);
+  result_address_ = result_address != arguments_.end() ? result_address->value : mir::Value();
+  const mir::Argument* next = arguments_.data() + (returns_through_memory_ ? 1 : 0);
+  for (size_t index = 0; index < signature.members.size(); ++index) {
+    values_[ir::InstId(index)] = collect(signature.members[index], next);
+  }
+
+  mir::FrameNeeds& frame = builder_.function().frame;
+  if (const ir::Attribute* alignment =
+          module_.attributes.find(attributes_at(ir::kFunctionSlot), AttributeKind::AlignStack)) {
+    frame.outgoing_alignment = std::max<uint32_t>(frame.outgoing_alignment, alignment->number);
+  }
+  if (wants_stack_guard()) {
+    frame.guard = builder_.function().add_slot(8, 8);
+    builder_.store(builder_.build({mir::LOAD_STACK_GUARD, mir::kPointer}).first, frame.guard, 0,
+                   mir::kVolatile);
+  }
+}
+
+// `ssp` and `sspstrong` both protect every function that has any stack slot of its own.
+bool Translator::wants_stack_guard() const {
+  const ir::AttributeSetId attributes =
+      module_.attributes.at(function_->attributes, ir::kFunctionSlot);
+  if (module_.attributes.has(attributes, AttributeKind::StackProtectReq)) return true;
+  if (!module_.attributes.has(attributes, AttributeKind::StackProtect) &&
+      !module_.attributes.has(attributes, AttributeKind::StackProtectStrong)) {
+    return false;
+  }
+  for (const ir::InstId id : IdRange<ir::InstId>(body_->inst_limit())) {
+    if ((*body_)[id].opcode == ir::Opcode::Alloca) return true;
+  }
+  return false;
+}
+
+void Translator::check_stack_guard() {
+  const mir::Value saved =
+      builder_.load(mir::kPointer, builder_.function().frame.guard, 0, mir::kVolatile);
+  const mir::Value expected = builder_.build({mir::LOAD_STACK_GUARD, mir::kPointer}).first;
+  const mir::BlockId smashed = builder_.create_block();
+  const mir::BlockId intact = builder_.create_block();
+  builder_.branch(builder_.compare(Predicate::Eq, saved, expected), intact, smashed,
+                  mir::Likelihood::Likely);
+  builder_.start_block(smashed);
+  builder_.call_routine("__stack_chk_fail", {}, {});
+  builder_.append({mir::UNREACHABLE});
+  builder_.start_block(intact);
+}
+
+void Translator::translate_return(ir::Value returned) {
+  const mir::Value whole = returned ? value(returned) : mir::Value();
+  results_.clear();
+  if (returns_through_memory_) {
+    store(type_of(returned), whole, result_address_, 0);
+  } else if (returned) {
+    describe(results_, type_of(returned), whole,
+             module_.attributes.at(function_->attributes, ir::kResultSlot));
+  }
+  if (result_address_ && results_.empty()) results_.push_back({result_address_, mir::kPointer});
+  if (builder_.function().frame.guard) check_stack_guard();
+  builder_.machine().lower_return(builder_, results_);
+}
+
+// The function returns just what the call does, extended in the same way.
+bool Translator::is_in_tail_position(const ir::Inst& call) const {
+  ir::InstId next = call.next;
+  while (has_trait((*body_)[next].opcode, ir::kInert)) next = (*body_)[next].next;
+  const ir::Inst& last = (*body_)[next];
+  if (builder_.function().frame.guard) return false;
+  if (result_address_) {
+    return call.tail_kind() == ir::TailKind::MustTail && !returns_through_memory_;
+  }
+  if (last.opcode == ir::Opcode::RetVoid) return call.type != ir::kX86Fp80 && results_.size() <= 1;
+  if (last.opcode != ir::Opcode::Ret || !last.words[0].is_local() ||
+      &(*body_)[last.words[0].inst()] != &call)
+    return false;
+  const ir::AttributeSetId promised = module_.attributes.at(function_->attributes, ir::kResultSlot);
+  const mir::Extend given = results_.empty() ? mir::Extend::None : results_[0].extension;
+  return (given == mir::Extend::Zero ||
+          !module_.attributes.has(promised, AttributeKind::ZeroExt)) &&
+         (given == mir::Extend::Sign || !module_.attributes.has(promised, AttributeKind::SignExt));
+}
+
+mir::Value Translator::translate_call(const ir::Inst& inst) {
+  const std::span<const ir::Value> operands = body_->operands(inst);
+  const ir::Global* callee = operands[0].is_global() ? &module_[operands[0].global()] : nullptr;
+  if (callee != nullptr && callee->intrinsic != ir::Intrinsic::None) {
+    if (info(callee->intrinsic).effect == ir::IntrinsicEffect::Marker) return {};
+    return translate_intrinsic(inst, operands[0].global());
+  }
+  const ir::CallSite& site = module_[inst.call_site()];
+  if (site.bundles) {
+    unsupported(concat("the operand bundle \"",
+                       module_.strings[StringId(module_.index_lists[site.bundles][0])], "\""));
+  }
+  if (const ir::Constant* record = module_.constant_record(operands[0]);
+      record != nullptr && record->kind == ir::ConstantKind::InlineAsm) {
+    return translate_inline_assembly(inst, *record);
+  }
+  check_convention(site.convention, callee);
+
+  const ir::AttributeTable& table = module_.attributes;
+  const bool matches_callee = callee != nullptr && callee->value_type == site.function_type;
+  const ir::AttributeListId declared = matches_callee ? callee->attributes : ir::AttributeListId();
+  mir::FrameNeeds& frame = builder_.function().frame;
+  frame.calls_returns_twice |=
+      table.has(table.at(site.attributes, ir::kFunctionSlot), AttributeKind::ReturnsTwice) ||
+      (callee != nullptr &&
+       table.has(table.at(callee->attributes, ir::kFunctionSlot), AttributeKind::ReturnsTwice));
+
+  results_.clear();
+  if (inst.type != ir::kVoid) {
+    describe(results_, inst.type, {}, table.at(site.attributes, ir::kResultSlot),
+             table.at(declared, ir::kResultSlot));
+  }
+  arguments_.clear();
+  mir::Value result_slot;
+  if (!results_.empty() && !builder_.machine().returns_in_registers(results_)) {
+    result_slot = builder_.function().add_slot(layout_.size(inst.type),
+                                               layout_.preferred_alignment(inst.type));
+    arguments_.push_back({.value = result_slot, .type = mir::kPointer, .is_result_address = true});
+    results_.clear();
+  }
+  for (size_t index = 0; index < site.argument_count; ++index) {
+    const ir::Value argument = operands[index + 1];
+    const size_t slot = ir::kFirstParameterSlot + index;
+    describe(arguments_, type_of(argument), value(argument), table.at(site.attributes, slot),
+             table.at(declared, slot));
+  }
+
+  const bool must_be_tail = inst.tail_kind() == ir::TailKind::MustTail;
+  const bool is_vararg = module_.types[site.function_type].is_vararg;
+  const bool wants_tail = must_be_tail
+                              ? !is_vararg
+                              : inst.tail_kind() == ir::TailKind::Tail && policy_.makes_tail_calls;
+  block_has_ended_ = builder_.machine().lower_call(
+      builder_, {.callee = value(operands[0]),
+                 .arguments = arguments_,
+                 .results = results_,
+                 .is_vararg = is_vararg,
+                 .is_tail = wants_tail && !result_slot && !frame.calls_returns_twice &&
+                            is_in_tail_position(inst)});
+  if (must_be_tail && !block_has_ended_)
+    unsupported("musttail with variadic arguments, or with any on the stack");
+
+  if (block_has_ended_ || inst.type == ir::kVoid) return {};
+  if (result_slot) return load(inst.type, result_slot, 0);
+  const mir::Argument* next = results_.data();
+  return collect(inst.type, next);
+}
+
+// An empty template leaves each output as the input that is tied to it, and is a barrier.
+mir::Value Translator::translate_inline_assembly(const ir::Inst& inst,
+                                                 const ir::Constant& assembly) {
+  if (assembly.bytes().find_first_not_of(" \t\r\n") != std::string_view::npos) {
+    unsupported("inline assembly whose template is not empty");
+  }
+  const std::span<const ir::Value> arguments = body_->operands(inst).subspan(1);
+  struct Output {
+    std::string_view constraint;
+    mir::Value address{};  // None if it is part of the result.
+    mir::Value content{};
+  };
+  std::vector<Output> outputs;
+  size_t next_argument = 0;
+  const auto take_argument = [&] {
+    if (next_argument == arguments.size())
+      unsupported("inline assembly with more constraints than operands");
+    return value(arguments[next_argument++]);
+  };
+  for (const std::string_view constraint : operand_constraints(module_.strings[assembly.text])) {
+    if (constraint.starts_with('=')) {
+      outputs.push_back(
+          {constraint, constraint.starts_with("=*") ? take_argument() : mir::Value()});
+      continue;
+    }
+    const mir::Value input = take_argument();
+    size_t tied = outputs.size();
+    std::from_chars(constraint.data(), constraint.data() + constraint.size(), tied);
+    if (tied < outputs.size()) outputs[tied].content = input;
+    // So is an input and an output that name the same register.
+    for (Output& output : outputs) {
+      if (constraint.starts_with('{') && output.constraint.substr(1) == constraint)
+        output.content = input;
+    }
+  }
+
+  builder_.append({mir::MEMBARRIER});
+  for (const Output& output : outputs) {
+    if (output.address && output.content) builder_.store(output.content, output.address);
+  }
+  if (inst.type == ir::kVoid) return {};
+  std::erase_if(outputs, [](const Output& output) { return static_cast<bool>(output.address); });
+  size_t index = 0;
+  return make_leaves(inst.type, [&](mir::Type type, int32_t) {
+    const mir::Value content = index < outputs.size() ? outputs[index++].content : mir::Value();
+    if (!content) return builder_.zero(type);
+    const mir::Type given = builder_.type_of(content);
+    if (given == mir::kAggregate) unsupported("an aggregate as an operand of inline assembly");
+    const mir::Value bits = builder_.bitcast(content, mir::Type::integer(given.total_bits()));
+    return builder_.bitcast(
+        builder_.resize(bits, mir::Type::integer(type.total_bits()), mir::Extend::Zero), type);
+  });
+}
+
+}  // namespace dropforge::codegen

@@ -1,0 +1,184 @@
+#include "driver/compile.h"
+
+#include "codegen/failure.h"
+#include "codegen/function_compiler.h"
+#include "codegen/object_builder.h"
+#include "driver/target_choice.h"
+#include "format/parser.h"
+#include "ir/linker.h"
+#include "ir/printer.h"
+#include "ir/verifier.h"
+#include "object/assembly_writer.h"
+#include "support/parallel.h"
+#include "x86_64/backend.h"
+
+namespace dropforge::driver {
+namespace {
+
+// Everything that one thread needs to take functions through the pipeline.
+class Worker {
+ public:
+  Worker(const codegen::Context& context, const Options& options)
+      : module_(context.module),
+        timings_(options.timings != nullptr ? &own_timings : nullptr),
+        verifier_(module_),
+        compiler_(context, x86_64::make_backend(context), timings_) {}
+
+  void compile(ir::GlobalId function, codegen::CompiledFunction& output) {
+    codegen::within(module_, function, [&] {
+      build_generic(function);
+      compiler_.select();  // Only target opcodes and moves remain.
+      compiler_.allocate_and_emit(output);
+    });
+  }
+
+  void build_generic(ir::GlobalId function) {
+    // Verifying here, and not ahead, brings the function into the cache just once.
+    timed(timings_, "verify", [&] { verifier_.verify(function); });
+    compiler_.prepare(function);
+    compiler_.translate(function, verifier_.cfg());
+  }
+
+  const codegen::DataRelocations& data_relocations() { return compiler_.target().data_relocations; }
+
+  Timings own_timings;
+
+ private:
+  const ir::Module& module_;
+  Timings* timings_;
+  ir::FunctionVerifier verifier_;
+  codegen::FunctionCompiler compiler_;
+};
+
+enum class Output : bool { Bytes, Listing };
+
+// One run of the back end over a module whose globals are verified.
+class Compilation {
+ public:
+  Compilation(const Program& program, const Options& options, Output output)
+      : module_(program.module),
+        options_(options),
+        target_(choose_target(module_, options)),
+        layout_(module_.types, target_.data_layout),
+        object_{.arch = target_.arch, .source_name = module_.source_filename},
+        context_(module_, layout_,
+                 {.destination = options.destination,
+                  .features = target_.features,
+                  .optimises = options.optimisation_level > 0,
+                  .writes_listing = output == Output::Listing},
+                 object_) {
+    if (module_.assembly.find_first_not_of(" \t\r\n") != std::string::npos) {
+      throw Unsupported({module_.file}, "module-level inline assembly");
+    }
+    ir::FunctionVerifier verifier(module_);
+    for (const ir::GlobalId id : module_.order) {
+      if (!module_[id].has_code()) continue;
+      if (codegen::Context::is_emitted(module_[id])) {
+        functions_.push_back(id);
+      } else {
+        verifier.verify(id);
+      }
+    }
+  }
+
+  object::Object make_object() {
+    codegen::ObjectBuilder builder(context_, object_);
+    Worker first(context_, options_);
+    if (options_.threads <= 1 || functions_.size() <= 1) {
+      codegen::CompiledFunction compiled;
+      for (const ir::GlobalId function : functions_) {
+        first.compile(function, compiled);
+        timed(options_.timings, "object", [&] { builder.add_function(function, compiled); });
+      }
+    } else {
+      const std::vector<codegen::CompiledFunction> compiled = compile_in_parallel(first);
+      timed(options_.timings, "object", [&] {
+        for (size_t index = 0; index < functions_.size(); ++index)
+          builder.add_function(functions_[index], compiled[index]);
+      });
+    }
+    collect_timings(first);
+    timed(options_.timings, "object", [&] { builder.finish(first.data_relocations()); });
+    return std::move(object_);
+  }
+
+ private:
+  std::vector<codegen::CompiledFunction> compile_in_parallel(Worker& first) {
+    std::vector<codegen::CompiledFunction> compiled(functions_.size());
+    std::vector<std::unique_ptr<Worker>> others(
+        std::min<size_t>(options_.threads, functions_.size()));
+    for_each_in_parallel(functions_.size(), others.size(), [&](size_t index, size_t thread) {
+      if (thread != 0 && !others[thread])
+        others[thread] = std::make_unique<Worker>(context_, options_);
+      (thread == 0 ? first : *others[thread]).compile(functions_[index], compiled[index]);
+    });
+    for (const std::unique_ptr<Worker>& worker : others) {
+      if (worker) collect_timings(*worker);
+    }
+    return compiled;
+  }
+
+  void collect_timings(const Worker& worker) const {
+    for (const Timings::Stage& stage : worker.own_timings.stages())
+      options_.timings->add(stage.name, stage.time);
+  }
+
+  const ir::Module& module_;
+  const Options& options_;
+  TargetChoice target_;
+  ir::TypeLayout layout_;
+  object::Object object_;
+  codegen::Context context_;
+  std::vector<ir::GlobalId> functions_;
+};
+
+Compilation start(const Program& program, const Options& options, Output output) {
+  timed(options.timings, "verify", [&] { ir::verify_globals(program.module); });
+  return timed(options.timings, "object", [&] { return Compilation(program, options, output); });
+}
+
+}  // namespace
+
+Program load(std::string_view text, const std::string& file, Timings* timings) {
+  return timed(timings, "parse", [&] { return Program{format::parse_module(text, file)}; });
+}
+
+void link(Program& program, Program other) {
+  for (const Program* each : {&program, &other}) {
+    if (!each->machine_text.empty())
+      throw Unsupported({each->module.file}, "linking machine IR with other inputs");
+    ir::verify(each->module);
+  }
+  ir::link_modules(program.module, other.module);
+}
+
+void check(const Program& program, const Options& /*options*/) { ir::verify(program.module); }
+
+object::Object compile(Program program, const Options& options) {
+  return start(program, options, Output::Bytes).make_object();
+}
+
+std::string emit_text(Program program, const Options& options, TextForm form) {
+  switch (form) {
+    case TextForm::Ir:
+      if (!program.machine_text.empty())
+        throw Unsupported({program.module.file}, "turning machine IR back into IR");
+      timed(options.timings, "verify", [&] { ir::verify(program.module); });
+      return timed(options.timings, "print", [&] { return ir::print_module(program.module); });
+    case TextForm::Assembly:
+      return object::write_assembly(start(program, options, Output::Listing).make_object());
+    default: throw Unsupported({program.module.file}, "printing machine IR");
+  }
+}
+
+std::string describe_opcodes() {
+  std::string text;
+  for (uint16_t opcode = mir::PHI; opcode < mir::kFirstTargetOpcode; ++opcode) {
+    const mir::Descriptor& descriptor = mir::describe(static_cast<mir::Opcode>(opcode));
+    const std::string_view name = descriptor.name.view();
+    append(text, name, std::string(40 - name.size(), ' '), descriptor.signature.view(), "\n");
+  }
+  return text;
+}
+
+}  // namespace dropforge::driver

@@ -1,0 +1,250 @@
+// What x86-64 has, and the operations that it needs its own lowering for.
+#include "x86_64/backend.h"
+
+#include <elf.h>
+
+#include "support/error.h"
+#include "x86_64/convention.h"
+#include "x86_64/emitter.h"
+#include "x86_64/selector.h"
+
+namespace dropforge::x86_64 {
+namespace {
+
+using namespace mir;  // NOLINT(google-build-using-namespace): the opcodes and types.
+using target::Feature;
+
+constexpr ClassSet kNothing = class_set(TypeClass::None);
+constexpr ClassSet kFlag = class_set(TypeClass::I1);
+constexpr ClassSet kAddress = class_set(TypeClass::I64);
+constexpr ClassSet kWords = class_set(TypeClass::I32, TypeClass::I64);
+constexpr ClassSet kBytes = kWords | class_set(TypeClass::I8, TypeClass::I16);
+constexpr ClassSet kIntegers = kBytes | class_set(TypeClass::I1, TypeClass::Odd);
+constexpr ClassSet kFloats = class_set(TypeClass::F32, TypeClass::F64);
+constexpr ClassSet kInMemory = kBytes | kFloats | class_set(TypeClass::F128);
+
+constexpr int32_t kStackGuardOffset = 40;  // In glibc's and musl's thread control block.
+constexpr int32_t kVaListSize = 24;
+
+class Backend final : public codegen::Target {
+ public:
+  explicit Backend(const codegen::Context& context) : convention_(x87_), emitter_(context) {
+    register_classes = kIntegers | kInMemory;
+    widest_move = kF128;
+    target_descriptors = x86_64::target_descriptors();
+    register_names = kRegisterNames;
+    condition_names = kConditionNames;
+    vector_registers = kVectorRegisters;
+    reserved_registers = kCalleeSaved | register_bit(kRsp);
+    data_relocations = {R_X86_64_64, R_X86_64_32, R_X86_64_PC64, R_X86_64_PC32};
+  }
+
+  void configure(const target::Features& features) override {
+    x87_.reset();
+    if (constraints != nullptr && features == features_) return;
+    if (!features.has(Feature::Sse2)) unsupported("x86-64 without SSE2");
+    features_ = features;
+    forms_ = features.has(Feature::Avx) ? VectorForms::Avx : VectorForms::Sse;
+    constraints = constraints_for(forms_);
+    convention_.has_avx = features.has(Feature::Avx);
+    fill_legality();
+  }
+
+  void select(Function& function) override {
+    selector_.select_function(function, constraints, features_);
+    Frame::plan(function);
+  }
+
+  codegen::RegisterFile registers_for(const Function& function) const override {
+    return {kGeneralRegisters & ~Frame::reserved_registers(function), kVectorRegisters,
+            (kGeneralRegisters | kVectorRegisters) & ~reserved_registers};
+  }
+
+  void emit(const Function& function, codegen::CompiledFunction& output) override {
+    emitter_.emit(function, forms_, output);
+  }
+
+  void lower_arguments(Builder& builder, std::span<Argument> arguments, Arity arity) override {
+    convention_.lower_arguments(builder, arguments, arity);
+  }
+  bool lower_call(Builder& builder, const Call& call) override {
+    return convention_.lower_call(builder, call);
+  }
+  void lower_return(Builder& builder, std::span<const Argument> results) override {
+    convention_.lower_return(builder, results);
+  }
+  bool returns_in_registers(std::span<const Argument> results) const override {
+    return convention_.returns_in_registers(results);
+  }
+
+  std::optional<Results> lower(Builder& builder, const Operation& operation) override;
+  std::string_view find_fault(const Function& function, const Inst& inst) const override;
+
+ private:
+  void fill_legality();
+
+  target::Features features_;
+  VectorForms forms_ = VectorForms::Sse;
+  X87 x87_;
+  Convention convention_;
+  Selector selector_;
+  Emitter emitter_;
+};
+
+void Backend::fill_legality() {
+  const auto allow = [&](std::initializer_list<Opcode> opcodes, ClassSet result, ClassSet source) {
+    for (const Opcode opcode : opcodes) legality[opcode] = {result, source};
+  };
+  const auto with = [&](Feature feature, ClassSet classes) {
+    return features_.has(feature) ? classes : ClassSet{0};
+  };
+  allow({G_ADD, G_SUB, G_MUL, G_AND, G_OR, G_XOR, G_TRUNC, G_ANYEXT, G_ZEXT, G_SEXT}, kIntegers,
+        kIntegers);
+  allow({G_SHL, G_ROTL, G_ROTR, G_UADDO, G_SADDO, G_USUBO, G_SSUBO}, kBytes, kBytes);
+  allow({G_LSHR, G_ASHR, G_FSHL, G_FSHR, G_SDIV, G_UDIV, G_SREM, G_UREM, G_UMULH, G_SMULH, G_UMULO,
+         G_SMULO, G_UADDE, G_USUBE, G_BSWAP, G_CTLZ_ZERO_POISON, G_CTTZ_ZERO_POISON},
+        kWords, kWords);
+  allow({G_CTLZ}, with(Feature::Lzcnt, kWords), kWords);
+  allow({G_CTTZ}, with(Feature::Bmi, kWords), kWords);
+  allow({G_CTPOP}, with(Feature::Popcnt, kWords), kWords);
+  allow({G_PTR_ADD}, kAddress, kAddress);
+  allow({G_ICMP}, kFlag, kBytes);
+  allow({G_SELECT}, kIntegers | kFloats, kFlag);
+  allow({G_LOAD}, kInMemory, kAddress);
+  allow({G_STORE}, kNothing, kInMemory);
+  allow({G_ATOMICRMW_XCHG, G_ATOMICRMW_ADD, G_ATOMICRMW_SUB, G_ATOMIC_CMPXCHG_WITH_SUCCESS}, kBytes,
+        kAddress);
+  allow({G_FENCE, G_TRAP, G_DEBUGTRAP}, kNothing, kNothing);
+  allow({G_PREFETCH}, kNothing, kAddress);
+  allow({G_FADD, G_FSUB, G_FMUL, G_FDIV, G_FSQRT, G_FNEG, G_FABS, G_FPEXT, G_FPTRUNC}, kFloats,
+        kFloats);
+  allow({G_FFLOOR, G_FCEIL, G_INTRINSIC_TRUNC, G_INTRINSIC_ROUNDEVEN, G_FRINT, G_FNEARBYINT},
+        with(Feature::Sse41, kFloats), kFloats);
+  allow({G_FMA}, with(Feature::Fma, kFloats), kFloats);
+  allow({G_SITOFP}, kFloats, kWords);
+  allow({G_FPTOSI}, kWords, kFloats);
+  allow({G_BITCAST}, kWords | kFloats, kWords | kFloats);
+}
+
+Value append_with_result(Builder& builder, Opcode row, Value first, const Source& second = {}) {
+  const Value result = builder.define(kI64, row);
+  builder.append(make(row, kQword, result, first, second));
+  return result;
+}
+
+Value read_thread_block(Builder& builder, int32_t offset) {
+  return append_with_result(builder, LOAD_FS, {}, Address{{}, offset});
+}
+
+Value thread_local_address(Builder& builder, SymbolId variable) {
+  if (builder.function().symbol_info(variable).access == Access::TlsGeneral) {
+    return append_with_result(builder, TLS_ADDRESS, variable,
+                              Value(builder.function().routine("__tls_get_addr")));
+  }
+  const Address distance{.base = variable, .scale = static_cast<uint8_t>(Reach::TlsOffset)};
+  const Value thread_pointer = read_thread_block(builder, 0);
+  return builder.op(G_PTR_ADD, thread_pointer, append_with_result(builder, MOV, {}, distance));
+}
+
+Value allocate_on_stack(Builder& builder, Value size, int32_t alignment) {
+  builder.function().frame.is_dynamic = true;
+  const Value top = append_with_result(builder, LEA, {}, Address{kStackTop});
+  const Value start =
+      builder.op(G_AND, builder.op(G_SUB, top, size), -int64_t{std::max(alignment, 16)});
+  append_with_result(builder, GROW_STACK, start);
+  return start;
+}
+
+Value frame_address(Builder& builder, int32_t depth) {
+  if (depth < 0 || depth > 1000) unsupported("a frame more than 1000 calls up");
+  builder.function().frame.keeps_frame_pointer = true;
+  Value frame = append_with_result(builder, MOV, {}, reg(kRbp));
+  while (depth-- > 0) frame = builder.load(kPointer, frame);
+  return frame;
+}
+
+Value read_cycle_counter(Builder& builder) {
+  const Value low = builder.define(kI64, RDTSC);
+  const Value high = builder.define(kI64, RDTSC);
+  builder.append({.opcode = RDTSC, .operands = {{low, {}, {}, {}, high}}});
+  return builder.op(G_OR, builder.op(G_SHL, high, 32), low);
+}
+
+// The first choice is minss or maxss, which keeps `a` if either is a NaN.
+Value pick_number(Builder& builder, Predicate wins, Value a, Value b) {
+  const Value picked = builder.select(builder.compare(wins, b, a), b, a);
+  return builder.select(builder.compare(Predicate::Uno, a, a), b, picked);
+}
+
+std::optional<Results> Backend::lower(Builder& builder, const Operation& operation) {
+  const Type source = builder.type_of(operation.a);
+  switch (operation.opcode) {
+    case G_FCMP:
+      if (operation.predicate() == Predicate::False || operation.predicate() == Predicate::True) {
+        return builder.integer(operation.type, operation.predicate() == Predicate::True ? 1 : 0);
+      }
+      if (source.is_in(kFloats)) return builder.append_legal(operation);
+      break;
+    case G_FMINNUM:
+    case G_FMAXNUM:
+      if (!source.is_in(kFloats)) break;
+      return pick_number(builder, operation.opcode == G_FMINNUM ? Predicate::Olt : Predicate::Ogt,
+                         operation.a, operation.b);
+    case G_SELECT: {
+      if (operation.type != kF128) break;
+      const Value if_true = builder.bitcast(operation.b, kI128);
+      return builder.bitcast(
+          builder.select(operation.a, if_true, builder.bitcast(operation.c, kI128)), kF128);
+    }
+    case G_GLOBAL_VALUE:
+      if (!operation.a.is_symbol() ||
+          !builder.function().symbol_info(operation.a.symbol()).is_thread_local())
+        break;
+      return thread_local_address(builder, operation.a.symbol());
+    case THREAD_POINTER: return read_thread_block(builder, 0);
+    case LOAD_STACK_GUARD: return read_thread_block(builder, kStackGuardOffset);
+    case G_DYN_STACKALLOC: return allocate_on_stack(builder, operation.a, operation.immediate);
+    case G_STACKSAVE: return append_with_result(builder, MOV, {}, reg(kRsp));
+    case G_STACKRESTORE:
+      builder.function().frame.is_dynamic = true;
+      builder.append(make(
+          SET_STACK, kQword, {},
+          operation.a.is_virtual() ? operation.a : append_with_result(builder, COPY, operation.a)));
+      return Results();
+    case FRAME_ADDRESS: return frame_address(builder, operation.immediate);
+    case RETURN_ADDRESS:
+      if (operation.immediate == 0) return builder.load(kPointer, kIncomingArguments, -8);
+      return builder.load(kPointer, frame_address(builder, operation.immediate), 8);
+    case G_READCYCLECOUNTER: return read_cycle_counter(builder);
+    case G_VASTART: convention_.start_variadic(builder, operation.a); return Results();
+    case G_VAARG: return Convention::next_variadic(builder, operation.a, operation.type);
+    case VA_COPY:
+      return builder.build(
+          {G_MEMCPY, {}, operation.a, operation.b, builder.integer(kI64, kVaListSize)});
+    default: break;
+  }
+  return x87_.lower(builder, operation);
+}
+
+std::string_view Backend::find_fault(const Function& function, const Inst& inst) const {
+  const Encoding& row = encoding_of(inst.opcode);
+  if (row.sizes > kSize64 && (row.sizes >> inst.size & 1) == 0)
+    return "the instruction has no form of this size";
+  if (row.has(kConditional) && inst.detail >= static_cast<uint8_t>(Condition::OrderedEqual))
+    return "only BRANCH takes this condition";
+  if (inst.opcode == TLS_ADDRESS &&
+      (!inst.operands[1].is_symbol() || !inst.operands[2].is_symbol()))
+    return "both operands must be symbols";
+  if ((inst.opcode == GROW_STACK || inst.opcode == SET_STACK) && !function.frame.is_dynamic)
+    return "the frame is not dynamic";
+  if (inst.operands[kIndex] == reg(kRsp)) return "rsp cannot be an index";
+  return {};
+}
+
+}  // namespace
+
+std::unique_ptr<codegen::Target> make_backend(const codegen::Context& context) {
+  return std::make_unique<Backend>(context);
+}
+
+}  // namespace dropforge::x86_64

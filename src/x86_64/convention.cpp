@@ -1,0 +1,300 @@
+#include "x86_64/convention.h"
+
+#include <algorithm>
+
+#include "mir/legalise.h"
+#include "support/error.h"
+#include "x86_64/table.h"
+
+namespace dropforge::x86_64 {
+
+using namespace mir;  // NOLINT(google-build-using-namespace): the opcodes and types.
+
+namespace {
+
+constexpr Physical kArgumentRegisters[] = {kRdi, kRsi, kRdx, kRcx, kR8, kR9};
+constexpr Physical kResultRegisters[] = {kRax, kRdx, kRcx};
+constexpr uint32_t kGeneralCount = 6, kVectorCount = 8;
+constexpr Physical kOnX87Stack = 254;
+
+// The fields of a va_list, and the area that it points at.
+constexpr int32_t kGeneralOffset = 0, kVectorOffset = 4, kOverflowArea = 8, kSaveArea = 16;
+constexpr int32_t kVectorsStart = kGeneralCount * 8,
+                  kSaveAreaSize = kVectorsStart + kVectorCount * 16;
+
+Type bits_of(Type type) { return Type::integer(type.total_bits()); }
+
+}  // namespace
+
+Convention::Shape Convention::shape_of(const Argument& argument) const {
+  Type type = argument.type;
+  if (type.is_vector()) [[unlikely]] {
+    const uint32_t bits = type.total_bits();
+    const bool is_usual = type.bits() >= 8 && type.bits() <= 64 &&
+                          std::has_single_bit(type.bits()) &&
+                          (bits <= 128 || (!has_avx && std::has_single_bit(bits)));
+    if (type.lanes() > 1 && !is_usual) unsupported(concat("passing or returning ", type.text()));
+    if (type.lanes() > 1)
+      return bits <= 64 ? Shape{kF64} : Shape{kF128, static_cast<uint32_t>(divide_up(bits, 128))};
+    type = type.scalar();
+  }
+  if (type.is_wide()) return {kI64, Builder::part_shape(type).first};
+  if (type.is_float()) return {type.bits() == 16 ? kF32 : type};
+  if (argument.extension == Extend::None) return {type};
+  return {type.bits() <= 32 ? kI32 : kI64};
+}
+
+Convention::Usage Convention::place_arguments(std::span<const Argument> arguments) {
+  Usage usage;
+  const auto take_stack = [&](uint32_t size, uint32_t alignment) {
+    const uint64_t offset = align_up(usage.stack, std::max(alignment, 8U));
+    if (offset + size > (1U << 30)) unsupported("more than 1 GiB of stack arguments");
+    usage.stack = static_cast<uint32_t>(align_up(offset + size, 8));
+    usage.stack_alignment = std::max(usage.stack_alignment, alignment);
+    return static_cast<int32_t>(offset);
+  };
+  pieces_.clear();
+  for (uint32_t index = 0; index < arguments.size(); ++index) {
+    const Argument& argument = arguments[index];
+    if (argument.is_by_value) {
+      pieces_.push_back({kPointer, index, kNoRegister,
+                         take_stack(std::max(argument.size, 8U), argument.alignment)});
+      continue;
+    }
+    const auto [type, count] = shape_of(argument);
+    // An i128 is never divided between a register and the stack.
+    const bool stays_whole = argument.type == kI128;
+    const bool has_room = !stays_whole || usage.general + 2 <= kGeneralCount;
+    for (uint32_t part = 0; part < count; ++part) {
+      Piece piece{type, index};
+      if (argument.is_static_chain) {
+        piece.reg = kR10;
+      } else if (type.is_integer() && has_room && usage.general < kGeneralCount) {
+        piece.reg = kArgumentRegisters[usage.general++];
+      } else if (type.is_float() && type != kF80 && usage.vector < kVectorCount) {
+        piece.reg = static_cast<Physical>(kXmm0 + usage.vector++);
+      } else {
+        const uint32_t size = type.bits() > 64 || (argument.type.lanes() > 1) ? 16 : 8;
+        piece.offset = take_stack(
+            size, part > 0 ? size : std::max({size, argument.alignment, stays_whole ? 16U : 0U}));
+      }
+      pieces_.push_back(piece);
+    }
+  }
+  return usage;
+}
+
+bool Convention::place_results(std::span<const Argument> results,
+                               std::vector<Piece>* pieces) const {
+  uint32_t general = 0;
+  uint32_t vector = 0;
+  uint32_t x87 = 0;
+  for (uint32_t index = 0; index < results.size(); ++index) {
+    const auto [type, count] = shape_of(results[index]);
+    const bool is_scalar =
+        results[index].type.lanes() <= 1 && type != kF128 && results[index].type.bits() != 16;
+    for (uint32_t part = 0; part < count; ++part) {
+      Piece piece{type, index};
+      if (type.is_integer()) {
+        if (general == std::size(kResultRegisters)) return false;
+        piece.reg = kResultRegisters[general++];
+      } else if (type == kF80 || (is_scalar && vector >= 2)) {
+        if (x87++ == 2) return false;
+        piece.reg = kOnX87Stack;
+      } else {
+        if (vector == 4) return false;
+        piece.reg = static_cast<Physical>(kXmm0 + vector++);
+      }
+      if (pieces != nullptr) pieces->push_back(piece);
+    }
+  }
+  return true;
+}
+
+bool Convention::returns_in_registers(std::span<const Argument> results) const {
+  return (results.size() == 1 && results[0].type.total_bits() <= 64) ||
+         place_results(results, nullptr);
+}
+
+// Anything that changes type on the way goes as its bits, from the lowest.
+void Convention::take_apart(Builder& builder, std::span<const Argument> arguments,
+                            std::span<Piece> pieces) {
+  uint32_t shift = 0;
+  for (size_t at = 0; at < pieces.size(); ++at) {
+    Piece& piece = pieces[at];
+    const Argument& argument = arguments[piece.argument];
+    shift = at > 0 && pieces[at - 1].argument == piece.argument ? shift + piece.type.bits() : 0;
+    if (piece.type == argument.type) [[likely]] {
+      piece.value = argument.value;
+      continue;
+    }
+    const Extend extension = argument.extension == Extend::None ? Extend::Any : argument.extension;
+    Value bits = builder.bitcast(argument.value, bits_of(argument.type));
+    if (shift != 0) bits = builder.op(extension == Extend::Sign ? G_ASHR : G_LSHR, bits, shift);
+    piece.value = builder.bitcast(builder.resize(bits, bits_of(piece.type), extension), piece.type);
+  }
+}
+
+void Convention::put_together(Builder& builder, std::span<Argument> arguments,
+                              std::span<const Piece> pieces) {
+  for (size_t at = 0; at < pieces.size();) {
+    const uint32_t index = pieces[at].argument;
+    Argument& argument = arguments[index];
+    if (pieces[at].type == argument.type) [[likely]] {
+      argument.value = pieces[at++].value;
+      continue;
+    }
+    std::vector<Value> limbs;
+    for (; at < pieces.size() && pieces[at].argument == index; ++at) {
+      const Value bits = builder.bitcast(pieces[at].value, bits_of(pieces[at].type));
+      for (const Value limb : limbs_of(builder, bits, Extend::Any)) limbs.push_back(limb);
+    }
+    argument.value =
+        builder.bitcast(from_limbs(builder, bits_of(argument.type), limbs), argument.type);
+  }
+}
+
+// The vector registers are saved whatever al says: that is harmless, and needs no branch.
+void Convention::save_variadic_registers(Builder& builder, size_t first_entry) {
+  register_save_area_ = builder.function().add_slot(kSaveAreaSize, 16);
+  int32_t offset = static_cast<int32_t>(named_.general) * 8;
+  for (const ListEntry& entry : std::span(entries_).subspan(first_entry)) {
+    if (entry.fixed >= kXmm0) offset = kVectorsStart + (entry.fixed - kXmm0) * 16;
+    builder.store(entry.value, register_save_area_, offset);
+    offset += 8;
+  }
+}
+
+void Convention::lower_arguments(Builder& builder, std::span<Argument> arguments, Arity arity) {
+  named_ = place_arguments(arguments);
+  register_save_area_ = {};
+  entries_.clear();
+  const auto receive = [&](Type type, Physical reg) {
+    entries_.push_back({builder.define(type, ARGUMENTS), {}, reg, true});
+    return entries_.back().value;
+  };
+  for (Piece& piece : pieces_) {
+    if (piece.reg != kNoRegister) piece.value = receive(piece.type, piece.reg);
+  }
+  const size_t named_entries = entries_.size();
+  if (arity == Arity::Variadic) {
+    for (const Physical reg : std::span(kArgumentRegisters).subspan(named_.general))
+      receive(kI64, reg);
+    for (uint32_t index = named_.vector; index < kVectorCount; ++index)
+      receive(kF128, static_cast<Physical>(kXmm0 + index));
+  }
+  builder.append({ARGUMENTS}, entries_);
+  if (arity == Arity::Variadic) save_variadic_registers(builder, named_entries);
+
+  for (Piece& piece : pieces_) {
+    if (piece.reg != kNoRegister) continue;
+    piece.value = arguments[piece.argument].is_by_value
+                      ? builder.offset_address(kIncomingArguments, piece.offset)
+                      : builder.load(piece.type, kIncomingArguments, piece.offset);
+  }
+  put_together(builder, arguments, pieces_);
+}
+
+bool Convention::lower_call(Builder& builder, const Call& call) {
+  const Usage usage = place_arguments(call.arguments);
+  FrameNeeds& frame = builder.function().frame;
+  if (usage.stack != 0) {
+    frame.outgoing_bytes = std::max(frame.outgoing_bytes, usage.stack);
+    frame.outgoing_alignment = std::max(frame.outgoing_alignment, usage.stack_alignment);
+    // Copying may call memcpy, which comes back through here. It has no stack arguments to upset.
+    std::vector<Piece> pieces = std::move(pieces_);
+    take_apart(builder, call.arguments, pieces);
+    for (const Piece& piece : pieces) {
+      if (const Argument& argument = call.arguments[piece.argument]; argument.is_by_value) {
+        const Value copy = builder.offset_address(kOutgoingArguments, piece.offset);
+        builder.build({G_MEMCPY, {}, copy, piece.value, builder.integer(kI64, argument.size)});
+      } else if (piece.reg == kNoRegister) {
+        builder.store(piece.value, kOutgoingArguments, piece.offset);
+      }
+    }
+    pieces_ = std::move(pieces);
+  } else {
+    take_apart(builder, call.arguments, pieces_);
+  }
+
+  entries_.clear();
+  for (const Piece& piece : pieces_) {
+    if (piece.reg != kNoRegister) entries_.push_back({piece.value, {}, piece.reg});
+  }
+  if (call.is_vararg) entries_.push_back({builder.integer(kI32, usage.vector), {}, kRax});
+  if (call.is_tail && usage.stack == 0) {
+    // The epilogue restores other registers before the jump.
+    if (!call.callee.is_symbol()) entries_.push_back({call.callee, {}, kR11});
+    builder.append(
+        {.opcode = TAIL_CALL, .operands = {{{}, call.callee.is_symbol() ? call.callee : Value()}}},
+        entries_);
+    return true;
+  }
+
+  pieces_.clear();
+  expect(place_results(call.results, &pieces_), "a call's results need memory");
+  for (Piece& piece : pieces_) {
+    if (piece.reg == kOnX87Stack) continue;
+    piece.value = builder.define(piece.type, CALL);
+    entries_.push_back({piece.value, {}, piece.reg, true});
+  }
+  builder.append({.opcode = CALL, .operands = {{{}, call.callee}}}, entries_);
+  for (Piece& piece : pieces_) {
+    if (piece.reg == kOnX87Stack) piece.value = x87_.pop(builder, piece.type);
+  }
+  put_together(builder, call.results, pieces_);
+  return false;
+}
+
+void Convention::lower_return(Builder& builder, std::span<const Argument> results) {
+  pieces_.clear();
+  expect(place_results(results, &pieces_), "a function's results need memory");
+  take_apart(builder, results, pieces_);
+  entries_.clear();
+  for (size_t at = pieces_.size(); at-- > 0;) {
+    if (pieces_[at].reg == kOnX87Stack) {
+      x87_.push(builder, pieces_[at].value);
+    } else {
+      entries_.push_back({pieces_[at].value, {}, pieces_[at].reg});
+    }
+  }
+  builder.append({RETURN}, entries_);
+}
+
+void Convention::start_variadic(Builder& builder, Value list) const {
+  if (!register_save_area_) unsupported("va_start outside a variadic function");
+  builder.store(builder.integer(kI32, int64_t{named_.general} * 8), list, kGeneralOffset);
+  builder.store(builder.integer(kI32, kVectorsStart + named_.vector * 16), list, kVectorOffset);
+  builder.store(builder.offset_address(kIncomingArguments, named_.stack), list, kOverflowArea);
+  builder.store(register_save_area_, list, kSaveArea);
+}
+
+Value Convention::next_variadic(Builder& builder, Value list, Type type) {
+  if (type == kAggregate || type.total_bits() > 128 || (type.is_wide() && type != kI128) ||
+      type.lanes() == 1) {
+    unsupported(concat("va_arg of ", type.text()));
+  }
+  const int64_t stack_size = type.total_bits() > 64 || type.is_vector() ? 16 : 8;
+  const Value overflow = builder.load(kPointer, list, kOverflowArea);
+  Value address =
+      stack_size == 8 ? overflow : builder.op(G_AND, builder.offset_address(overflow, 15), -16);
+  Value next_overflow = builder.offset_address(address, stack_size);
+  if (type != kF80) {
+    const bool is_general = type.is_integer();
+    const int32_t field = is_general ? kGeneralOffset : kVectorOffset;
+    const Value offset = builder.load(kI32, list, field);
+    const Value next_offset = builder.op(G_ADD, offset, is_general ? stack_size : 16);
+    const Value was_saved =
+        builder.compare(Predicate::Ule, next_offset, is_general ? kVectorsStart : kSaveAreaSize);
+    const Value area = builder.load(kPointer, list, kSaveArea);
+    address = builder.select(
+        was_saved, builder.op(G_PTR_ADD, area, builder.resize(offset, kI64, Extend::Zero)),
+        address);
+    next_overflow = builder.select(was_saved, overflow, next_overflow);
+    builder.store(builder.select(was_saved, next_offset, offset), list, field);
+  }
+  builder.store(next_overflow, list, kOverflowArea);
+  return builder.load(type, address);
+}
+
+}  // namespace dropforge::x86_64

@@ -1,0 +1,183 @@
+#include "x86_64/emitter.h"
+
+#include "support/error.h"
+
+namespace dropforge::x86_64 {
+
+using mir::Inst;
+using mir::Value;
+
+namespace {
+
+bool is_vector_register(Value value) { return value.is_physical() && value.physical() >= kXmm0; }
+
+}  // namespace
+
+Label Emitter::pooled(Value constant) {
+  const mir::Constant& record = function_->constant(constant);
+  return assembler_.constant(record.low, record.high, record.type.bytes());
+}
+
+// As a memory operand's base, a constant stands for memory that holds it.
+inline void Emitter::put(Inst inst) {
+  Value& base = inst.operands[mir::kBase];
+  if (base.is_slot()) {
+    const Address slot = frame_.address_of(base.slot());
+    base = slot.base;
+    inst.offset += slot.offset;
+  } else if (base.is_constant()) [[unlikely]] {
+    base = pooled(base);
+  } else if (inst.opcode == CMP_IMM && inst.immediate == 0 && inst.operands[2]) {
+    inst = make(TEST, inst.size, {}, inst.operands[2], inst.operands[2]);
+  }
+  assembler_.put(inst);
+}
+
+// Flags never live into another block, or across a call.
+bool Emitter::are_flags_live_after(const Inst& inst) const {
+  constexpr int kFarthest = 32;
+  for (const Inst* next = &inst + 1; next != block_end_; ++next) {
+    if (next - &inst > kFarthest) return true;
+    if (next->opcode == mir::CALL) return false;
+    if (next->opcode < mir::kFirstTargetOpcode) continue;
+    const Encoding& row = encoding_of(next->opcode);
+    if (row.has(kReadsFlags | kSetsFlags)) return row.has(kReadsFlags);
+  }
+  return false;
+}
+
+void Emitter::load_integer(const Inst& inst, int64_t number, mir::Type type) {
+  const Value to = inst.result();
+  const auto low = static_cast<int32_t>(number);
+  if (number == 0 && !are_flags_live_after(inst)) return assembler_.put(make(ZERO, kDword, to));
+  if (type.bits() <= 32 || number >> 32 == 0)
+    return assembler_.put(make(MOV_IMM32, kDword, to, {}, {}, low));
+  if (number == low) return assembler_.put(make(MOV_IMM, kQword, to, {}, {}, low));
+  assembler_.put({.opcode = MOV_IMM64,
+                  .operands = {to},
+                  .offset = static_cast<int32_t>(number >> 32),
+                  .immediate = low});
+}
+
+void Emitter::load_address(Value to, Value base, int32_t offset) {
+  if (base.is_slot() || function_->symbol_info(base.symbol()).access == mir::Access::Direct) {
+    return put(make(LEA, kQword, to, {}, Address{base, offset}));
+  }
+  put(make(MOV, kQword, to, {},
+           Address{.base = base, .scale = static_cast<uint8_t>(Reach::GotEntry)}));
+  if (offset != 0) put(make(LEA, kQword, to, {}, Address{to, offset}));
+}
+
+void Emitter::copy(const Inst& inst) {
+  const Value to = inst.result();
+  const Value from = inst.operands[1];
+  if (from.is_register()) {
+    if (from != to)
+      assembler_.put(make(is_vector_register(to) ? MOVAPS : MOV, kQword, to, {}, from));
+    return;
+  }
+  if (from.is_immediate()) return load_integer(inst, from.immediate_value(), from.immediate_type());
+  if (!from.is_constant()) return load_address(to, from, 0);
+
+  const mir::Constant& constant = function_->constant(from);
+  if (constant.base) return load_address(to, constant.base, static_cast<int32_t>(constant.low));
+  if (!is_vector_register(to))
+    return load_integer(inst, static_cast<int64_t>(constant.low), constant.type);
+  if ((constant.low | constant.high) == 0) return assembler_.put(make(ZERO_VECTOR, 0, to));
+  put(make(vector_load(std::countr_zero(constant.type.bytes())), 0, to, {}, Address{from}));
+}
+
+void Emitter::transfer(Assembler::Transfer kind, Value target) {
+  if (target.is_symbol()) return assembler_.transfer(kind, target.symbol());
+  assembler_.put(make(kind == Assembler::Transfer::Call ? CALL_INDIRECT : JUMP_INDIRECT, kQword, {},
+                      {}, target));
+}
+
+void Emitter::branch(Condition condition, Label if_true, Label if_false) {
+  if (condition >= Condition::OrderedEqual) {
+    if (condition == Condition::OrderedEqual) std::swap(if_true, if_false);
+    assembler_.jump_if(Condition::Ne, if_true);
+    condition = Condition::P;
+  }
+  if (if_true == next_block_) return assembler_.jump_if(negated(condition), if_false);
+  assembler_.jump_if(condition, if_true);
+  if (if_false != next_block_) assembler_.jump(if_false);
+}
+
+Label Emitter::table_label() {
+  if (!table_) table_ = assembler_.create_label();
+  return table_;
+}
+
+void Emitter::expand(const Inst& inst) {
+  const Value first = inst.operands[1];
+  switch (static_cast<uint16_t>(inst.opcode)) {
+    case mir::COPY: return copy(inst);
+    case mir::RELOAD:
+      return put(make(is_vector_register(inst.result()) ? vector_load(inst.size) : MOV, inst.size,
+                      inst.result(), {}, Address{first}));
+    case mir::SPILL: {
+      const Address slot{inst.operands[2]};
+      if (first.is_immediate())
+        return put(make(STORE_IMM, inst.size, {}, {}, slot,
+                        static_cast<int32_t>(first.immediate_value())));
+      return put(make(is_vector_register(first) ? vector_store(inst.size) : STORE, inst.size, {},
+                      first, slot));
+    }
+    case mir::G_BR:
+      if (first.block() != next_block_) assembler_.jump(first.block());
+      return;
+    case BRANCH:
+      return branch(static_cast<Condition>(inst.detail), first.block(), inst.operands[2].block());
+    case mir::CALL: return transfer(Assembler::Transfer::Call, first);
+    case mir::RETURN:
+    case mir::TAIL_CALL:
+      frame_.emit_epilogue();
+      if (inst.opcode == mir::RETURN) {
+        assembler_.put({RET});
+      } else {
+        transfer(Assembler::Transfer::Jump, first ? first : reg(kR11));
+      }
+      return frame_.resume();
+    // Also keeps the return address of a final call inside the function.
+    case mir::UNREACHABLE: return assembler_.put({UD2});
+    case TABLE_ADDRESS:
+      return assembler_.put(make(LEA, kQword, inst.result(), {}, Address{table_label()}));
+    case TABLE_JUMP: assembler_.jump_table(table_label(), function_->list(inst)); [[fallthrough]];
+    case COMPUTED_JUMP: return transfer(Assembler::Transfer::Jump, first);
+    case TLS_ADDRESS:
+      return assembler_.call_for_thread_local(first.symbol(), inst.operands[2].symbol());
+    case GROW_STACK: return frame_.emit_growth(inst.result());
+    case SET_STACK: return assembler_.put(make(MOV, kQword, reg(kRsp), {}, first));
+    case mir::ARGUMENTS:
+    case mir::MEMBARRIER: return;
+    default: internal_error(concat(mir::describe(inst.opcode).name.view(), " was never selected"));
+  }
+}
+
+void Emitter::emit(const mir::Function& function, VectorForms forms,
+                   codegen::CompiledFunction& output) {
+  function_ = &function;
+  assembler_.start(function, forms, output);
+  frame_.lay_out(function);
+  frame_.emit_prologue();
+  for (size_t at = 0; at < function.layout.size(); ++at) {
+    const mir::BlockId block = function.layout[at];
+    const std::span<const Inst> insts = function.insts(block);
+    next_block_ = at + 1 < function.layout.size() ? function.layout[at + 1] : Label();
+    block_end_ = insts.data() + insts.size();
+    table_ = {};
+    if (function.blocks[block].alignment != 0) assembler_.align(function.blocks[block].alignment);
+    assembler_.bind(block);
+    for (const Inst& inst : insts) {
+      if (inst.opcode >= mir::kFirstTargetOpcode && inst.opcode < BRANCH) {
+        put(inst);
+      } else {
+        expand(inst);
+      }
+    }
+  }
+  assembler_.finish();
+}
+
+}  // namespace dropforge::x86_64

@@ -1,0 +1,35 @@
+// The last stage: expands what is left of the generic opcodes, now that registers and the frame are
+// known, and feeds the assembler.
+#pragma once
+
+#include "x86_64/frame.h"
+
+namespace dropforge::x86_64 {
+
+class Emitter {
+ public:
+  explicit Emitter(const codegen::Context& context) : assembler_(context), frame_(assembler_) {}
+
+  void emit(const mir::Function& function, VectorForms forms, codegen::CompiledFunction& output);
+
+ private:
+  void put(mir::Inst inst);
+  void expand(const mir::Inst& inst);
+  void copy(const mir::Inst& inst);
+  void load_integer(const mir::Inst& inst, int64_t number, mir::Type type);
+  void load_address(mir::Value to, mir::Value base, int32_t offset);
+  void transfer(Assembler::Transfer kind, mir::Value target);
+  void branch(Condition condition, Label if_true, Label if_false);
+  Label pooled(mir::Value constant);
+  Label table_label();
+  bool are_flags_live_after(const mir::Inst& inst) const;
+
+  Assembler assembler_;
+  Frame frame_;
+  const mir::Function* function_ = nullptr;
+  const mir::Inst* block_end_ = nullptr;
+  Label next_block_;
+  Label table_;  ///< The current block's.
+};
+
+}  // namespace dropforge::x86_64

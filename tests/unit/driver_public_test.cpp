@@ -1,0 +1,56 @@
+// The public compile.h, used as an embedding program would use it.
+#include <gtest/gtest.h>
+
+#include "dropforge/compile.h"
+#include "tools.h"
+
+namespace dropforge {
+namespace {
+
+constexpr const char* kCounter = R"(
+  @total = global i32 40
+  declare i32 @twice(i32)
+  define i32 @add(i32 %amount) {
+    %old = load i32, ptr @total
+    %more = call i32 @twice(i32 %amount)
+    %new = add i32 %old, %more
+    store i32 %new, ptr @total
+    ret i32 %new
+  })";
+
+int twice(int number) { return 2 * number; }
+
+TEST(PublicCompile, JitLeavesTheModuleAndGivesEachHandleItsOwnVariables) {
+  const Module module = Module::parse(kCounter);
+  const std::string text = module.str();
+  const JitOptions options{.symbols = {{"twice", reinterpret_cast<void*>(twice)}}};
+  JitCode first = jit(module, options);
+  const JitCode second = jit(module, options);
+  EXPECT_EQ(module.str(), text);
+
+  auto* add = first.function<int(int)>("add");
+  const JitCode moved = std::move(first);
+  EXPECT_EQ(add(1), 42);
+  EXPECT_EQ(*moved.variable<int>("total"), 42);
+  EXPECT_EQ(*second.variable<int>("total"), 40);
+  EXPECT_THROW(second.address_of("absent"), InvalidInput);
+}
+
+TEST(PublicCompile, RefusesUnresolvedSymbolsAndBadOptions) {
+  const Module module = Module::parse(kCounter);
+  EXPECT_THROW(JitCode{module}, InvalidInput);
+  EXPECT_THROW(compile_object(module, {.optimisation_level = 7}), InvalidInput);
+}
+
+TEST(PublicCompile, ObjectAndAssemblyLinkWithC) {
+  const test::Workspace files;
+  files.write("main.c",
+              "int add(int); int twice(int n) { return 2 * n; } int main() { return add(1); }");
+  files.write("x.o", compile_object(Module::parse(kCounter)));
+  files.write("x.s", compile_assembly(Module::parse(kCounter), {.optimisation_level = 0}));
+  EXPECT_EQ(files.run("for x in x.o x.s; do cc -std=c99 main.c $x && ./a.out; echo $?; done"),
+            "42\n42\n");
+}
+
+}  // namespace
+}  // namespace dropforge
