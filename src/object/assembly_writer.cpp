@@ -223,8 +223,8 @@ class AssemblyWriter {
       } else if (before.empty()) {
         // The size is measured from a third label: neither name nor alias is safe in arithmetic.
         append(out_, alias, ".start:\n", defining_name(id), after, '\n');
-      } else if (before.find(".size") != before.npos) {
-        if (after.ends_with(alias)) after += ".start";
+      } else if (before.starts_with("\t.size") || before.starts_with("\t.set")) {
+        if (before.starts_with("\t.size")) after += ".start";
         append(out_, before, defining_name(id), after, '\n');
       } else {
         append(out_, line, '\n');

@@ -1,0 +1,29 @@
+"""Each operation gives what LLVM's does, with and without the CPU's extensions."""
+
+import subprocess
+
+import operation_cases
+import pytest
+
+
+@pytest.mark.parametrize(
+    "kind", [f"i{bits}" for bits in operation_cases.WIDTHS] + list(operation_cases.FLOATS)
+)
+def test_operations_agree_with_llvm(dropforge, tmp_path, kind):
+    source = tmp_path / "operations.ll"
+    source.write_text(operation_cases.program(kind))
+    subprocess.run(
+        ["clang-22", "-O0", "-w", source, "-lm", "-o", tmp_path / "reference"], check=True
+    )
+    expected = subprocess.run(
+        [tmp_path / "reference"], capture_output=True, text=True, check=True
+    ).stdout
+    assert len(expected.splitlines()) > 50
+    for level in ("-O0", "-O2"):
+        for cpu in ("x86-64", "native"):
+            result = dropforge("run", level, "--cpu", cpu, source)
+            assert (result.returncode, result.stderr) == (0, "")
+            assert set(result.stdout.splitlines()) ^ set(expected.splitlines()) == set(), (
+                level,
+                cpu,
+            )
