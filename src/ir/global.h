@@ -109,6 +109,16 @@ struct Global {
   /// Null, or without blocks, in a declaration.
   BodyPointer body{};
 
+  /// Leaves an external declaration.
+  void drop_definition() {
+    linkage = Linkage::External;
+    initializer = personality = prefix = prologue = {};
+    attachments = {};
+    comdat = {};
+    body.reset();
+    ++body_generation;
+  }
+
   bool is_function() const { return kind == GlobalKind::Function; }
   bool has_code() const { return body && body->entry(); }
   bool is_declaration() const { return is_function() ? !has_code() : !initializer; }

@@ -89,6 +89,15 @@ class MetadataTable {
     return {};
   }
 
+  /// A new list is empty.
+  std::vector<MetadataId>& named_list(StringId name) {
+    for (NamedMetadata& list : named) {
+      if (list.name == name) return list.nodes;
+    }
+    named.push_back({name, {}});
+    return named.back().nodes;
+  }
+
   size_t bytes_used() const {
     return nodes_.bytes_used() + arena_.bytes_used() + attachments.bytes_used();
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/error.h"
+
 namespace dropforge::ir {
 
 GlobalId Module::add_global(Global global) {
@@ -34,6 +36,16 @@ ComdatId Module::find_comdat(StringId name) {
     if (comdats[id].name) comdat_by_name_.set(comdats[id].name, id);
   }
   return comdat_by_name_.get(name);
+}
+
+uint16_t Module::sync_scope(StringId name) {
+  if (!name) return 0;
+  const size_t index = std::ranges::find(sync_scopes, name) - sync_scopes.begin();
+  if (index + 1 == MemoryFlags::kMaxScopes) {
+    unsupported(concat("more than ", index, " synchronisation scopes"));
+  }
+  if (index == sync_scopes.size()) sync_scopes.push_back(name);
+  return static_cast<uint16_t>(index + 1);
 }
 
 CallSiteId Module::intern(const CallSite& site) {

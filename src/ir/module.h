@@ -67,6 +67,9 @@ class Module {
   /// None if no comdat has the name. It first indexes those added since the last call.
   ComdatId find_comdat(StringId name);
 
+  /// The MemoryFlags::scope of a name, or of none. Throws Unsupported if there are too many.
+  uint16_t sync_scope(StringId name);
+
   CallSiteId intern(const CallSite& site);
   const CallSite& operator[](CallSiteId id) const { return call_sites_[id]; }
   size_t call_site_count() const { return call_sites_.size(); }

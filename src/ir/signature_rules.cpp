@@ -236,14 +236,9 @@ std::string attribute_problem(const Module& module, TypeRules& rules, AttributeL
 }
 
 bool matches_intrinsic(const TypeTable& types, Intrinsic intrinsic, const Type& signature) {
-  std::string_view words = info(intrinsic).signature;
-  // Before LLVM 22 these took the object's size first.
-  if ((intrinsic == Intrinsic::LifetimeStart || intrinsic == Intrinsic::LifetimeEnd) &&
-      signature.members.size() == 2) {
-    words = "void i64 P";
-  }
   SignatureMatcher matcher(types);
-  return matcher.matches(words, signature) && variables_agree(types, intrinsic, matcher);
+  return matcher.matches(info(intrinsic).signature, signature) &&
+         variables_agree(types, intrinsic, matcher);
 }
 
 uint32_t immediate_arguments(Intrinsic intrinsic) {
