@@ -265,22 +265,27 @@ class Function : public GlobalValue {
 
 /// A field of a debug-info node: `{"line", 3}`, `{"name", "main"}`, `{"file", node}`.
 struct DebugField {
+  enum class Kind : uint8_t { Value, Text, Keyword };
+
   DebugField(std::string_view name, Value value) : name(name), value(std::move(value)) {}
-  DebugField(std::string_view name, std::string_view text) : name(name), text(text) {}
+  DebugField(std::string_view name, std::string_view text)
+      : kind(Kind::Text), name(name), text(text) {}
   template <std::integral Integer>
   DebugField(std::string_view name, Integer number)
-      : name(name), text(std::to_string(number)), is_keyword(true) {}
-  /// Written without quotes: `DW_LANG_C`, `true`.
+      : kind(Kind::Keyword), name(name), text(std::to_string(number)) {
+    if constexpr (std::same_as<Integer, bool>) text = number ? "true" : "false";
+  }
+  /// Written without quotes: `DW_LANG_C`, `FullDebug`.
   static DebugField keyword(std::string_view name, std::string_view word) {
     DebugField field(name, word);
-    field.is_keyword = true;
+    field.kind = Kind::Keyword;
     return field;
   }
 
+  Kind kind = Kind::Value;
   std::string name;
   std::string text;
   Value value;
-  bool is_keyword = false;
 };
 
 /// Moving a module keeps its handles valid. A copy is deep, and has handles of its own.
@@ -290,7 +295,7 @@ class Module {
   /// Reads LLVM's text without verifying it. `file` names it in errors.
   static Module parse(std::string_view text, const std::string& file = "<string>");
   Module(const Module& other);
-  Module(Module&& other) noexcept = default;
+  Module(Module&& other) noexcept;
   Module& operator=(Module other) noexcept;
   ~Module();
 

@@ -25,6 +25,7 @@ struct ModuleState {
   };
 
   std::unique_ptr<Contents> contents;
+  Module* owner = nullptr;  ///< Follows the module as it is moved.
 };
 using StatePointer = std::shared_ptr<ModuleState>;
 
@@ -43,6 +44,9 @@ struct Scope {
 /// A checked handle, and the scope that it lives in.
 struct Resolved : Scope {
   ir::Value value;
+
+  ir::Inst& inst() const { return body()[value.inst()]; }
+  ir::Global& global() const { return module[value.global()]; }
 };
 
 struct Access {
@@ -57,6 +61,12 @@ struct Access {
   static ir::TypeId id(const Scope& scope, const Type& type) {
     if (type.state_ != scope.state) refuse_foreign(type.state_);
     return ir::TypeId(type.id_);
+  }
+
+  static std::vector<ir::TypeId> ids(const Scope& scope, List<Type> types) {
+    std::vector<ir::TypeId> list;
+    for (const Type& type : types) list.push_back(id(scope, type));
+    return list;
   }
 
   static Resolved resolve(const Value& handle) {
@@ -120,6 +130,43 @@ struct Access {
     usage_error("the handle is stale: what it named has been erased or replaced");
   }
 };
+
+// These also check the kind of what the handle names.
+
+[[noreturn, gnu::cold]] void refuse_kind(const Value& handle, std::string_view needed);
+
+inline Resolved resolve_block(const Value& handle) {
+  const Resolved resolved = Access::resolve(handle);
+  if (!resolved.value.is_block()) refuse_kind(handle, "a block");
+  return resolved;
+}
+Resolved resolve_instruction(const Value& handle);
+Resolved resolve_global(const Value& handle);
+ir::Value constant_id(const Scope& scope, const Value& handle);
+ir::MetadataId metadata_id(const Scope& scope, const Value& handle);
+
+// From the words and numbers of the public interface to the IR's codes.
+
+/// The index of `word`. The error says what it should have been, and lists the choices.
+size_t find_keyword(std::string_view what, std::span<const std::string_view> names,
+                    std::string_view word);
+uint16_t parse_flag_words(ir::Opcode opcode, std::string_view words);
+inline uint16_t parse_flags(ir::Opcode opcode, std::string_view words) {
+  return words.empty() ? 0 : parse_flag_words(opcode, words);
+}
+ir::Align to_align(uint64_t bytes);
+ir::CallingConvention to_convention(std::string_view name);
+
+/// `list` and the attribute, which is checked against its place and the `type` there.
+ir::AttributeListId with_attribute(const Scope& scope, ir::AttributeListId list, size_t slot,
+                                   ir::TypeId type, const Attribute& attribute);
+ir::AttachmentsId with_attachment(const Scope& scope, ir::AttachmentsId list, std::string_view kind,
+                                  ir::MetadataId node);
+/// Throws a TypeError unless such a type can exist.
+void require_valid(const Scope& scope, const ir::Type& type);
+/// Call it before the function's body goes.
+void forget_local_names(const Scope& scope, ir::GlobalId function);
+void rename_local(const Scope& scope, ir::Value local, std::string_view name);
 
 /// The IR behind a public module. To take it, move from it and then destroy the module.
 inline ir::Module& ir_of(const Module& module) { return Access::scope(module).module; }
