@@ -14,18 +14,14 @@ Cursor::Cursor(std::string_view text, const std::string& file)
   skip_blanks(text.data());
 }
 
-// Nearly always a line break and a short indentation.
+// Nearly always a line break and two spaces.
 void Cursor::skip_blanks(const char* next) {
-  if (next < limit_ && *next == '\n') [[likely]] {
+  if (limit_ - next > 3 && std::memcmp(next, "\n  ", 3) == 0 && !starts_blank(next[3])) [[likely]] {
     ++line_;
-    ++next;
-    next += first_match(load_unaligned<Bytes>(next) != ' ');
-    if (next < limit_ && !kStartsBlank[static_cast<uint8_t>(*next)]) [[likely]] {
-      at_ = next;
-      return;
-    }
+    at_ = next + 3;
+  } else {
+    skip_unusual_blanks(next);
   }
-  skip_unusual_blanks(next);
 }
 
 [[gnu::noinline]] void Cursor::skip_unusual_blanks(const char* next) {
@@ -38,22 +34,26 @@ void Cursor::skip_blanks(const char* next) {
       }
     }
     const char letter = *next;
-    if (letter == ' ') {
-      next += first_match(load_unaligned<Bytes>(next) != ' ');
-    } else if (letter == '\n') {
+    if (!starts_blank(letter)) break;
+    if (letter == '\n') {
       ++line_;
-      ++next;
-    } else if (letter == ';') {
-      next = find_any<'\n', '\r'>(next, end_);
+      next += std::memcmp(next, "\n  ", 3) == 0 ? 3 : 1;
+    } else if (letter == ' ' || letter == ';') {
+      unsigned spaces = 0;
+      do {
+        spaces = first_match(load_unaligned<Bytes>(next) != ' ');
+        next += spaces;
+      } while (spaces == kLanes && next < limit_);
+      if (next < limit_ && *next == ';') next = find_any<'\n', '\r'>(next, end_);
     } else if (letter == '\t' || letter == '\r') {
       ++next;
     } else if (letter == '/' && next[1] == '*') {
       next = skip_block_comment(next);
     } else {
-      at_ = next;
-      return;
+      break;
     }
   }
+  at_ = next;
 }
 
 const char* Cursor::skip_block_comment(const char* start) {
@@ -145,8 +145,8 @@ void Cursor::fail_expecting(std::string_view description) const {
   fail_syntax(at_, message);
 }
 
-void Cursor::fail_expecting_token(char punctuation) const {
-  fail_expecting(concat('\'', punctuation, '\''));
+void Cursor::require_unspaced(char punctuation) {
+  if (!accept(punctuation)) fail_expecting(concat('\'', punctuation, '\''));
 }
 
 void Cursor::fail_expecting_token(const char* keyword) const {

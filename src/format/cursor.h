@@ -34,25 +34,29 @@ class Cursor {
 
   /// Moves to the first token at or after `next`.
   [[gnu::always_inline]] void move_to(const char* next) {
+    // Branches, unlike arithmetic, let the processor run ahead to the next token.
     if (next < limit_) [[likely]] {
-      next += *next == ' ' ? 1 : 0;
-      if (!kStartsBlank[static_cast<uint8_t>(*next)]) [[likely]] {
+      if (!starts_blank(next[0])) {
         at_ = next;
+        return;
+      }
+      if (next[0] == ' ' && !starts_blank(next[1])) {
+        at_ = next + 1;
         return;
       }
     }
     skip_blanks(next);
   }
-  void skip(size_t length) { move_to(at_ + length); }
-  void skip(std::string_view word) { move_to(word.data() + word.size()); }
+  [[gnu::always_inline]] void skip(size_t length) { move_to(at_ + length); }
+  [[gnu::always_inline]] void skip(std::string_view word) { move_to(word.data() + word.size()); }
 
   template <size_t kSize>
-  bool starts_with(const char (&text)[kSize]) const {
+  [[gnu::always_inline]] bool starts_with(const char (&text)[kSize]) const {
     static_assert(kSize < kMargin);
     return std::memcmp(at_, text, kSize - 1) == 0;
   }
   template <size_t kSize>
-  bool is_at(const char (&keyword)[kSize]) const {
+  [[gnu::always_inline]] bool is_at(const char (&keyword)[kSize]) const {
     return starts_with(keyword) && !is_name_character(at_[kSize - 1]);
   }
 
@@ -64,15 +68,21 @@ class Cursor {
     return true;
   }
   template <size_t kSize>
-  bool accept(const char (&keyword)[kSize]) {
+  [[gnu::always_inline]] bool accept(const char (&keyword)[kSize]) {
     if (!is_at(keyword)) return false;
     skip(kSize - 1);
     return true;
   }
+  /// Several tokens at once, if they are spaced as LLVM prints them. The last is a space or a sign.
+  template <size_t kSize>
+  [[gnu::always_inline]] bool accept_phrase(const char (&phrase)[kSize]) {
+    if (!starts_with(phrase)) return false;
+    skip(kSize - 1);
+    return true;
+  }
   [[gnu::always_inline]] void require(char punctuation) {
-    if (!accept(punctuation)) [[unlikely]] {
-      fail_expecting_token(punctuation);
-    }
+    const char phrase[] = {punctuation, ' ', '\0'};
+    if (!accept_phrase(phrase)) require_unspaced(punctuation);
   }
   template <size_t kSize>
   void require(const char (&keyword)[kSize]) {
@@ -96,7 +106,7 @@ class Cursor {
   }
 
   /// A decimal number of at most `largest`, which starts `skipped` bytes ahead.
-  uint64_t parse_number(uint64_t largest = UINT64_MAX, size_t skipped = 0) {
+  [[gnu::always_inline]] uint64_t parse_number(uint64_t largest = UINT64_MAX, size_t skipped = 0) {
     const Digits digits = scan_digits(at_ + skipped);
     if (digits.count - 1 >= 7 || digits.value > largest) [[unlikely]] {
       return parse_long_number(largest, skipped);
@@ -134,13 +144,15 @@ class Cursor {
     return table;
   }();
 
+  static bool starts_blank(char letter) { return kStartsBlank[static_cast<uint8_t>(letter)]; }
+  void require_unspaced(char punctuation);
   void skip_blanks(const char* next);
   void skip_unusual_blanks(const char* next);
   const char* skip_block_comment(const char* start);
   const char* enter_tail(const char* next);
   uint64_t parse_long_number(uint64_t largest, size_t skipped);
   Place place_of(const char* where) const;
-  [[noreturn, gnu::cold]] void fail_expecting_token(char punctuation) const;
+
   [[noreturn, gnu::cold]] void fail_expecting_token(const char* keyword) const;
 
   const char* at_ = nullptr;

@@ -76,8 +76,16 @@ void Parser::parse_attribute_group() {
   groups_[name] = make_attribute_set();
 }
 
-AttributeSetId Parser::parse_value_attributes(uint8_t position) {
-  if (peek() < 'a' && peek() != '"') return {};
+AttributeSetId Parser::parse_attribute_set(uint8_t position) {
+  // Compilers mark nearly every argument so.
+  constexpr Id<AttributeKind> kNoUndef(static_cast<size_t>(AttributeKind::NoUndef));
+  const char next = peek(sizeof "noundef " - 1);
+  if (starts_with("noundef ") && (next == '%' || next == '@' || is_digit(next))) {
+    if (const AttributeSetId set = lone_attributes_.get(kNoUndef)) {
+      skip(sizeof "noundef " - 1);
+      return set;
+    }
+  }
   attributes_.clear();
   while (accept_attribute(position)) {
   }
@@ -85,11 +93,16 @@ AttributeSetId Parser::parse_value_attributes(uint8_t position) {
 }
 
 Parser::FunctionAttributes Parser::parse_function_attributes() {
-  if (peek() < 'a' && peek() != '"' && peek() != '#') return {};
+  if (peek() != '#' && !may_be_at_attribute()) return {};
   attributes_.clear();
   numbers_.clear();
   collect_function_attributes();
   return {make_attribute_set(), group_lists_.intern(numbers_)};
+}
+
+// What follows a call is most often the next instruction.
+bool Parser::may_be_at_attribute() const {
+  return peek() == '"' || (peek() >= 'a' && kOpcodeKeywords.find(word()) == kNoKeyword);
 }
 
 // Into `attributes_`, and the groups' numbers into `numbers_`.
@@ -98,7 +111,7 @@ void Parser::collect_function_attributes() {
   for (;;) {
     if (peek() == '#' && is_digit(peek(1))) {
       numbers_.push_back(parse_uint32(1));
-    } else if (peek() < 'a' && peek() != '"') {
+    } else if (!may_be_at_attribute()) {
       break;
     } else if (const std::optional<size_t> index = accept_one_of(OldMemoryWords::kWords)) {
       old.allowed &= OldMemoryWords::kAllowed[*index];

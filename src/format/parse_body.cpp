@@ -35,51 +35,59 @@ void Parser::parse_body(GlobalId function) {
 
 [[gnu::always_inline]] inline void Parser::parse_statement() {
   Mention result{{}, here()};
-  Inst inst;
-  operands_.clear();
   const bool is_named = peek() == '%';
   if (is_named) {
     result.name = parse_name();
     require('=');
-  }
-
-  const std::string_view keyword = word();
-  if (!is_named) {
-    if (peek(keyword.size()) == ':' || peek() == '"') return parse_label_definition(keyword);
+  } else if (!starts_with("br ") && !starts_with("store ") && !starts_with("call ")) {
+    if (accept_label_definition()) return;
     if (is_at("uselistorder")) return skip_use_list_order();
   }
   if (!block_) begin_block({{}, here()});
-  is_at_attachments_ = false;
-  parse_operation(inst, keyword);
 
-  if (is_named && inst.type == kVoid) [[unlikely]] {
+  // The record is filled in place. Nothing else adds one meanwhile, so the reference holds.
+  const InstId id = body_.create_blank();
+  Inst& inst = body_[id];
+  operands_.clear();
+  is_at_attachments_ = false;
+  parse_operation(inst);
+
+  if (inst.type != kVoid) {
+    define_local(result, id);
+  } else if (is_named) [[unlikely]] {
     fail_type(result.where, "this instruction has no result to name");
   }
+  const OpcodeInfo& about = info(inst.opcode);
+  if (about.operand_count == kPooled) {
+    body_.set_pooled_operands(id, {operands_.begin(), operands_.end()});
+  }
   if (inst.opcode == Opcode::Erased) return;
-  const InstId id = info(inst.opcode).operand_count == kPooled
-                        ? body_.create(inst, {operands_.begin(), operands_.end()})
-                        : body_.create(inst);
   body_.append(block_, id);
-  if (inst.type != kVoid) define_local(result, id);
-  if (is_at_attachments_ || (inst.opcode != Opcode::DebugRecord && accept(','))) {
+  if ((about.traits & kTerminator) != 0) block_ = {};
+  if (is_at_attachments_ || (peek() == ',' && (about.traits & kInert) == 0 && accept(','))) {
     parse_instruction_attachments(id);
   }
-  if (is_terminator(inst.opcode)) block_ = {};
 }
 
-void Parser::parse_label_definition(std::string_view label) {
-  const char* const start = here();
-  Name name;
-  if (peek() == '"' || (!label.empty() && std::ranges::all_of(label, is_digit))) {
-    name = parse_spelled_name(0);
+bool Parser::accept_label_definition() {
+  Mention label{{}, here()};
+  if (const Digits digits = scan_digits(here()); digits.count != 0 && peek(digits.count) == ':') {
+    label.name = Name::numbered(digits.value);
+    skip(digits.count + 1);
   } else {
-    if (label.empty()) fail_expecting("an instruction");
-    name = Name::of(module_.strings.intern(label));
-    skip(label);
+    const std::string_view text = word();
+    if (peek() != '"' && (text.empty() || peek(text.size()) != ':')) return false;
+    if (std::ranges::all_of(text, is_digit)) {
+      label.name = parse_spelled_name(0);
+    } else {
+      label.name = Name::of(module_.strings.intern(text));
+      skip(text);
+    }
+    if (!accept(':')) require(':');
   }
-  require(':');
-  check_block_ended(start);
-  begin_block({name, start});
+  check_block_ended(label.where);
+  begin_block(label);
+  return true;
 }
 
 void Parser::check_block_ended(const char* where) const {

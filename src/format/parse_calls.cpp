@@ -8,7 +8,7 @@ void Parser::parse_call(Inst& inst) {
   CallSite site;
   AttributeSetId result_attributes;
   uint32_t space = code_space_;
-  if (kTypeKeywords.find(word()) == kNoKeyword) {
+  if (!starts_with("void ") && !starts_with("ptr ") && !(peek() == 'i' && is_digit(peek(1)))) {
     inst.flags = parse_flags(flag_names(info(inst.opcode).flag_set));
     site.convention = parse_convention();
     result_attributes = parse_value_attributes(kOnResult);
@@ -26,8 +26,8 @@ void Parser::parse_call(Inst& inst) {
   parse_arguments();
   const Intrinsic intrinsic =
       callee.is_global() ? module_[callee.global()].intrinsic : Intrinsic::None;
-  // The call is the next record that the body gets.
-  const InstId id(body_.inst_limit());
+  // The call is the body's newest record.
+  const InstId id(body_.inst_limit() - 1);
   if (intrinsic != Intrinsic::None && upgrade_arguments(module_, intrinsic, arguments_)) {
     written = inst.type;
     if (intrinsic == Intrinsic::LifetimeStart || intrinsic == Intrinsic::LifetimeEnd) {
@@ -78,10 +78,14 @@ void Parser::parse_arguments() {
   require('(');
   parse_list(')', [&] {
     // A musttail call shows that it passes on its caller's variable arguments.
-    if (accept_ellipsis()) return;
+    if (peek() == '.' && accept_ellipsis()) return;
     const TypeId type = parse_type();
     const AttributeSetId attributes = parse_value_attributes(kOnParameter);
-    arguments_.push_back({type, attributes, parse_argument_value(type)});
+    const Value value = type == kMetadata ? parse_argument_value(type) : parse_value(type);
+    Argument& argument = arguments_.emplace_back();
+    argument.type = type;
+    argument.attributes = attributes;
+    argument.value = value;
   });
 }
 

@@ -253,7 +253,7 @@ TypeId Parser::result_type(const char* where, Opcode opcode, TypeId first, TypeI
 
 // One index that is a vector makes getelementptr's result a vector.
 TypeId Parser::address_type(TypeId so_far, TypeId index) {
-  if (index <= kI64 || !module_.types[so_far].is_pointer()) return so_far;
+  if (!module_.types[so_far].is_pointer()) return so_far;
   return module_.types.shaped_like(index, so_far);
 }
 

@@ -13,8 +13,24 @@ constexpr KeywordTable<std::size(kPredicateNames) - kFirstIntegerPredicate> kInt
 
 }  // namespace
 
-// `keyword` is the word at the cursor.
-void Parser::parse_operation(Inst& inst, std::string_view keyword) {
+// Most of any program is these few, which skip the table of opcodes.
+void Parser::parse_operation(Inst& inst) {
+  if (accept_phrase("load ")) {
+    parse_load_or_store<Opcode::Load>(inst);
+  } else if (accept_phrase("br ")) {
+    parse_branch(inst);
+  } else if (accept_phrase("store ")) {
+    parse_load_or_store<Opcode::Store>(inst);
+  } else if (accept_phrase("call ")) {
+    inst.opcode = Opcode::Call;
+    parse_call(inst);
+  } else {
+    parse_rarer_operation(inst);
+  }
+}
+
+[[gnu::noinline]] void Parser::parse_rarer_operation(Inst& inst) {
+  const std::string_view keyword = word();
   const char* const start = here();
   const unsigned index = kOpcodeKeywords.find(keyword);
   if (index == kNoKeyword) [[unlikely]] {
@@ -59,8 +75,8 @@ void Parser::parse_operation(Inst& inst, std::string_view keyword) {
       inst.type = parse_parameter_type();
       return;
     case Shape::Alloca: return parse_alloca(inst);
-    case Shape::Load:
-    case Shape::Store: return parse_load_or_store(inst);
+    case Shape::Load: return parse_load_or_store<Opcode::Load>(inst);
+    case Shape::Store: return parse_load_or_store<Opcode::Store>(inst);
     case Shape::Fence:
     case Shape::CmpXchg:
     case Shape::AtomicRMW: return parse_atomic_operation(inst, start);
@@ -71,13 +87,14 @@ void Parser::parse_operation(Inst& inst, std::string_view keyword) {
 }
 
 Value Parser::parse_label() {
-  require("label");
+  if (!accept_phrase("label ")) require("label");
   if (peek() != '%') fail_expecting("a block");
   return parse_value(kLabel);
 }
 
 void Parser::parse_branch(Inst& inst) {
   if (is_at("label")) {
+    inst.opcode = Opcode::Br;
     inst.words[0] = parse_label();
     return;
   }
@@ -130,11 +147,12 @@ void Parser::parse_comparison(Inst& inst) {
 }
 
 void Parser::parse_alloca(Inst& inst) {
-  inst.flags = parse_flags(kAllocaFlagNames);
+  if (starts_with("in") || starts_with("sw")) inst.flags = parse_flags(kAllocaFlagNames);
   inst.set_extra(parse_member_type().index);
   inst.words[0] = Value::small_int(kI32, 1);
   inst.type = kPtr;
-  for (bool is_first = true; accept_operand_comma(); is_first = false) {
+  bool is_first = !accept_short_alignment(inst);
+  for (; accept_operand_comma(); is_first = false) {
     if (accept("align")) {
       inst.detail = parse_alignment().code;
     } else if (is_at("addrspace")) {
@@ -146,25 +164,40 @@ void Parser::parse_alloca(Inst& inst) {
   }
 }
 
+template <Opcode kOpcode>
 void Parser::parse_load_or_store(Inst& inst) {
-  MemoryFlags memory;
+  inst.opcode = kOpcode;
   const bool is_atomic = accept("atomic");
-  memory.is_volatile = accept("volatile");
-  const bool is_load = inst.opcode == Opcode::Load;
-  if (is_load) {
-    inst.type = parse_parameter_type();
+  if (accept("volatile")) inst.set_memory({.is_volatile = 1});
+  const char* const start = here();
+  const TypeId type = parse_type();
+  if constexpr (kOpcode == Opcode::Load) {
+    if (type > kPtr) check_value_type(start, type);
+    inst.type = type;
   } else {
-    inst.words[0] = parse_operand().value;
+    inst.words[0] = parse_value(type);
   }
   require(',');
-  inst.words[is_load ? 0 : 1] = parse_operand().value;
-  if (is_atomic) parse_atomicity(memory);
-  inst.set_memory(memory);
+  inst.words[kOpcode == Opcode::Load ? 0 : 1] = parse_operand_inline().value;
+  if (is_atomic) parse_atomicity(inst);
   parse_access_alignment(inst);
 }
 
-void Parser::parse_access_alignment(Inst& inst) {
-  if (!accept_operand_comma()) return;
+// `, align 8`, as LLVM prints it for nearly every access.
+[[gnu::always_inline]] inline bool Parser::accept_short_alignment(Inst& inst) {
+  constexpr size_t kDigit = sizeof ", align " - 1;
+  constexpr uint8_t kCodes[] = {0, 1, 2, 0, 3, 0, 0, 0, 4};
+  const auto bytes = static_cast<uint8_t>(peek(kDigit) - '0');
+  if (!starts_with(", align ") || bytes > 8 || kCodes[bytes] == 0 || is_digit(peek(kDigit + 1))) {
+    return false;
+  }
+  inst.detail = kCodes[bytes];
+  skip(kDigit + 1);
+  return true;
+}
+
+[[gnu::always_inline]] inline void Parser::parse_access_alignment(Inst& inst) {
+  if (accept_short_alignment(inst) || !accept_operand_comma()) return;
   require("align");
   inst.detail = parse_alignment().code;
 }
@@ -179,13 +212,13 @@ void Parser::parse_atomic_operation(Inst& inst, const char* start) {
     }
     parse_fixed_operands(inst, start);
   }
-  parse_atomicity(memory);
-  if (inst.opcode == Opcode::CmpXchg) memory.variant = parse_ordering();
   inst.set_memory(memory);
+  parse_atomicity(inst);
   if (inst.opcode != Opcode::Fence) parse_access_alignment(inst);
 }
 
-void Parser::parse_atomicity(MemoryFlags& memory) {
+void Parser::parse_atomicity(Inst& inst) {
+  MemoryFlags memory = inst.memory();
   if (accept("syncscope")) {
     require('(');
     const char* const start = here();
@@ -201,6 +234,8 @@ void Parser::parse_atomicity(MemoryFlags& memory) {
     require(')');
   }
   memory.ordering = parse_ordering();
+  if (inst.opcode == Opcode::CmpXchg) memory.variant = parse_ordering();
+  inst.set_memory(memory);
 }
 
 uint16_t Parser::parse_ordering() {
@@ -215,9 +250,9 @@ void Parser::parse_element_address(Inst& inst) {
   operands_.push_back(base.value);
   inst.type = base.type;
   while (accept_operand_comma()) {
-    const Operand index = parse_operand();
+    const Operand index = parse_operand_inline();
     operands_.push_back(index.value);
-    inst.type = address_type(inst.type, index.type);
+    if (index.type > kI64) inst.type = address_type(inst.type, index.type);
   }
 }
 

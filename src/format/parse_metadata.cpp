@@ -76,19 +76,31 @@ StringId Parser::parse_metadata_name() {
   if (peek() != '!') fail_expecting("a metadata name, such as '!dbg'");
   const char* const start = here() + 1;
   const char* end = end_of_word(start);
-  std::string_view name(start, end);
-  if (*end == '\\') [[unlikely]] {
-    while (*end == '\\') end = end_of_word(end + 1);
-    text_.clear();
-    append_unescaped(text_, {start, end});
-    name = text_;
-  }
-  if (name.empty() || is_digit(*start)) fail_expecting("a metadata name, such as '!dbg'");
+  const bool has_escapes = *end == '\\';
+  while (*end == '\\') end = end_of_word(end + 1);
+  if (end == start || is_digit(*start)) fail_expecting("a metadata name, such as '!dbg'");
   move_to(end);
-  return module_.strings.intern(name);
+  if (!has_escapes) return intern_word({start, end});
+  text_.clear();
+  append_unescaped(text_, {start, end});
+  return module_.strings.intern(text_);
 }
 
-Parser::NodeSymbol& Parser::parse_node_number() {
+// `word` lies in the text, and is not empty.
+StringId Parser::intern_word(std::string_view word) {
+  if (word.size() > kLanes) return module_.strings.intern(word);
+  constexpr Bytes kPositions = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const Matches is_inside = kPositions < static_cast<uint8_t>(word.size());
+  const auto letters =
+      std::bit_cast<std::array<uint64_t, 2>>(load_unaligned<Matches>(word.data()) & is_inside);
+  RecentWord& recent = recent_words_[(letters[0] + letters[1]) * 0x9e3779b97f4a7c15ULL >> 58];
+  if (recent.letters[0] != letters[0] || recent.letters[1] != letters[1]) [[unlikely]] {
+    recent = {letters, module_.strings.intern(word)};
+  }
+  return recent.string;
+}
+
+[[gnu::always_inline]] inline Parser::NodeSymbol& Parser::parse_node_number() {
   const char* const start = here();
   const Name name = parse_name();
   NodeSymbol& symbol = nodes_[name];
@@ -123,7 +135,7 @@ MetadataId Parser::parse_node_contents(MetadataId id) {
     if (name == "DIArgList") refuse(here(), "!DIArgList outside a debug record");
     if (kNodeKeywords.find(name) == kNoKeyword) fail_expecting("a metadata node");
     node.kind = NodeKind::Specialised;
-    node.name = module_.strings.intern(name);
+    node.name = intern_word(name);
     skip(name);
     require('(');
     const bool has_field_names = name != "DIExpression";
@@ -192,12 +204,17 @@ MetadataField Parser::parse_field() {
   } else if (!accept("null")) {
     field = parse_bare_field();
   }
-  field.name = module_.strings.intern(label);
+  field.name = intern_word(label);
   return field;
 }
 
 // A number, a word, or several joined by `|`.
 MetadataField Parser::parse_bare_field() {
+  const Digits digits = scan_digits(here());
+  if (digits.count != 0 && (peek(digits.count) == ',' || peek(digits.count) == ')')) {
+    skip(digits.count);
+    return {.kind = FieldKind::Integer, .payload = digits.value};
+  }
   text_.clear();
   for (;;) {
     const std::string_view next = word();
@@ -227,7 +244,7 @@ void Parser::parse_global_attachment() {
 void Parser::parse_instruction_attachments(InstId id) {
   attachments_.clear();
   do {
-    if (accept("!dbg")) {
+    if (accept_phrase("!dbg ") || (peek(4) != '\\' && accept("!dbg"))) {
       body_.places.set(id, parse_node());
       continue;
     }

@@ -23,6 +23,31 @@ using namespace ir;
 inline constexpr auto kTypeKeywords = make_keywords(kBuiltInTypeNames);
 inline constexpr auto kOpcodeKeywords = make_keywords(kOpcodeNames);
 
+/// A type whose name has three letters, in a perfect hash table.
+struct ShortType {
+  static constexpr uint32_t slot_of(uint32_t letters) { return (letters * 0x2545f491U) >> 28; }
+  uint32_t letters = UINT32_MAX;
+  TypeId type;
+};
+inline constexpr auto kShortTypes = [] {
+  std::array<ShortType, 16> table{};
+  for (const TypeId type : {kI16, kI32, kI64, kPtr}) {
+    const std::string_view name = kBuiltInTypeNames[type.index];
+    const uint32_t letters = name[0] | name[1] << 8 | name[2] << 16;
+    table[ShortType::slot_of(letters)] = {letters, type};
+  }
+  return table;
+}();
+static_assert(std::ranges::count(kShortTypes, TypeId(), &ShortType::type) == 12, "a collision");
+
+/// Bytes that begin neither a blank nor `*`, `(...)` or `addrspace`.
+inline constexpr auto kEndsType = [] {
+  std::array<bool, 256> table{};
+  table.fill(true);
+  for (const char letter : std::string_view(" \t\r\n;/*(a")) table[letter] = false;
+  return table;
+}();
+
 class Parser : Cursor {
  public:
   Parser(std::string_view text, const std::string& file, Module& module);
@@ -106,17 +131,24 @@ class Parser : Cursor {
     return Name::numbered(digits.value);
   }
 
-  TypeId parse_type() {
-    const std::string_view keyword = word();
-    const unsigned index = kTypeKeywords.find(keyword);
-    if (index == kNoKeyword) return parse_type_suffixes(parse_composite_type());
-    skip(keyword);
-    const char next = peek();
-    const bool may_go_on = next == '*' || next == '(' || next == 'a';
-    return may_go_on ? parse_type_suffixes(TypeId(index)) : TypeId(index);
+  /// `ptr`, `i32` and the like take one load, if a comma or a space and no suffix follows.
+  [[gnu::always_inline]] TypeId parse_type() {
+    const uint32_t letters = load_unaligned<uint32_t>(here()) & 0xffffff;
+    const ShortType& candidate = kShortTypes[ShortType::slot_of(letters)];
+    if (candidate.letters == letters) [[likely]] {
+      if (peek(3) == ' ' && kEndsType[static_cast<uint8_t>(peek(4))]) {
+        skip(4);
+        return candidate.type;
+      }
+      if (peek(3) == ',') {
+        skip(3);
+        return candidate.type;
+      }
+    }
+    return parse_longer_type();
   }
 
-  Value parse_value(TypeId type) {
+  [[gnu::always_inline]] Value parse_value(TypeId type) {
     if (peek() != '%') return parse_constant(type);
     const char* const start = here();
     const Name name = parse_name();
@@ -127,14 +159,15 @@ class Parser : Cursor {
     return use_unknown_local({name, start}, type);
   }
 
-  Operand parse_operand() {
+  [[gnu::noinline]] Operand parse_operand() { return parse_operand_inline(); }
+  [[gnu::always_inline]] Operand parse_operand_inline() {
     const TypeId type = parse_type();
     return {parse_value(type), type};
   }
 
   /// Accepts a comma that more operands follow, or notes one that attachments follow.
-  bool accept_operand_comma() {
-    if (!accept(',')) return false;
+  [[gnu::always_inline]] bool accept_operand_comma() {
+    if (!accept_phrase(", ") && !accept(',')) return false;
     is_at_attachments_ = peek() == '!';
     return !is_at_attachments_;
   }
@@ -151,7 +184,8 @@ class Parser : Cursor {
   void check_defined(Scope<Slot>& scope, char sigil, std::string_view what);
   Name parse_spelled_name(size_t skipped);
   /// Gives an empty name the next number, and checks that numbers rise.
-  Name count_definition(Mention definition, char sigil, uint32_t& next_number) {
+  [[gnu::always_inline]] Name count_definition(Mention definition, char sigil,
+                                               uint32_t& next_number) {
     if (definition.name.is_empty()) definition.name = Name::numbered(next_number);
     if (definition.name.is_numbered) {
       if (definition.name.index < next_number) fail_out_of_order(definition, sigil, next_number);
@@ -172,6 +206,7 @@ class Parser : Cursor {
 
   // parse_types.cpp
   void parse_type_definition();
+  TypeId parse_longer_type();
   TypeId parse_composite_type();
   TypeId parse_type_suffixes(TypeId type);
   TypeId parse_named_type();
@@ -181,6 +216,7 @@ class Parser : Cursor {
   TypeId parse_target_type();
   TypeId parse_member_type();
   TypeId parse_parameter_type();
+  void check_value_type(const char* where, TypeId type) const;
   void check_result_type(const char* where, TypeId type) const;
   bool accept_ellipsis();
   uint32_t parse_address_space(uint32_t otherwise);
@@ -204,8 +240,12 @@ class Parser : Cursor {
 
   // parse_attributes.cpp
   void parse_attribute_group();
-  AttributeSetId parse_value_attributes(uint8_t position);
+  AttributeSetId parse_value_attributes(uint8_t position) {
+    return peek() < 'a' && peek() != '"' ? AttributeSetId() : parse_attribute_set(position);
+  }
+  AttributeSetId parse_attribute_set(uint8_t position);
   FunctionAttributes parse_function_attributes();
+  bool may_be_at_attribute() const;
   void collect_function_attributes();
   bool accept_attribute(uint8_t position);
   uint64_t parse_attribute_number(AttributeKind kind);
@@ -219,6 +259,7 @@ class Parser : Cursor {
   // parse_metadata.cpp
   void parse_metadata_definition();
   StringId parse_metadata_name();
+  StringId intern_word(std::string_view word);
   NodeSymbol& parse_node_number();
   MetadataId parse_node();
   MetadataId parse_metadata();
@@ -249,7 +290,7 @@ class Parser : Cursor {
   // parse_body.cpp
   void parse_body(GlobalId function);
   void parse_statement();
-  void parse_label_definition(std::string_view label);
+  bool accept_label_definition();
   void check_block_ended(const char* where) const;
   void begin_block(Mention label);
   void define_local(Mention definition, InstId id);
@@ -259,7 +300,8 @@ class Parser : Cursor {
   void finish_body();
 
   // parse_instructions.cpp
-  void parse_operation(Inst& inst, std::string_view keyword);
+  void parse_operation(Inst& inst);
+  void parse_rarer_operation(Inst& inst);
   Value parse_label();
   void parse_branch(Inst& inst);
   void parse_multiway_branch(Inst& inst);
@@ -267,10 +309,12 @@ class Parser : Cursor {
   void parse_binary(Inst& inst);
   void parse_comparison(Inst& inst);
   void parse_alloca(Inst& inst);
+  template <Opcode kOpcode>
   void parse_load_or_store(Inst& inst);
+  bool accept_short_alignment(Inst& inst);
   void parse_access_alignment(Inst& inst);
   void parse_atomic_operation(Inst& inst, const char* start);
-  void parse_atomicity(MemoryFlags& memory);
+  void parse_atomicity(Inst& inst);
   uint16_t parse_ordering();
   void parse_element_address(Inst& inst);
   void parse_phi(Inst& inst);
@@ -304,6 +348,13 @@ class Parser : Cursor {
   uint32_t next_global_number_ = 0;
   std::vector<GlobalId> definition_order_;
   HashIndex<MetadataId> inline_nodes_;
+
+  /// Attachment kinds and field names repeat, and are found again without hashing all their bytes.
+  struct RecentWord {
+    std::array<uint64_t, 2> letters{};
+    StringId string;
+  };
+  std::array<RecentWord, 64> recent_words_;
   bool uses_debug_intrinsic_ = false;  ///< Other than in a call that became a debug record.
 
   /// The blocks that `blockaddress` names. Before a body is read, they take its first ids.

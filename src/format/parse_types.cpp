@@ -33,8 +33,27 @@ void Parser::parse_type_definition() {
   symbol = {{type, true}, static_cast<uint16_t>(deepest_)};
 }
 
-TypeId Parser::parse_composite_type() {
+TypeId Parser::parse_longer_type() {
+  TypeId type;
+  if (accept("i8")) {
+    type = kI8;
+  } else if (accept("i1")) {
+    type = kI1;
+  } else if (accept("void")) {
+    type = kVoid;
+  } else {
+    type = parse_composite_type();
+  }
+  return kEndsType[static_cast<uint8_t>(peek())] ? type : parse_type_suffixes(type);
+}
+
+[[gnu::noinline]] TypeId Parser::parse_composite_type() {
   if (peek() == '%') return parse_named_type();
+  const std::string_view keyword = word();
+  if (const unsigned index = kTypeKeywords.find(keyword); index != kNoKeyword) {
+    skip(keyword);
+    return TypeId(index);
+  }
   if (peek() == '{') return parse_struct_type({}, {});
   if (accept('[')) return parse_sequence_type(TypeKind::Array);
   if (accept('<')) {
@@ -171,10 +190,14 @@ TypeId Parser::parse_member_type() {
 TypeId Parser::parse_parameter_type() {
   const char* const start = here();
   const TypeId type = parse_type();
-  if (type == kVoid || module_.types[type].kind == TypeKind::Function) {
-    fail_type(start, concat("an argument cannot have type ", describe(type)));
-  }
+  if (type > kPtr) check_value_type(start, type);
   return type;
+}
+
+void Parser::check_value_type(const char* where, TypeId type) const {
+  if (type == kVoid || module_.types[type].kind == TypeKind::Function) {
+    fail_type(where, concat("a value cannot have type ", describe(type)));
+  }
 }
 
 void Parser::check_result_type(const char* where, TypeId type) const {

@@ -33,7 +33,7 @@ inline unsigned first_match(Matches matches) {
 }
 
 /// The end of the run of name characters at `at`.
-inline const char* end_of_word(const char* at) {
+[[gnu::always_inline]] inline const char* end_of_word(const char* at) {
   for (;; at += kLanes) {
     const auto bytes = load_unaligned<Bytes>(at);
     const Matches is_letter = (bytes | 0x20) - 'a' <= 'z' - 'a';
@@ -48,7 +48,7 @@ inline const char* end_of_word(const char* at) {
 
 /// The first of `kStops` from `at` on, or a place at or after `end` if there is none.
 template <char... kStops>
-const char* find_any(const char* at, const char* end) {
+[[gnu::always_inline]] inline const char* find_any(const char* at, const char* end) {
   for (; end - at >= kLanes; at += kLanes) {
     const auto bytes = load_unaligned<Bytes>(at);
     const unsigned length = first_match(((bytes == kStops) | ...));
@@ -64,7 +64,7 @@ struct Digits {
   uint32_t count;
 };
 
-inline Digits scan_digits(const char* at) {
+inline Digits scan_eight_digits(const char* at) {
   constexpr uint64_t kEachByte = 0x0101010101010101;
   uint64_t digits = load_unaligned<uint64_t>(at) ^ ('0' * kEachByte);
   const uint64_t others = ((digits + 0x76 * kEachByte) | digits) & (0x80 * kEachByte);
@@ -74,6 +74,21 @@ inline Digits scan_digits(const char* at) {
   digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
   digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
   return {static_cast<uint32_t>((digits * (uint64_t{10000} << 32 | 1)) >> 32), count};
+}
+
+/// Most numbers have at most four digits, and 32-bit constants fit in the instructions.
+[[gnu::always_inline]] inline Digits scan_digits(const char* at) {
+  uint32_t digits = load_unaligned<uint32_t>(at) ^ 0x30303030;
+  const uint32_t others = ((digits + 0x76767676) | digits) & 0x80808080;
+  unsigned count = 4;
+  if (others != 0) [[likely]] {
+    count = std::countr_zero(others) / 8;
+    digits <<= (32 - 8 * count) & 31;
+  } else if (is_digit(at[4])) {
+    return scan_eight_digits(at);
+  }
+  digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff;
+  return {(digits * (100 << 16 | 1)) >> 16, count};
 }
 
 /// A hash table of words, built at compile time. A word of up to eight bytes compares as a number.

@@ -27,14 +27,13 @@ void Body::reset(std::span<const TypeId> parameters) {
 }
 
 InstId Body::create(Inst inst, std::span<const Value> operands) {
+  const InstId id = insts_.add(inst);
   if (info(inst.opcode).operand_count == kPooled) {
-    inst.words[0] = Value::from_bits(static_cast<uint32_t>(pool_.size()));
-    inst.words[1] = Value::from_bits(static_cast<uint32_t>(operands.size()));
-    for (const Value operand : operands) pool_.push_back(operand);
+    set_pooled_operands(id, operands);
   } else {
-    std::ranges::copy(operands, inst.words.begin());
+    std::ranges::copy(operands, insts_[id].words.begin());
   }
-  return insts_.add(inst);
+  return id;
 }
 
 void Body::append_operand(InstId id, Value operand) {

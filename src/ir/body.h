@@ -98,6 +98,17 @@ class Body {
   /// For any opcode. `operands` must not point into this body.
   InstId create(Inst inst, std::span<const Value> operands);
 
+  /// A detached record to fill in place; a pooled opcode then needs `set_pooled_operands`.
+  InstId create_blank() {
+    insts_.emplace_back();
+    return InstId(insts_.size() - 1);
+  }
+  void set_pooled_operands(InstId id, std::span<const Value> operands) {
+    insts_[id].words[0] = Value::from_bits(static_cast<uint32_t>(pool_.size()));
+    insts_[id].words[1] = Value::from_bits(static_cast<uint32_t>(operands.size()));
+    for (const Value operand : operands) pool_.push_back(operand);
+  }
+
   /// For pooled opcodes: late phi edges, switch cases and clauses. Amortised constant time.
   void append_operand(InstId id, Value operand);
   void truncate_operands(InstId id, size_t count) {
