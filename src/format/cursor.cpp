@@ -14,14 +14,36 @@ Cursor::Cursor(std::string_view text, const std::string& file)
   skip_blanks(text.data());
 }
 
-// Nearly always a line break and two spaces.
+// Nearly always a line break and an indentation, an empty line, or the comment after a label.
 void Cursor::skip_blanks(const char* next) {
-  if (limit_ - next > 3 && std::memcmp(next, "\n  ", 3) == 0 && !starts_blank(next[3])) [[likely]] {
-    ++line_;
-    at_ = next + 3;
-  } else {
-    skip_unusual_blanks(next);
+  // The processor's own prefetching stops at the end of each page.
+  constexpr size_t kPrefetchDistance = 1024;
+  if (limit_ - next > static_cast<ptrdiff_t>(kPrefetchDistance)) {
+    __builtin_prefetch(next + kPrefetchDistance);
   }
+  while (limit_ - next > kLanes && *next == ' ') {
+    const unsigned spaces = first_match(load_unaligned<Bytes>(next) != ' ');
+    if (spaces == kLanes) {
+      next += kLanes;
+      continue;
+    }
+    next += spaces;
+    if (*next == ';') next = find_any<'\n', '\r'>(next, end_);
+    break;
+  }
+  if (limit_ - next > 3 && *next == '\n') [[likely]] {
+    if (next[1] == ' ' && next[2] == ' ' && !starts_blank(next[3])) [[likely]] {
+      ++line_;
+      at_ = next + 3;
+      return;
+    }
+    if (next[1] == '\n' && !starts_blank(next[2])) {
+      line_ += 2;
+      at_ = next + 2;
+      return;
+    }
+  }
+  skip_unusual_blanks(next);
 }
 
 [[gnu::noinline]] void Cursor::skip_unusual_blanks(const char* next) {
@@ -37,14 +59,11 @@ void Cursor::skip_blanks(const char* next) {
     if (!starts_blank(letter)) break;
     if (letter == '\n') {
       ++line_;
-      next += std::memcmp(next, "\n  ", 3) == 0 ? 3 : 1;
-    } else if (letter == ' ' || letter == ';') {
-      unsigned spaces = 0;
-      do {
-        spaces = first_match(load_unaligned<Bytes>(next) != ' ');
-        next += spaces;
-      } while (spaces == kLanes && next < limit_);
-      if (next < limit_ && *next == ';') next = find_any<'\n', '\r'>(next, end_);
+      ++next;
+    } else if (letter == ' ') {
+      next += first_match(load_unaligned<Bytes>(next) != ' ');
+    } else if (letter == ';') {
+      next = find_any<'\n', '\r'>(next, end_);
     } else if (letter == '\t' || letter == '\r') {
       ++next;
     } else if (letter == '/' && next[1] == '*') {

@@ -126,7 +126,7 @@ class Cursor {
     if (accept(close)) return;
     do {
       parse_item();
-    } while (accept(','));
+    } while (accept_phrase(", ") || accept(','));
     if (!accept(close)) fail_expecting(concat("',' or '", close, "'"));
   }
 

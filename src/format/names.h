@@ -12,8 +12,8 @@
 namespace dropforge::format {
 
 struct Name {
-  static Name of(StringId string) { return {string.index, false}; }
-  static Name numbered(uint32_t number) { return {number, true}; }
+  static Name of(StringId string) { return {string.index, 0}; }
+  static Name numbered(uint32_t number) { return {number, 1}; }
 
   /// None for a number.
   StringId string() const { return is_numbered ? StringId() : StringId(index); }
@@ -22,7 +22,7 @@ struct Name {
   friend auto operator<=>(const Name&, const Name&) = default;
 
   uint32_t index = StringId::kNone;
-  bool is_numbered = false;
+  uint32_t is_numbered = 0;  ///< 0 or 1. Without padding, a Name stays in one register.
 };
 
 /// Where a name was used before its definition, for the error if none follows.
@@ -39,7 +39,7 @@ class NameTable {
   explicit NameTable(size_t text_size) : dense_limit_(text_size / 8 + 1024) {}
 
   [[gnu::always_inline]] Slot& operator[](Name name) {
-    Dense& dense = dense_[name.is_numbered ? 1 : 0];
+    Dense& dense = dense_[name.is_numbered];
     return name.index < dense.size ? dense.slots[name.index] : add(dense, name);
   }
 

@@ -57,6 +57,7 @@ struct OldMemoryWords {
 
   unsigned allowed = kAccess | kPlaces;
 };
+constexpr auto kOldMemoryKeywords = make_keywords(OldMemoryWords::kWords);
 
 }  // namespace
 
@@ -102,6 +103,7 @@ Parser::FunctionAttributes Parser::parse_function_attributes() {
 
 // What follows a call is most often the next instruction.
 bool Parser::may_be_at_attribute() const {
+  if (starts_with("call ") || starts_with("br ") || starts_with("store ")) return false;
   return peek() == '"' || (peek() >= 'a' && kOpcodeKeywords.find(word()) == kNoKeyword);
 }
 
@@ -113,8 +115,9 @@ void Parser::collect_function_attributes() {
       numbers_.push_back(parse_uint32(1));
     } else if (!may_be_at_attribute()) {
       break;
-    } else if (const std::optional<size_t> index = accept_one_of(OldMemoryWords::kWords)) {
-      old.allowed &= OldMemoryWords::kAllowed[*index];
+    } else if (const unsigned index = kOldMemoryKeywords.find(word()); index != kNoKeyword) {
+      old.allowed &= OldMemoryWords::kAllowed[index];
+      skip(word());
     } else if (!accept_attribute(kOnFunction)) {
       break;
     }

@@ -94,17 +94,22 @@ void Parser::check_block_ended(const char* where) const {
   if (block_) fail_syntax(where, "the block before this lacks a terminator, such as 'br' or 'ret'");
 }
 
+void Parser::fail_label_taken(Mention label) {
+  const Local& local = locals_[label.name];
+  if (!is_placeholder(local.value)) fail_redefined(label, '%');
+  fail_mismatch(placeholders_[local.value.bits() - kFirstPlaceholder].mention.where,
+                describe('%', label.name), kLabel, local.type);
+}
+
 void Parser::begin_block(Mention label) {
   label.name = count_definition(label, '%', next_local_number_);
   Local& local = locals_[label.name];
   if (local.stamp != stamp_) {
     local = {stamp_, body_.create_block(), kLabel};
-  } else if (is_placeholder(local.value)) {
-    fail_mismatch(placeholders_[local.value.bits() - kFirstPlaceholder].mention.where,
-                  describe('%', label.name), kLabel, local.type);
   } else if (!local.value.is_block() || body_.is_attached(local.value.block())) {
-    fail_redefined(label, '%');
+    fail_label_taken(label);
   }
+  ++blocks_begun_;
   block_ = local.value.block();
   body_.insert_block(block_);
   if (!label.name.is_numbered) body_.block_names.set(block_, label.name.string());
@@ -135,10 +140,14 @@ void Parser::settle_early_use(Mention definition, InstId id) {
   placeholder.definition = id;
 }
 
+void Parser::fail_mistyped_use(Mention use, TypeId type) {
+  fail_mismatch(use.where, describe('%', use.name), locals_[use.name].type, type);
+}
+
 // The name is new, or has another type.
 Value Parser::use_unknown_local(Mention use, TypeId type) {
   Local& local = locals_[use.name];
-  if (local.stamp == stamp_) fail_mismatch(use.where, describe('%', use.name), local.type, type);
+  if (local.stamp == stamp_) fail_mistyped_use(use, type);
   if (type == kLabel) {
     local = {stamp_, body_.create_block(), type};
     early_labels_.push_back(use);
@@ -179,6 +188,7 @@ BlockId Parser::addressed_block(GlobalId function, Mention label) {
 }
 
 void Parser::finish_body() {
+  if (std::exchange(blocks_begun_, 0) == body_.block_limit()) early_labels_.clear();
   for (const Mention& use : early_labels_) {
     if (body_.is_attached(locals_[use.name].value.block())) continue;
     fail_type(use.where, concat("use of undefined block ", describe('%', use.name)));
@@ -200,7 +210,6 @@ void Parser::finish_body() {
   // The copy has no spare capacity.
   module_[function_].body = BodyPointer(body_);
   function_ = {};
-  early_labels_.clear();
   placeholders_.clear();
   old_lifetime_markers_.clear();
 }

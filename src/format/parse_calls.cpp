@@ -22,22 +22,26 @@ void Parser::parse_call(Inst& inst) {
   check_result_type(type_start, inst.type);
   if (inst.opcode == Opcode::Call && inst.type == kVoid && accept_debug_call(inst)) return;
 
-  const Value callee = parse_value(module_.types.pointer(space));
+  const TypeId pointer = space == 0 ? kPtr : module_.types.pointer(space);
+  const Value callee = peek() == '@' ? parse_global_use(pointer) : parse_value(pointer);
   parse_arguments();
   const Intrinsic intrinsic =
       callee.is_global() ? module_[callee.global()].intrinsic : Intrinsic::None;
   // The call is the body's newest record.
   const InstId id(body_.inst_limit() - 1);
+  FunctionAttributes attributes = parse_function_attributes();
   if (intrinsic != Intrinsic::None && upgrade_arguments(module_, intrinsic, arguments_)) {
     written = inst.type;
     if (intrinsic == Intrinsic::LifetimeStart || intrinsic == Intrinsic::LifetimeEnd) {
+      // The marker may come to name another pointer, so as in LLVM its attributes go.
+      attributes = {};
+      arguments_[0].attributes = {};
       old_lifetime_markers_.push_back(id);
     }
   }
   operands_.push_back(callee);
   for (const Argument& argument : arguments_) operands_.push_back(argument.value);
 
-  const FunctionAttributes attributes = parse_function_attributes();
   if (accept('[')) site.bundles = parse_bundles();
   if (inst.opcode != Opcode::Call) site.label_count = parse_call_labels(inst.opcode);
 
@@ -75,7 +79,7 @@ Value Parser::parse_argument_value(TypeId type) {
 // Into `arguments_`.
 void Parser::parse_arguments() {
   arguments_.clear();
-  require('(');
+  if (!accept('(')) require('(');
   parse_list(')', [&] {
     // A musttail call shows that it passes on its caller's variable arguments.
     if (peek() == '.' && accept_ellipsis()) return;
@@ -121,16 +125,16 @@ uint16_t Parser::parse_call_labels(Opcode opcode) {
 // One look-up stands for three: of the function type, the attribute list and the call site.
 Parser::SignatureId Parser::intern_signature(CallSite site, TypeId written, AttributeSetId result,
                                              const FunctionAttributes& attributes) {
-  const uint32_t head[] = {
-      written.index,        result.index,
-      attributes.set.index, attributes.groups.index,
-      site.bundles.index,   static_cast<uint32_t>(site.convention) << 16 | site.label_count};
-  const size_t size = std::size(head) + 2 * arguments_.size();
-  uint32_t* const key = signature_key_.room(size);
-  uint32_t* next = std::ranges::copy(head, key).out;
+  const auto join = [](uint32_t high, uint32_t low) { return uint64_t{high} << 32 | low; };
+  const size_t size = 3 + arguments_.size();
+  uint64_t* const key = signature_key_.room(size);
+  uint64_t* next = key;
+  *next++ = join(written.index, result.index);
+  *next++ = join(attributes.set.index, attributes.groups.index);
+  *next++ =
+      join(site.bundles.index, static_cast<uint32_t>(site.convention) << 16 | site.label_count);
   for (const Argument& argument : arguments_) {
-    *next++ = argument.type.index;
-    *next++ = argument.attributes.index;
+    *next++ = join(argument.type.index, argument.attributes.index);
   }
   const SignatureId id = signature_keys_.intern({key, size});
   if (signatures_.contains(id)) return id;

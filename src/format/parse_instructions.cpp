@@ -24,6 +24,15 @@ void Parser::parse_operation(Inst& inst) {
   } else if (accept_phrase("call ")) {
     inst.opcode = Opcode::Call;
     parse_call(inst);
+  } else if (accept_phrase("getelementptr inbounds ")) {
+    inst.opcode = Opcode::GetElementPtr;
+    inst.flags = kInBounds | kNoUnsignedSignedWrap;
+    if (accept_phrase("nuw ")) inst.flags |= kNoUnsignedWrap;
+    if (peek() != '%') inst.flags |= parse_flags(flag_names(FlagSet::Gep));
+    parse_element_address(inst);
+  } else if (accept_phrase("alloca ")) {
+    inst.opcode = Opcode::Alloca;
+    parse_alloca(inst);
   } else {
     parse_rarer_operation(inst);
   }
@@ -92,7 +101,7 @@ Value Parser::parse_label() {
   return parse_value(kLabel);
 }
 
-void Parser::parse_branch(Inst& inst) {
+[[gnu::noinline]] void Parser::parse_branch(Inst& inst) {
   if (is_at("label")) {
     inst.opcode = Opcode::Br;
     inst.words[0] = parse_label();
@@ -146,7 +155,7 @@ void Parser::parse_comparison(Inst& inst) {
   inst.type = inst.type <= kPtr ? kI1 : module_.types.shaped_like(inst.type, kI1);
 }
 
-void Parser::parse_alloca(Inst& inst) {
+[[gnu::noinline]] void Parser::parse_alloca(Inst& inst) {
   if (starts_with("in") || starts_with("sw")) inst.flags = parse_flags(kAllocaFlagNames);
   inst.set_extra(parse_member_type().index);
   inst.words[0] = Value::small_int(kI32, 1);
@@ -165,7 +174,7 @@ void Parser::parse_alloca(Inst& inst) {
 }
 
 template <Opcode kOpcode>
-void Parser::parse_load_or_store(Inst& inst) {
+[[gnu::noinline]] void Parser::parse_load_or_store(Inst& inst) {
   inst.opcode = kOpcode;
   const bool is_atomic = accept("atomic");
   if (accept("volatile")) inst.set_memory({.is_volatile = 1});
@@ -243,7 +252,7 @@ uint16_t Parser::parse_ordering() {
   return require_enum<uint16_t>(written, "an ordering, such as 'seq_cst'") + 1;
 }
 
-void Parser::parse_element_address(Inst& inst) {
+[[gnu::noinline]] void Parser::parse_element_address(Inst& inst) {
   inst.set_extra(parse_member_type().index);
   require(',');
   const Operand base = parse_operand();

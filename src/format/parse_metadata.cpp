@@ -240,8 +240,25 @@ void Parser::parse_global_attachment() {
   attachments_.push_back({kind, parse_node()});
 }
 
-// The cursor is after the first comma.
+// The cursor is after the first comma. Most instructions repeat a lone attachment seen before.
 void Parser::parse_instruction_attachments(InstId id) {
+  if ((load_unaligned<uint64_t>(here()) & recent_kind_.mask) == recent_kind_.letters) {
+    const char* const number = here() + recent_kind_.length;
+    const Digits digits = scan_digits(number);
+    const char* const end = number + digits.count;
+    // The next line must be an instruction, and not more of this one.
+    if (digits.count != 0 && std::memcmp(end, "\n  ", 3) == 0 && (end[3] == '%' || end[3] >= 'a')) {
+      const NodeSymbol& symbol = nodes_[Name::numbered(digits.value)];
+      if (symbol.attached_as == recent_kind_.kind) {
+        move_to(end);
+        return body_.set_attachments(id, symbol.attached);
+      }
+    }
+  }
+  parse_attachment_list(id);
+}
+
+[[gnu::noinline]] void Parser::parse_attachment_list(InstId id) {
   attachments_.clear();
   do {
     if (accept_phrase("!dbg ") || (peek(4) != '\\' && accept("!dbg"))) {
@@ -252,6 +269,11 @@ void Parser::parse_instruction_attachments(InstId id) {
     const StringId kind = parse_metadata_name();
     MetadataId node;
     if (peek() == '!' && is_digit(peek(1))) {
+      const size_t length = end_of_word(start + 1) - start + 2;
+      if (length <= 8 && start[length - 2] == ' ' && start[length - 1] == '!') {
+        const uint64_t mask = low_mask(8 * length);
+        recent_kind_ = {load_unaligned<uint64_t>(start) & mask, mask, length, kind};
+      }
       NodeSymbol& symbol = parse_node_number();
       node = symbol.id;
       // A lone attachment, such as `!tbaa !5`, is remembered with its node.

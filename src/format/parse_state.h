@@ -271,6 +271,7 @@ class Parser : Cursor {
   MetadataField parse_bare_field();
   void parse_global_attachment();
   void parse_instruction_attachments(InstId id);
+  void parse_attachment_list(InstId id);
   void parse_debug_record(Inst& inst);
   void parse_debug_operands(Inst& inst, DebugSyntax syntax);
 
@@ -293,7 +294,9 @@ class Parser : Cursor {
   bool accept_label_definition();
   void check_block_ended(const char* where) const;
   void begin_block(Mention label);
+  [[noreturn, gnu::cold]] void fail_label_taken(Mention label);
   void define_local(Mention definition, InstId id);
+  [[noreturn, gnu::cold]] void fail_mistyped_use(Mention use, TypeId type);
   void settle_early_use(Mention definition, InstId id);
   Value use_unknown_local(Mention use, TypeId type);
   BlockId addressed_block(GlobalId function, Mention label);
@@ -355,6 +358,15 @@ class Parser : Cursor {
     StringId string;
   };
   std::array<RecentWord, 64> recent_words_;
+
+  /// The first eight bytes of the latest lone attachment, up to its node's number: `!tbaa !`.
+  struct RecentKind {
+    uint64_t letters = 1;  ///< Matches nothing at first.
+    uint64_t mask = 0;
+    size_t length = 0;
+    StringId kind;
+  };
+  RecentKind recent_kind_;
   bool uses_debug_intrinsic_ = false;  ///< Other than in a call that became a debug record.
 
   /// The blocks that `blockaddress` names. Before a body is read, they take its first ids.
@@ -367,7 +379,7 @@ class Parser : Cursor {
 
   // What waits for the attribute groups.
   ListInterner<GroupsId, uint32_t> group_lists_;
-  ListInterner<SignatureId, uint32_t> signature_keys_;
+  ListInterner<SignatureId, uint64_t> signature_keys_;
   SideTable<SignatureId, Signature> signatures_;
   std::vector<GroupedCall> grouped_calls_;
   std::vector<std::pair<GlobalId, GroupsId>> grouped_globals_;
@@ -382,6 +394,7 @@ class Parser : Cursor {
   uint32_t next_local_number_ = 0;
   std::vector<Placeholder> placeholders_;
   Buffer<Mention> early_labels_;
+  size_t blocks_begun_ = 0;
   std::vector<InstId> old_lifetime_markers_;
   bool is_at_attachments_ = false;
 
@@ -396,7 +409,7 @@ class Parser : Cursor {
   std::vector<AttributeSetId> slots_;
   std::vector<Attachment> attachments_;
   std::vector<uint32_t> numbers_;
-  Buffer<uint32_t> signature_key_;
+  Buffer<uint64_t> signature_key_;
   std::string text_;
 };
 

@@ -212,12 +212,16 @@ void Parser::reach_depth(unsigned depth) {
 
 uint16_t Parser::parse_flags(std::span<const FlagName> names) {
   uint16_t flags = 0;
-  for (size_t index = 0; index < names.size();) {
-    const FlagName& name = names[index++];
-    if (peek() != name.text[0] || peek(1) != name.text[1] || word() != name.text) continue;
-    flags |= name.bits;
-    skip(name.text.size());
-    index = 0;
+  // No flag has a digit in second place, as the integer types that often follow do.
+  while (!is_digit(peek(1))) {
+    const auto is_next = [&](const FlagName& name) {
+      return peek() == name.text[0] && peek(1) == name.text[1] && equal_bytes(word(), name.text);
+    };
+    const FlagName* name = names.data();
+    while (name != names.data() + names.size() && !is_next(*name)) ++name;
+    if (name == names.data() + names.size()) break;
+    flags |= name->bits;
+    skip(name->text.size());
   }
   return flags;
 }

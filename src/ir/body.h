@@ -93,7 +93,10 @@ class Body {
   }
 
   /// A new detached block or instruction. This form is for operands that are in `inst.words`.
-  BlockId create_block() { return blocks_.add({}); }
+  BlockId create_block() {
+    blocks_.emplace_back();
+    return BlockId(blocks_.size() - 1);
+  }
   InstId create(const Inst& inst) { return insts_.add(inst); }
   /// For any opcode. `operands` must not point into this body.
   InstId create(Inst inst, std::span<const Value> operands);

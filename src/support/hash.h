@@ -41,6 +41,24 @@ inline uint64_t hash_bytes(std::string_view bytes, uint64_t seed = 0) {
   return hash_mix(hash, byte(0) << 16 | byte(size / 2) << 8 | byte(size - 1));
 }
 
+/// For the short keys of hash tables, where calling memcmp costs more than comparing.
+inline bool equal_bytes(std::string_view left, std::string_view right) {
+  const size_t size = left.size();
+  if (size != right.size()) return false;
+  const auto same = [&]<typename Word>(size_t at, Word) {
+    return load_unaligned<Word>(left.data() + at) == load_unaligned<Word>(right.data() + at);
+  };
+  if (size < 4) {
+    return size == 0 || (left[0] == right[0] && left[size / 2] == right[size / 2] &&
+                         left.back() == right.back());
+  }
+  if (size < 8) return same(0, uint32_t()) && same(size - 4, uint32_t());
+  for (size_t at = 0; at + 8 < size; at += 8) {
+    if (!same(at, uint64_t())) return false;
+  }
+  return same(size - 8, uint64_t());
+}
+
 /// The bytes of records that have no padding.
 template <typename T>
 std::string_view bytes_of(std::span<const T> items) {

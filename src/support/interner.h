@@ -35,7 +35,7 @@ class ListInterner {
 
  private:
   auto equal_to(std::span<const T> items) const {
-    return [this, items](Key key) { return bytes_of(lists_[key]) == bytes_of(items); };
+    return [this, items](Key key) { return equal_bytes(bytes_of(lists_[key]), bytes_of(items)); };
   }
 
   Arena arena_;

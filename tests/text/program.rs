@@ -1,6 +1,7 @@
 // Makes rustc write enums, closures, trait objects and unwinding.
 use std::collections::HashMap;
 
+#[allow(dead_code)]
 #[derive(Debug)]
 enum Token {
     Number(u128),
