@@ -12,7 +12,24 @@ from dataclasses import dataclass, field
 WIDTHS = [1, 3, 8, 13, 16, 24, 32, 37, 64, 65, 80, 127, 128, 200]
 FLOATS = {"float": "f32", "double": "f64", "x86_fp80": "f80"}
 INTEGER_PREDICATES = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"]
-FLOAT_PREDICATES = ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true"]
+FLOAT_PREDICATES = [
+    "false",
+    "oeq",
+    "ogt",
+    "oge",
+    "olt",
+    "ole",
+    "one",
+    "ord",
+    "uno",
+    "ueq",
+    "ugt",
+    "uge",
+    "ult",
+    "ule",
+    "une",
+    "true",
+]
 
 
 @dataclass
@@ -121,7 +138,17 @@ def float_cases(kind, rng):
         ):
             body = f"%c = {test}\n%r = select i1 %c, {choices}"
             yield Case(f"{name}.{predicate}", [kind] * 2, result, body, pairs)
-    for name in ["fabs", "sqrt", "floor", "ceil", "trunc", "rint", "nearbyint", "round", "roundeven"]:
+    for name in [
+        "fabs",
+        "sqrt",
+        "floor",
+        "ceil",
+        "trunc",
+        "rint",
+        "nearbyint",
+        "round",
+        "roundeven",
+    ]:
         yield intrinsic(name, singles)
     yield intrinsic("copysign", pairs)
     yield intrinsic("fma", [(a, b, rng.choice(samples)) for a, b in pairs])
@@ -203,9 +230,8 @@ def program(kind):
             "{" + ", ".join(map(" ".join, zip(case.operands, values, strict=True))) + "}"
             for values in literals
         )
-        text.append(
-            f"@table{number} = global [{len(literals)} x {row}] [{', '.join(f'{row} {r}' for r in rows)}]"
-        )
+        table = ", ".join(f"{row} {members}" for members in rows)
+        text.append(f"@table{number} = global [{len(literals)} x {row}] [{table}]")
 
         def apply(name, constants, case=case, row=row):
             lines = [f"define void @{name}(ptr %row) noinline {{"]
@@ -230,9 +256,8 @@ def program(kind):
             if trial % 3 and len(constants) > 1:
                 del constants[(trial % 3 - 1) % len(constants)]
             text.append(apply(f"case{number}.{trial}", constants))
-            main.append(
-                f"call void @case{number}.{trial}(ptr getelementptr ({row}, ptr @table{number}, i64 {index}))"
-            )
+            address = f"getelementptr ({row}, ptr @table{number}, i64 {index})"
+            main.append(f"call void @case{number}.{trial}(ptr {address})")
         text.append(
             f'@name{number} = constant [{len(case.name) + 6} x i8] c"{case.name} %lx\\0A\\00"'
         )
