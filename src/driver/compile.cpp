@@ -3,11 +3,13 @@
 #include "codegen/failure.h"
 #include "codegen/function_compiler.h"
 #include "codegen/object_builder.h"
+#include "driver/machine_file.h"
 #include "driver/target_choice.h"
-#include "format/parser.h"
 #include "ir/linker.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
+#include "mir/printer.h"
+#include "mir/verifier.h"
 #include "object/assembly_writer.h"
 #include "support/parallel.h"
 #include "x86_64/backend.h"
@@ -18,8 +20,9 @@ namespace {
 // Everything that one thread needs to take functions through the pipeline.
 class Worker {
  public:
-  Worker(const codegen::Context& context, const Options& options)
+  Worker(const codegen::Context& context, const MachineFile& machine_file, const Options& options)
       : module_(context.module),
+        machine_file_(machine_file),
         timings_(options.timings != nullptr ? &own_timings : nullptr),
         verifier_(module_),
         compiler_(context, x86_64::make_backend(context), timings_) {}
@@ -32,11 +35,27 @@ class Worker {
     });
   }
 
+  void print(ir::GlobalId function, TextForm form, std::string& out) {
+    codegen::within(module_, function, [&] {
+      build_generic(function);
+      const mir::Function& code = compiler_.builder().function();
+      // Selecting again could drop dead copies, and the text would not print as it was read.
+      const bool was_selected = machine_file_.replaces(function) && mir::is_selected(code);
+      if (form == TextForm::Mir && !was_selected) compiler_.select();
+      timed(timings_, "verify", [&] { mir::verify(code, compiler_.target()); });
+      timed(timings_, "print", [&] { mir::print_function(out, code, compiler_.target()); });
+    });
+  }
+
   void build_generic(ir::GlobalId function) {
     // Verifying here, and not ahead, brings the function into the cache just once.
     timed(timings_, "verify", [&] { verifier_.verify(function); });
     compiler_.prepare(function);
-    compiler_.translate(function, verifier_.cfg());
+    if (machine_file_.replaces(function)) {
+      timed(timings_, "parse", [&] { machine_file_.parse(function, compiler_.builder()); });
+    } else {
+      compiler_.translate(function, verifier_.cfg());
+    }
   }
 
   const codegen::DataRelocations& data_relocations() { return compiler_.target().data_relocations; }
@@ -45,6 +64,7 @@ class Worker {
 
  private:
   const ir::Module& module_;
+  const MachineFile& machine_file_;
   Timings* timings_;
   ir::FunctionVerifier verifier_;
   codegen::FunctionCompiler compiler_;
@@ -66,7 +86,8 @@ class Compilation {
                   .features = target_.features,
                   .optimises = options.optimisation_level > 0,
                   .writes_listing = output == Output::Listing},
-                 object_) {
+                 object_),
+        machine_file_(program, context_) {
     if (module_.assembly.find_first_not_of(" \t\r\n") != std::string::npos) {
       throw Unsupported({module_.file}, "module-level inline assembly");
     }
@@ -83,7 +104,7 @@ class Compilation {
 
   object::Object make_object() {
     codegen::ObjectBuilder builder(context_, object_);
-    Worker first(context_, options_);
+    Worker first(context_, machine_file_, options_);
     if (options_.threads <= 1 || functions_.size() <= 1) {
       codegen::CompiledFunction compiled;
       for (const ir::GlobalId function : functions_) {
@@ -102,6 +123,26 @@ class Compilation {
     return std::move(object_);
   }
 
+  std::string print_machine_ir(TextForm form) {
+    Worker worker(context_, machine_file_, options_);
+    std::string functions;
+    for (const ir::GlobalId function : functions_) {
+      functions += '\n';
+      worker.print(function, form, functions);
+    }
+    collect_timings(worker);
+    return timed(options_.timings, "print",
+                 [&] { return print_machine_header(module_) + functions; });
+  }
+
+  void check_machine_functions() {
+    Worker worker(context_, machine_file_, options_);
+    for (const ir::GlobalId function : functions_) {
+      if (!machine_file_.replaces(function)) continue;
+      codegen::within(module_, function, [&] { worker.build_generic(function); });
+    }
+  }
+
  private:
   std::vector<codegen::CompiledFunction> compile_in_parallel(Worker& first) {
     std::vector<codegen::CompiledFunction> compiled(functions_.size());
@@ -109,7 +150,7 @@ class Compilation {
         std::min<size_t>(options_.threads, functions_.size()));
     for_each_in_parallel(functions_.size(), others.size(), [&](size_t index, size_t thread) {
       if (thread != 0 && !others[thread])
-        others[thread] = std::make_unique<Worker>(context_, options_);
+        others[thread] = std::make_unique<Worker>(context_, machine_file_, options_);
       (thread == 0 ? first : *others[thread]).compile(functions_[index], compiled[index]);
     });
     for (const std::unique_ptr<Worker>& worker : others) {
@@ -129,6 +170,7 @@ class Compilation {
   ir::TypeLayout layout_;
   object::Object object_;
   codegen::Context context_;
+  MachineFile machine_file_;
   std::vector<ir::GlobalId> functions_;
 };
 
@@ -140,7 +182,7 @@ Compilation start(const Program& program, const Options& options, Output output)
 }  // namespace
 
 Program load(std::string_view text, const std::string& file, Timings* timings) {
-  return timed(timings, "parse", [&] { return Program{format::parse_module(text, file)}; });
+  return timed(timings, "parse", [&] { return parse_program(text, file); });
 }
 
 void link(Program& program, Program other) {
@@ -152,7 +194,11 @@ void link(Program& program, Program other) {
   ir::link_modules(program.module, other.module);
 }
 
-void check(const Program& program, const Options& /*options*/) { ir::verify(program.module); }
+void check(const Program& program, const Options& options) {
+  ir::verify(program.module);
+  if (!program.machine_text.empty())
+    Compilation(program, options, Output::Bytes).check_machine_functions();
+}
 
 object::Object compile(Program program, const Options& options) {
   return start(program, options, Output::Bytes).make_object();
@@ -167,7 +213,7 @@ std::string emit_text(Program program, const Options& options, TextForm form) {
       return timed(options.timings, "print", [&] { return ir::print_module(program.module); });
     case TextForm::Assembly:
       return object::write_assembly(start(program, options, Output::Listing).make_object());
-    default: throw Unsupported({program.module.file}, "printing machine IR");
+    default: return start(program, options, Output::Listing).print_machine_ir(form);
   }
 }
 

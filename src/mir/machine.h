@@ -103,6 +103,7 @@ class Machine {
   std::span<const Descriptor> target_descriptors;
   std::span<const std::string_view> register_names;
   std::span<const std::string_view> condition_names;
+  std::span<const std::string_view> reach_names;  ///< For Inst::scale, where the base is a symbol.
   RegisterSet vector_registers = 0;
   RegisterSet reserved_registers = 0;  ///< Those that no list may name.
 };

@@ -34,6 +34,7 @@ class Backend final : public codegen::Target {
     target_descriptors = x86_64::target_descriptors();
     register_names = kRegisterNames;
     condition_names = kConditionNames;
+    reach_names = kReachNames;
     vector_registers = kVectorRegisters;
     reserved_registers = kCalleeSaved | register_bit(kRsp);
     data_relocations = {R_X86_64_64, R_X86_64_32, R_X86_64_PC64, R_X86_64_PC32};

@@ -49,6 +49,7 @@ constexpr Condition negated(Condition condition) {
 
 /// How a memory operand reaches its symbol. It is kept in Inst::scale, as there is no index.
 enum class Reach : uint8_t { Direct, GotEntry, TlsOffset, TlsDescriptor };
+inline constexpr std::string_view kReachNames[] = {"", "got", "tls_offset", "tls_descriptor"};
 
 enum class Row : uint16_t {
 #define ROW(name, ...) name,
