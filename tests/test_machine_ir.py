@@ -46,8 +46,17 @@ def test_printed_code_prints_and_runs_the_same(dropforge, path, form, level):
 
 @pytest.mark.parametrize(
     "constant",
-    ["f64 -0.0", "f64 5e-324", "f32 0.1", "f32 0x7FA00001", "f64 0xFFF0000000000000"]
-    + ["f128 0x3FFF0000000000000000000000000001", "i1 1", "i24 -5", "i64 -9223372036854775808"],
+    [
+        "f64 -0.0",
+        "f64 5e-324",
+        "f32 0.1",
+        "f32 0x7FA00001",
+        "f64 0xFFF0000000000000",
+        "f128 0x3FFF0000000000000000000000000001",
+        "i1 1",
+        "i24 -5",
+        "i64 -9223372036854775808",
+    ],
 )
 def test_constants_keep_their_bits(dropforge, tmp_path, constant):
     line = f"%0:{constant.split()[0]} = COPY {constant}"
