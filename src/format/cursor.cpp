@@ -14,13 +14,23 @@ Cursor::Cursor(std::string_view text, const std::string& file)
   skip_blanks(text.data());
 }
 
-// Nearly always a line break and an indentation, an empty line, or the comment after a label.
+// Nearly always a line break and an indentation.
 void Cursor::skip_blanks(const char* next) {
   // The processor's own prefetching stops at the end of each page.
-  constexpr size_t kPrefetchDistance = 1024;
-  if (limit_ - next > static_cast<ptrdiff_t>(kPrefetchDistance)) {
+  constexpr ptrdiff_t kPrefetchDistance = 1024;
+  if (limit_ - next > kPrefetchDistance) [[likely]] {
     __builtin_prefetch(next + kPrefetchDistance);
+    if (std::memcmp(next, "\n ", 2) == 0 && next[2] == ' ' && !starts_blank(next[3])) [[likely]] {
+      ++line_;
+      at_ = next + 3;
+      return;
+    }
   }
+  skip_to_next_line(next);
+}
+
+// Often the comment after a label, or one or two bare line breaks.
+[[gnu::noinline]] void Cursor::skip_to_next_line(const char* next) {
   while (limit_ - next > kLanes && *next == ' ') {
     const unsigned spaces = first_match(load_unaligned<Bytes>(next) != ' ');
     if (spaces == kLanes) {
@@ -31,15 +41,12 @@ void Cursor::skip_blanks(const char* next) {
     if (*next == ';') next = find_any<'\n', '\r'>(next, end_);
     break;
   }
-  if (limit_ - next > 3 && *next == '\n') [[likely]] {
-    if (next[1] == ' ' && next[2] == ' ' && !starts_blank(next[3])) [[likely]] {
-      ++line_;
-      at_ = next + 3;
-      return;
-    }
-    if (next[1] == '\n' && !starts_blank(next[2])) {
-      line_ += 2;
-      at_ = next + 2;
+  if (limit_ - next > 4 && *next == '\n') [[likely]] {
+    const unsigned breaks = next[1] == '\n' ? 2 : 1;
+    const char* const token = next + (next[1] == ' ' && next[2] == ' ' ? 3 : breaks);
+    if (!starts_blank(*token)) [[likely]] {
+      line_ += breaks;
+      at_ = token;
       return;
     }
   }

@@ -147,6 +147,7 @@ class Cursor {
   static bool starts_blank(char letter) { return kStartsBlank[static_cast<uint8_t>(letter)]; }
   void require_unspaced(char punctuation);
   void skip_blanks(const char* next);
+  void skip_to_next_line(const char* next);
   void skip_unusual_blanks(const char* next);
   const char* skip_block_comment(const char* start);
   const char* enter_tail(const char* next);

@@ -37,8 +37,14 @@ void Parser::parse_body(GlobalId function) {
   Mention result{{}, here()};
   const bool is_named = peek() == '%';
   if (is_named) {
-    result.name = parse_name();
-    require('=');
+    const Digits digits = scan_digits(here() + 1);
+    if (digits.count - 1 < 7 && std::memcmp(here() + 1 + digits.count, " =", 2) == 0) {
+      result.name = Name::numbered(digits.value);
+      skip(1 + digits.count + 2);
+    } else {
+      result.name = parse_spelled_name(1);
+      require('=');
+    }
   } else if (!starts_with("br ") && !starts_with("store ") && !starts_with("call ")) {
     if (accept_label_definition()) return;
     if (is_at("uselistorder")) return skip_use_list_order();

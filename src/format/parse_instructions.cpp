@@ -95,16 +95,18 @@ void Parser::parse_operation(Inst& inst) {
   }
 }
 
-Value Parser::parse_label() {
+[[gnu::always_inline]] inline Value Parser::parse_label_inline() {
   if (!accept_phrase("label ")) require("label");
   if (peek() != '%') fail_expecting("a block");
   return parse_value(kLabel);
 }
 
+Value Parser::parse_label() { return parse_label_inline(); }
+
 [[gnu::noinline]] void Parser::parse_branch(Inst& inst) {
-  if (is_at("label")) {
+  if (starts_with("label ") || is_at("label")) {
     inst.opcode = Opcode::Br;
-    inst.words[0] = parse_label();
+    inst.words[0] = parse_label_inline();
     return;
   }
   inst.opcode = Opcode::CondBr;

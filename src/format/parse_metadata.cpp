@@ -140,7 +140,7 @@ MetadataId Parser::parse_node_contents(MetadataId id) {
     require('(');
     const bool has_field_names = name != "DIExpression";
     parse_list(')',
-               [&] { fields_.push_back(has_field_names ? parse_field() : parse_bare_field()); });
+               [&] { has_field_names ? parse_field() : fields_.push_back(parse_bare_field()); });
   }
   return finish_node(id, node, first);
 }
@@ -182,14 +182,14 @@ void Parser::parse_tuple_elements() {
   });
 }
 
-MetadataField Parser::parse_field() {
-  const std::string_view label = word();
-  if (label.empty() || peek(label.size()) != ':') fail_expecting("a field, such as 'name:'");
-  skip(label.size() + 1);
-
+[[gnu::always_inline]] inline MetadataField Parser::parse_field_value(std::string_view label) {
   MetadataField field;
   const char first = peek();
-  if (first == '!' || is_at("distinct")) {
+  if (is_digit(first)) {
+    field = parse_bare_field();
+  } else if (first == '!' && is_digit(peek(1))) {
+    field = MetadataField::of(parse_node_number().id);
+  } else if (first == '!' || is_at("distinct")) {
     field = MetadataField::of(parse_metadata());
   } else if (first == '"') {
     field = MetadataField::of(parse_interned_string());
@@ -204,8 +204,20 @@ MetadataField Parser::parse_field() {
   } else if (!accept("null")) {
     field = parse_bare_field();
   }
-  field.name = intern_word(label);
   return field;
+}
+
+// Onto `fields_`.
+void Parser::parse_field() {
+  const std::string_view label = word();
+  if (label.empty() || peek(label.size()) != ':') fail_expecting("a field, such as 'name:'");
+  skip(label.size() + 1);
+  const MetadataField value = parse_field_value(label);
+  // Stored member by member, which spares a wide load of narrow stores.
+  MetadataField& field = fields_.emplace_back();
+  field.name = intern_word(label);
+  field.kind = value.kind;
+  field.payload = value.payload;
 }
 
 // A number, a word, or several joined by `|`.

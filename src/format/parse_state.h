@@ -267,7 +267,8 @@ class Parser : Cursor {
   MetadataId finish_node(MetadataId id, MetadataNode node, size_t first_field);
   MetadataId intern_node(const MetadataNode& node);
   void parse_tuple_elements();
-  MetadataField parse_field();
+  void parse_field();
+  MetadataField parse_field_value(std::string_view label);
   MetadataField parse_bare_field();
   void parse_global_attachment();
   void parse_instruction_attachments(InstId id);
@@ -306,6 +307,7 @@ class Parser : Cursor {
   void parse_operation(Inst& inst);
   void parse_rarer_operation(Inst& inst);
   Value parse_label();
+  Value parse_label_inline();
   void parse_branch(Inst& inst);
   void parse_multiway_branch(Inst& inst);
   void parse_label_list();

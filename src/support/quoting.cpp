@@ -33,6 +33,9 @@ void append_name(std::string& out, std::string_view name) {
 }
 
 void append_unescaped(std::string& out, std::string_view escaped) {
+  const size_t start = out.size();
+  out.resize(start + escaped.size());
+  char* next = out.data() + start;
   for (size_t at = 0; at < escaped.size(); ++at) {
     char letter = escaped[at];
     if (letter == '\\' && at + 1 < escaped.size()) {
@@ -45,8 +48,9 @@ void append_unescaped(std::string& out, std::string_view escaped) {
         ++at;
       }
     }
-    out += letter;
+    *next++ = letter;
   }
+  out.resize(next - out.data());
 }
 
 std::optional<std::string> take_name(std::string_view& text) {
