@@ -44,6 +44,23 @@ def test_printed_code_prints_and_runs_the_same(dropforge, path, form, level):
     assert succeed(printed) == succeed(original)
 
 
+@pytest.mark.parametrize("form", ["gmir", "mir"])
+def test_a_switch_that_cannot_miss_and_an_unsigned_division(dropforge, form):
+    source = """
+    define i32 @main(i32 %count) {
+      switch i32 %count, label %never [i32 1, label %one  i32 2, label %two]
+    one:
+      %quotient = udiv i32 42, %count
+      ret i32 %quotient
+    two:
+      ret i32 2
+    never:
+      unreachable
+    }"""
+    text = succeed(dropforge("build", "-O0", f"--emit={form}", "-", input=source))
+    assert dropforge("run", "-", input=text).returncode == 42
+
+
 @pytest.mark.parametrize(
     "constant",
     [
@@ -146,6 +163,13 @@ BAD_INSTRUCTIONS = [
     ("CMP.64 %r, $rax", "1: VerifyError: only a reserved register may be named"),
     ("FLD32 [i64 8]", "1: VerifyError: a base must be a register"),
     ("FLD32 [@main + %r]", "1: VerifyError: a symbol or constant takes no index"),
+    ("FLD32 [@tls]", "1: VerifyError: the symbol cannot be reached this way"),
+    ("FLD32 [%r + $rsp]", "1: VerifyError: rsp cannot be an index"),
+    ("CMP_IMM.8 %r, 256", "1: VerifyError: the immediate is too large"),
+    ("%a:i1 = SET oeq", "1: VerifyError: only BRANCH takes this condition"),
+    ("%a:i64 = TLS_ADDRESS %r, %r", "1: VerifyError: both operands must be symbols"),
+    ("SET_STACK %r", "1: VerifyError: the frame is not dynamic"),
+    ("%a:i64 = CQO f64 0.0", "1: VerifyError: an operand is in the wrong register bank"),
     ("BT.8 %r, %r", "1: VerifyError: the instruction has no form of this size"),
 ]
 
@@ -160,7 +184,7 @@ BAD_BODIES = [
     ("bb.0:", "4:1: VerifyError: the block lacks a terminator"),
     ("bb.0:|G_TRAP", "5:1: VerifyError: the block lacks a terminator"),
     ("bb.0:|G_BR bb.0", "5:1: VerifyError: nothing may branch to the entry block"),
-    ("bb.0:|UNREACHABLE|bb.1:|UNREACHABLE", "7:1: VerifyError: the block is unreachable"),
+    ("bb.0:|UNREACHABLE|bb.1:|RETURN ()", "7:1: VerifyError: the block is unreachable"),
     ("bb.0:|RETURN (%a:i8 = $rax)", "5:1: VerifyError: only ARGUMENTS and CALL have results"),
     ("bb.0:|ARGUMENTS ($rdi = i8 0)|UNREACHABLE", "5:1: VerifyError: ARGUMENTS has only results"),
     ("bb.0:|TAIL_CALL i64 0 ()", "5:1: VerifyError: an indirect tail call passes"),

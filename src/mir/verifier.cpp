@@ -93,8 +93,10 @@ std::optional<Fault> Verifier::run() {
   if (fault_) return fault_;
 
   function_.build_graph(machine_.constraints, graph_);
-  for_each_instruction(
-      [&](const Inst&) { require(graph_.is_reachable(block_), "the block is unreachable"); });
+  // A switch leaves its default behind if that is just `unreachable`. It has no values or edges.
+  for_each_instruction([&](const Inst& inst) {
+    require(graph_.is_reachable(block_) || inst.opcode == UNREACHABLE, "the block is unreachable");
+  });
   if (fault_) return fault_;
 
   dominators_.build(graph_);
@@ -210,6 +212,10 @@ void Verifier::check_target(const Inst& inst) {
       check_target_block(source);
     } else if (is_memory_operand(letter, source)) {
       check_memory(inst);
+    } else if (source.is_leaf() && descriptor.constraints.fixed[position] != kNoRegister) {
+      check_value(source);  // It is loaded straight into the fixed register.
+      require(needs_vector_register(type_of(source)) == (letter == 'x'),
+              "an operand is in the wrong register bank");
     } else if (letter != 'p') {  // What a `p` may be is the target's business.
       check_register(source, letter);
     }

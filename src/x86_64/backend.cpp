@@ -239,6 +239,14 @@ std::string_view Backend::find_fault(const Function& function, const Inst& inst)
   if ((inst.opcode == GROW_STACK || inst.opcode == SET_STACK) && !function.frame.is_dynamic)
     return "the frame is not dynamic";
   if (inst.operands[kIndex] == reg(kRsp)) return "rsp cannot be an index";
+  if (const Value base = inst.operands[kBase];
+      base.is_symbol() && function.symbol_info(base.symbol()).is_thread_local() !=
+                              (static_cast<Reach>(inst.scale) >= Reach::TlsOffset))
+    return "the symbol cannot be reached this way";
+  if (const unsigned bits = row.has(kImmediate8) ? 8 : 8U << row.size_of(inst);
+      row.has(kAnyImmediate) && bits < 32 && !fits_signed(inst.immediate, bits) &&
+      inst.immediate >> bits != 0)
+    return "the immediate is too large";
   return {};
 }
 
