@@ -71,29 +71,21 @@ struct Access {
 
   static Resolved resolve(const Value& handle) {
     Resolved resolved{scope(handle.state_), ir::Value::from_bits(handle.bits_)};
-    if (is_in_body(resolved.value)) {
-      resolved.function = ir::GlobalId(handle.function_);
-      const ir::Global& function = resolved.module[resolved.function];
-      if (!function.body || function.body_generation != handle.generation_) refuse_stale();
-      const bool is_gone = resolved.value.is_block()
-                               ? !function.body->is_attached(resolved.value.block())
-                               : is_erased((*function.body)[resolved.value.inst()]);
-      if (is_gone) refuse_stale();
-    } else if (resolved.value.is_global() && resolved.module[resolved.value.global()].is_erased) {
-      refuse_stale();
-    }
+    require_live(resolved.module, handle);
+    if (is_in_body(resolved.value)) resolved.function = ir::GlobalId(handle.function_);
     return resolved;
   }
 
   /// A value that may be used in `scope`.
   static ir::Value id(const Scope& scope, const Value& handle) {
     if (handle.state_ != scope.state) refuse_foreign(handle.state_);
-    const Resolved resolved = resolve(handle);
-    if (resolved.function && resolved.function != scope.function) {
+    require_live(scope.module, handle);
+    const ir::Value value = ir::Value::from_bits(handle.bits_);
+    if (is_in_body(value) && handle.function_ != scope.function.index) {
       usage_error(scope.function ? "the value belongs to another function"
                                  : "a constant is needed here");
     }
-    return resolved.value;
+    return value;
   }
 
   static Type wrap(const Scope& scope, ir::TypeId id) {
@@ -119,8 +111,20 @@ struct Access {
 
  private:
   static bool is_in_body(ir::Value value) { return value.is_local() || value.is_block(); }
-  static bool is_erased(const ir::Inst& inst) {
-    return inst.opcode == ir::Opcode::Erased || inst.opcode == ir::Opcode::Forward;
+  [[gnu::always_inline]] static void require_live(const ir::Module& module, const Value& handle) {
+    const ir::Value value = ir::Value::from_bits(handle.bits_);
+    if (!is_in_body(value)) {
+      if (value.is_global() && module[value.global()].is_erased) refuse_stale();
+      return;
+    }
+    const ir::Global& function = module[ir::GlobalId(handle.function_)];
+    if (!function.body || function.body_generation != handle.generation_) refuse_stale();
+    if (value.is_block()) {
+      if (!function.body->is_attached(value.block())) refuse_stale();
+      return;
+    }
+    const ir::Opcode opcode = (*function.body)[value.inst()].opcode;
+    if (opcode == ir::Opcode::Erased || opcode == ir::Opcode::Forward) refuse_stale();
   }
   [[noreturn, gnu::cold]] static void refuse_foreign(const StatePointer& state) {
     scope(state);

@@ -10,6 +10,8 @@
 namespace dropforge::ir {
 namespace {
 
+constexpr std::span<const Value> kNoOperands;
+
 std::string list_types(const Module& module, std::span<const TypeId> types) {
   std::string text;
   for (const TypeId type : types) append(text, text.empty() ? "" : ", ", print_type(module, type));
@@ -44,6 +46,13 @@ std::string describe_context(const Module& module, const Operation& operation) {
   }
   type_error(concat(name_of(operation.inst.opcode), ": ", problem, "; got ",
                     list_types(module, types), describe_context(module, operation)));
+}
+
+[[noreturn, gnu::cold]] void refuse_position(const Module& module, Builder::Position position,
+                                             Opcode opcode) {
+  throw InvalidInput({}, "UsageError",
+                     concat(name_of(opcode), ": a terminator must be last in the block ",
+                            print_operand(module, position.function, position.block)));
 }
 
 Inst with_extra(Inst inst, uint32_t extra) {
@@ -112,11 +121,9 @@ TypeId gep_result(TypeTable& types, std::span<const TypeId> operand_types) {
 }
 
 std::span<const TypeId> Builder::types_of(std::span<const Value> operands) {
-  if (types_.size() < operands.size()) types_.resize(operands.size());
-  const Body& current = body();
-  for (size_t at = 0; at < operands.size(); ++at)
-    types_[at] = module_.type_of(current, operands[at]);
-  return {types_.data(), operands.size()};
+  types_.clear();
+  for (const Value operand : operands) types_.push_back(type_of(operand));
+  return types_;
 }
 
 std::span<const Value> Builder::join(Value first, std::span<const Value> middle,
@@ -128,33 +135,50 @@ std::span<const Value> Builder::join(Value first, std::span<const Value> middle,
 }
 
 InstId Builder::emit(const Inst& inst, std::span<const Value> operands) {
+  check(inst, operands, types_of(operands).data());
+  return insert(body().create(inst, operands));
+}
+
+template <std::same_as<Value>... Operands>
+[[gnu::always_inline]] inline InstId Builder::emit(const Inst& inst, Operands... operands) {
+  Body& current = body();
+  const std::array<Value, sizeof...(operands)> values{operands...};
+  const std::array<TypeId, sizeof...(operands)> types{module_.type_of(current, operands)...};
+  check(inst, values, types.data());
+  const InstId id = current.create(inst);
+  std::ranges::copy(values, current[id].words.begin());
+  return insert(id);
+}
+
+inline void Builder::check(const Inst& inst, std::span<const Value> operands, const TypeId* types) {
   const Global& function = module_[position.function];
-  Body& current = *function.body;
-  const TypeId result = module_.types[function.value_type].element;
-  require_well_typed(module_, rules_, {inst, operands, types_of(operands).data(), result});
+  const Body& current = *function.body;
+  require_well_typed(module_, rules_,
+                     {inst, operands, types, module_.types[function.value_type].element});
 
   const InstId last = current[position.block].last;
   if (position.next ? is_terminator(inst.opcode) : last && is_terminator(current[last].opcode)) {
-    throw InvalidInput({}, "UsageError",
-                       concat(name_of(inst.opcode), ": a terminator must be last in the block ",
-                              print_operand(module_, position.function, position.block)));
+    refuse_position(module_, position, inst.opcode);
   }
-  const InstId id = current.create(inst, operands);
+}
+
+inline InstId Builder::insert(InstId id) {
+  Body& current = body();
   if (position.next) {
     current.insert_before(position.next, id);
   } else {
     current.append(position.block, id);
   }
-  if (place && inst.opcode != Opcode::Comment) current.places.set(id, place);
+  if (place && current[id].opcode != Opcode::Comment) current.places.set(id, place);
   return id;
 }
 
 InstId Builder::binary(Opcode opcode, Value left, Value right, uint16_t flags) {
-  return emit({.opcode = opcode, .flags = flags, .type = type_of(left)}, {left, right});
+  return emit({.opcode = opcode, .flags = flags, .type = type_of(left)}, left, right);
 }
 
 InstId Builder::unary(Opcode opcode, Value operand, uint16_t flags) {
-  return emit({.opcode = opcode, .flags = flags, .type = type_of(operand)}, {operand});
+  return emit({.opcode = opcode, .flags = flags, .type = type_of(operand)}, operand);
 }
 
 InstId Builder::compare(Predicate predicate, Value left, Value right, uint16_t flags) {
@@ -162,34 +186,34 @@ InstId Builder::compare(Predicate predicate, Value left, Value right, uint16_t f
                .detail = static_cast<uint8_t>(predicate),
                .flags = flags,
                .type = module_.types.shaped_like(type_of(left), kI1)},
-              {left, right});
+              left, right);
 }
 
 InstId Builder::cast(Opcode opcode, Value operand, TypeId type) {
-  return emit({.opcode = opcode, .type = type}, {operand});
+  return emit({.opcode = opcode, .type = type}, operand);
 }
 
 InstId Builder::select(Value condition, Value if_true, Value if_false, uint16_t flags) {
-  return emit({.opcode = Opcode::Select, .flags = flags, .type = type_of(if_true)},
-              {condition, if_true, if_false});
+  return emit({.opcode = Opcode::Select, .flags = flags, .type = type_of(if_true)}, condition,
+              if_true, if_false);
 }
 
 InstId Builder::phi(TypeId type, uint16_t flags) {
-  return emit({.opcode = Opcode::Phi, .flags = flags, .type = type}, {});
+  return emit({.opcode = Opcode::Phi, .flags = flags, .type = type}, kNoOperands);
 }
 
 InstId Builder::allocate(TypeId type, Value count) {
   const TypeId pointer = module_.types.pointer(default_address_space(module_.data_layout, 'A'));
   return emit(with_extra({.opcode = Opcode::Alloca, .type = pointer}, type.index),
-              {count ? count : module_.integer(kI32, 1)});
+              count ? count : module_.integer(kI32, 1));
 }
 
 InstId Builder::load(TypeId type, Value address, MemoryAccess access) {
-  return emit(memory_inst(Opcode::Load, type, access), {address});
+  return emit(memory_inst(Opcode::Load, type, access), address);
 }
 
 InstId Builder::store(Value value, Value address, MemoryAccess access) {
-  return emit(memory_inst(Opcode::Store, kVoid, access), {value, address});
+  return emit(memory_inst(Opcode::Store, kVoid, access), value, address);
 }
 
 InstId Builder::gep(TypeId element, Value base, std::span<const Value> indices, uint16_t flags) {
@@ -203,7 +227,7 @@ InstId Builder::gep(TypeId element, Value base, std::span<const Value> indices, 
 InstId Builder::atomic_rmw(RmwOperation operation, Value address, Value value, Ordering ordering) {
   return emit(memory_inst(Opcode::AtomicRMW, type_of(value), {.ordering = ordering},
                           static_cast<unsigned>(operation)),
-              {address, value});
+              address, value);
 }
 
 InstId Builder::cmpxchg(Value address, Value expected, Value replacement, Ordering ordering,
@@ -213,7 +237,7 @@ InstId Builder::cmpxchg(Value address, Value expected, Value replacement, Orderi
   const TypeId pair[] = {module_.types[type].kind <= TypeKind::Pointer ? type : kI1, kI1};
   return emit(memory_inst(Opcode::CmpXchg, module_.types.literal_struct(pair),
                           {.ordering = ordering}, static_cast<unsigned>(on_failure)),
-              {address, expected, replacement});
+              address, expected, replacement);
 }
 
 InstId Builder::fence(Ordering ordering, std::string_view scope) {
@@ -221,11 +245,11 @@ InstId Builder::fence(Ordering ordering, std::string_view scope) {
   MemoryFlags memory = inst.memory();
   memory.scope = module_.sync_scope(module_.strings.intern(scope));
   inst.set_memory(memory);
-  return emit(inst, {});
+  return emit(inst, kNoOperands);
 }
 
 InstId Builder::next_argument(Value list, TypeId type) {
-  return emit({.opcode = Opcode::VAArg, .type = type}, {list});
+  return emit({.opcode = Opcode::VAArg, .type = type}, list);
 }
 
 TypeId Builder::pointee(Value address) const {
@@ -242,29 +266,29 @@ InstId Builder::extract_value(Value aggregate, std::span<const uint32_t> indices
   const TypeId member = member_type(module_.types, type_of(aggregate), indices);
   return emit(with_extra({.opcode = Opcode::ExtractValue, .type = member ? member : kVoid},
                          module_.index_lists.intern(indices).index),
-              {aggregate});
+              aggregate);
 }
 
 InstId Builder::insert_value(Value aggregate, Value member, std::span<const uint32_t> indices) {
   return emit(with_extra({.opcode = Opcode::InsertValue, .type = type_of(aggregate)},
                          module_.index_lists.intern(indices).index),
-              {aggregate, member});
+              aggregate, member);
 }
 
 InstId Builder::extract_element(Value vector, Value index) {
   return emit({.opcode = Opcode::ExtractElement, .type = module_.types.scalar_of(type_of(vector))},
-              {vector, index});
+              vector, index);
 }
 
 InstId Builder::insert_element(Value vector, Value element, Value index) {
-  return emit({.opcode = Opcode::InsertElement, .type = type_of(vector)}, {vector, element, index});
+  return emit({.opcode = Opcode::InsertElement, .type = type_of(vector)}, vector, element, index);
 }
 
 InstId Builder::shuffle_vector(Value first, Value second, Value mask) {
   const Type& vector = module_.types[type_of(first)];
   const TypeId type =
       vector.is_vector() ? module_.types.shaped_like(type_of(mask), vector.element) : kVoid;
-  return emit({.opcode = Opcode::ShuffleVector, .type = type}, {first, second, mask});
+  return emit({.opcode = Opcode::ShuffleVector, .type = type}, first, second, mask);
 }
 
 InstId Builder::call(TypeId signature, Value callee, std::span<const Value> arguments,
@@ -306,7 +330,7 @@ InstId Builder::call_intrinsic(Intrinsic intrinsic, std::span<const TypeId> over
 }
 
 InstId Builder::landing_pad(TypeId type, uint16_t flags) {
-  return emit({.opcode = Opcode::LandingPad, .flags = flags, .type = type}, {});
+  return emit({.opcode = Opcode::LandingPad, .flags = flags, .type = type}, kNoOperands);
 }
 
 InstId Builder::terminate(Opcode opcode, std::span<const Value> operands) {
@@ -317,7 +341,8 @@ InstId Builder::comment(std::string_view text) {
   if (text.find_first_of("\r\n") != std::string_view::npos) {
     throw InvalidInput({}, "UsageError", "a comment must be one line");
   }
-  return emit(with_extra({.opcode = Opcode::Comment}, module_.strings.intern(text).index), {});
+  return emit(with_extra({.opcode = Opcode::Comment}, module_.strings.intern(text).index),
+              kNoOperands);
 }
 
 }  // namespace dropforge::ir

@@ -4,6 +4,7 @@
 // The ids must be valid, and locals must belong to the function that is being built.
 #pragma once
 
+#include <concepts>
 #include <span>
 #include <string>
 #include <string_view>
@@ -93,9 +94,11 @@ class Builder {
  private:
   Body& body() const { return *module_[position.function].body; }
   InstId emit(const Inst& inst, std::span<const Value> operands);
-  InstId emit(const Inst& inst, std::initializer_list<Value> operands) {
-    return emit(inst, std::span(operands));
-  }
+  /// For opcodes that keep their operands in the record.
+  template <std::same_as<Value>... Operands>
+  InstId emit(const Inst& inst, Operands... operands);
+  void check(const Inst& inst, std::span<const Value> operands, const TypeId* types);
+  InstId insert(InstId id);
   /// `first`, `middle` and `last` in one list, which lasts until the next is made.
   std::span<const Value> join(Value first, std::span<const Value> middle,
                               std::span<const Value> last = {});

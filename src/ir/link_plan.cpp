@@ -149,11 +149,8 @@ class Planner {
       check_appending(id, rival);
       return {namesake, global.is_declaration() ? Copying::Never : Copying::Always};
     }
-    if (is_outvoted) {
-      return {namesake,
-              is_discardable && !defines_symbol(rival) ? Copying::IfUsed : Copying::Never};
-    }
-    return {namesake, wins(id, rival) ? Copying::Always : Copying::Never};
+    if (!is_outvoted && wins(id, rival)) return {namesake, Copying::Always};
+    return {namesake, is_discardable && !defines_symbol(rival) ? Copying::IfUsed : Copying::Never};
   }
 
   bool wins(GlobalId id, const Global& rival) const {

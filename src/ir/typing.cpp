@@ -6,24 +6,8 @@
 namespace dropforge::ir {
 namespace {
 
-constexpr char kWrongResult[] = "the result type does not follow from the operands";
-constexpr char kMismatch[] = "the operands must have the same type";
-constexpr char kNeedsIntegers[] = "the operands must be integers or vectors of integers";
-constexpr char kNeedsFloats[] = "the operands must be floats or vectors of floats";
-constexpr char kNeedsAddress[] = "the address must be a pointer";
-constexpr char kNeedsBlock[] = "a branch target must be a block";
-constexpr char kNeedsValue[] = "void, labels, metadata and functions are not values";
-
-Problem expect_result(const Inst& inst, TypeId type) {
-  return unless(inst.type == type, kWrongResult);
-}
-
 bool are_blocks(std::span<const Value> operands) {
   return std::ranges::all_of(operands, &Value::is_block);
-}
-
-bool is_member_type(const Type& type) {
-  return is_value_type(type) && type.kind != TypeKind::Token;
 }
 
 // Of a number or a vector of numbers; zero for anything else.
@@ -43,31 +27,6 @@ std::optional<int64_t> field_number(const Module& module, Value index, TypeId ty
   const std::span<const Value> lanes = record->operands();
   if (std::ranges::count(lanes, lanes[0]) != std::ssize(lanes)) return std::nullopt;
   return module.integer_value(lanes[0]);
-}
-
-Problem check_funclet(const Operation& operation) {
-  const auto& [inst, operands, types, function_result] = operation;
-  const size_t count = operands.size();
-  const size_t least = inst.opcode != Opcode::CatchSwitch ? 1 : 2 + (inst.flags & kUnwindsToBlock);
-  if (count < least || (inst.opcode == Opcode::CleanupRet && count > 2)) return kMalformed;
-  if (types[0] != kToken) return "a funclet's parent or pad must be a token";
-  if (is_terminator(inst.opcode) && !are_blocks(operands.subspan(1))) return kNeedsBlock;
-  const bool returns = inst.opcode == Opcode::CatchRet || inst.opcode == Opcode::CleanupRet;
-  return expect_result(inst, returns ? kVoid : kToken);
-}
-
-Problem check_debug_record(const Operation& operation) {
-  const auto kind = static_cast<DebugRecordKind>(operation.inst.detail);
-  const std::span<const Value> operands = operation.operands;
-  const size_t fixed = kind == DebugRecordKind::Assign ? 6 : 3;
-  const bool has_one_value =
-      kind != DebugRecordKind::Label && (operation.inst.flags & kArgumentList) == 0;
-  if (kind > DebugRecordKind::Label || operands.size() < fixed + (has_one_value ? 1 : 0)) {
-    return kMalformed;
-  }
-  const bool has_expression = kind == DebugRecordKind::Label || operands[1].is_metadata();
-  return unless(operands[0].is_metadata() && has_expression && operands[2].is_metadata(),
-                kMalformed);
 }
 
 }  // namespace
@@ -173,54 +132,33 @@ Problem TypeRules::check_fast_math(const Inst& inst) const {
                 "fast-math flags need a floating-point result");
 }
 
-Problem TypeRules::check_by_shape(const Operation& operation) {
-  const Inst& inst = operation.inst;
-  const TypeId* types = operation.types;
-  switch (info(inst.opcode).shape) {
-    case Shape::Placeholder: return kMalformed;
-    case Shape::Return:
-    case Shape::Branch:
-    case Shape::IndirectBr:
-    case Shape::Unreachable:
-    case Shape::Resume: return check_control(operation);
-    case Shape::Switch: return check_switch(operation);
-    case Shape::Call: return check_call(operation);
-    case Shape::LandingPad: return check_landing_pad(operation);
-    case Shape::Funclet: return check_funclet(operation);
-    case Shape::IntBinary:
-      if (types[0] != types[1]) return kMismatch;
-      return is_integer_like(types[0]) ? expect_result(inst, types[0]) : kNeedsIntegers;
-    case Shape::FloatBinary:
-      if (types[0] != types[1]) return kMismatch;
-      [[fallthrough]];
-    case Shape::FloatUnary:
-      return is_float_like(types[0]) ? expect_result(inst, types[0]) : kNeedsFloats;
-    case Shape::Compare: return check_compare(operation);
-    case Shape::Cast: return check_cast(operation);
-    case Shape::Alloca: return check_alloca(operation);
-    case Shape::Load:
-    case Shape::Store: return check_access(operation);
-    case Shape::Fence:
-    case Shape::CmpXchg:
-    case Shape::AtomicRMW: return check_atomic(operation);
-    case Shape::GetElementPtr: return check_gep(operation);
-    case Shape::Phi: return check_phi(operation);
-    case Shape::Select: return check_select(operation);
-    case Shape::Freeze:
-      return is_member_type(types_[types[0]]) ? expect_result(inst, types[0]) : kNeedsValue;
-    case Shape::VAArg:
-      if (!types_[types[0]].is_pointer()) return kNeedsAddress;
-      return unless(is_sized(inst.type), "va_arg needs a sized type");
-    case Shape::ExtractValue:
-    case Shape::InsertValue: return check_member(operation);
-    case Shape::ExtractElement:
-    case Shape::InsertElement: return check_element(operation);
-    case Shape::ShuffleVector: return check_shuffle(operation);
-    case Shape::DebugRecord: return check_debug_record(operation);
-    case Shape::Text:
-      return unless(!inst.text() || inst.text().index < module_.strings.size(), kMalformed);
+Problem TypeRules::check(const Operation& operation) {
+  return check(info(operation.inst.opcode).shape, operation);
+}
+
+Problem TypeRules::check_funclet(const Operation& operation) {
+  const auto& [inst, operands, types, function_result] = operation;
+  const size_t count = operands.size();
+  const size_t least = inst.opcode != Opcode::CatchSwitch ? 1 : 2 + (inst.flags & kUnwindsToBlock);
+  if (count < least || (inst.opcode == Opcode::CleanupRet && count > 2)) return kMalformed;
+  if (types[0] != kToken) return "a funclet's parent or pad must be a token";
+  if (is_terminator(inst.opcode) && !are_blocks(operands.subspan(1))) return kNeedsBlock;
+  const bool returns = inst.opcode == Opcode::CatchRet || inst.opcode == Opcode::CleanupRet;
+  return expect_result(inst, returns ? kVoid : kToken);
+}
+
+Problem TypeRules::check_debug_record(const Operation& operation) {
+  const auto kind = static_cast<DebugRecordKind>(operation.inst.detail);
+  const std::span<const Value> operands = operation.operands;
+  const size_t fixed = kind == DebugRecordKind::Assign ? 6 : 3;
+  const bool has_one_value =
+      kind != DebugRecordKind::Label && (operation.inst.flags & kArgumentList) == 0;
+  if (kind > DebugRecordKind::Label || operands.size() < fixed + (has_one_value ? 1 : 0)) {
+    return kMalformed;
   }
-  return kMalformed;
+  const bool has_expression = kind == DebugRecordKind::Label || operands[1].is_metadata();
+  return unless(operands[0].is_metadata() && has_expression && operands[2].is_metadata(),
+                kMalformed);
 }
 
 Problem TypeRules::check_control(const Operation& operation) const {
@@ -233,13 +171,6 @@ Problem TypeRules::check_control(const Operation& operation) const {
       if (types[0] != function_result || function_result == kVoid) {
         return "the value must have the function's result type";
       }
-      break;
-    case Opcode::Br:
-      if (!operands[0].is_block()) return kNeedsBlock;
-      break;
-    case Opcode::CondBr:
-      if (types[0] != kI1) return "a branch's condition must be i1";
-      if (!operands[1].is_block() || !operands[2].is_block()) return kNeedsBlock;
       break;
     case Opcode::IndirectBr:
       if (operands.empty()) return kMalformed;

@@ -41,6 +41,13 @@ class FunctionVerifier {
     BlockId block;  ///< Where the value is needed: for a phi, at the end of the incoming block.
   };
 
+  /// An instruction that the walk has passed. Others, and invokes, have rank zero.
+  struct Passed {
+    uint32_t rank;  ///< Of its block.
+    uint32_t type;
+  };
+  static constexpr uint32_t kEntryRank = UINT32_MAX;
+
   /// What a phi must say about one predecessor of its block.
   struct Edge {
     BlockId target{};
@@ -52,10 +59,13 @@ class FunctionVerifier {
 
   // The walk, in verify_body.cpp.
   void check_block(BlockId block);
-  void check_instruction(InstId id, const Inst& inst);
+  template <Opcode Model>
+  void check_like(InstId id, const Inst& inst);
   TypeId check_operand(InstId id, Value operand);
+  TypeId check_label(InstId id, Value operand);
+  TypeId check_callee(InstId id, Value operand);
   TypeId check_distant_local(InstId id, InstId definition);
-  TypeId check_rare_operand(InstId id, Value operand, bool is_callee);
+  TypeId check_rare_operand(InstId id, Value operand);
   void check_position(InstId id, const Inst& inst);
   void check_cases(InstId id);
   void check_call(InstId id, const Inst& inst);
@@ -89,8 +99,10 @@ class FunctionVerifier {
   TypeId result_type_;
   TypeId exception_type_;
   BlockId block_;
-  /// The block of each instruction that the walk has passed, unless it is an invoke.
-  SideTable<InstId, BlockId> passed_;
+  /// Counts blocks from one, but is highest for the entry block, whose values all others may use.
+  uint32_t rank_ = 0;
+  /// With a last entry that is never passed, for operands that are not instructions.
+  SideTable<InstId, Passed> passed_;
   std::vector<TypeId> operand_types_;
   std::vector<Use> distant_uses_;
   std::vector<BlockId> phi_blocks_;

@@ -20,6 +20,11 @@ const Constant* as_inline_assembly(const Module& module, Value value) {
   return record != nullptr && record->kind == ConstantKind::InlineAsm ? record : nullptr;
 }
 
+bool is_block_of(const Body& body, Value value) {
+  return value.is_block() && value.block().index < body.block_limit() &&
+         body.is_attached(value.block());
+}
+
 // tailcc and swifttailcc, whose callees pop their own arguments.
 bool always_tail_calls(CallingConvention convention) {
   return convention == CallingConvention{18} || convention == CallingConvention{20};
@@ -42,86 +47,132 @@ void FunctionVerifier::verify(GlobalId function) {
   phi_blocks_.clear();
   pads_.clear();
   invokes_.clear();
-  passed_.assign(body_->inst_limit(), BlockId());
+  passed_.clear();
+  passed_.resize(body_->inst_limit() + 1);
 
   const IdRange<InstId> arguments(body_->argument_count());
   bool arguments_match = body_->argument_count() == signature.members.size();
   for (const InstId argument : arguments) {
     arguments_match =
         arguments_match && (*body_)[argument].type == signature.members[argument.index];
-    passed_[argument] = body_->entry();
+    passed_[argument] = {kEntryRank, (*body_)[argument].type.index};
   }
   if (!arguments_match) fail("the arguments do not match the function's type");
 
-  for (const BlockId block : body_->blocks()) check_block(block);
+  rank_ = kEntryRank;
+  for (const BlockId block : body_->blocks()) {
+    check_block(block);
+    rank_ = rank_ == kEntryRank ? 1 : rank_ + 1;
+  }
   check_flow();
 }
 
+// Locals and small integers alternate unpredictably, so arithmetic tells them apart, not a branch.
 [[gnu::always_inline]] inline TypeId FunctionVerifier::check_operand(InstId id, Value operand) {
-  const Body& body = *body_;
-  // Every other kind of value reads as an index beyond the table.
-  if (const InstId definition = operand.inst(); passed_.contains(definition)) {
-    const BlockId home = passed_[definition];
-    if (home == block_ || home == body.entry()) return body[definition].type;
-    return check_distant_local(id, definition);
+  const size_t limit = passed_.size() - 1;
+  const Passed local = passed_[InstId(std::min<size_t>(operand.bits(), limit))];
+  const uint32_t small_type =
+      (operand.bits() - Value::small_int(kI1, 0).bits()) >> Value::kSmallIntBits;
+  const uint32_t if_small = small_type < Value::kSmallIntTypes ? UINT32_MAX : 0;
+  if ((local.rank | if_small) >= rank_) [[likely]] {
+    return TypeId(local.type | (small_type & if_small));
   }
-  if (operand.is_small_int()) {
-    if (operand.small_int_type().index < Value::kSmallIntTypes) return operand.small_int_type();
-  } else if (operand.is_block()) {
-    if (operand.block().index < body.block_limit() && body.is_attached(operand.block())) {
-      return kLabel;
-    }
-  }
-  return {};
+  return operand.bits() < limit ? check_distant_local(id, operand.inst())
+                                : check_rare_operand(id, operand);
 }
 
-[[gnu::always_inline]] inline void FunctionVerifier::check_instruction(InstId id,
-                                                                       const Inst& inst) {
-  const std::span<const Value> operands = body_->operands(inst);
-  if (operands.size() > operand_types_.size()) [[unlikely]] {
+[[gnu::always_inline]] inline TypeId FunctionVerifier::check_label(InstId id, Value operand) {
+  return is_block_of(*body_, operand) ? kLabel : check_operand(id, operand);
+}
+
+// Only a callee may be an intrinsic or inline assembly.
+[[gnu::always_inline]] inline TypeId FunctionVerifier::check_callee(InstId id, Value operand) {
+  if (operand.is_global() && operand.global().index < module_.global_limit()) {
+    if (const Global& global = module_[operand.global()]; !global.is_erased) return global.type;
+  } else if (exists(module_, operand) && as_inline_assembly(module_, operand) != nullptr) {
+    return kPtr;
+  }
+  return check_operand(id, operand);
+}
+
+// Compiled once for each common kind of instruction, whose row in the opcode table is then known.
+// `Model` is an opcode with the same shape and operand count, or Erased to look them up.
+template <Opcode Model>
+[[gnu::always_inline]] inline void FunctionVerifier::check_like(InstId id, const Inst& inst) {
+  const Opcode opcode = Model == Opcode::Erased ? inst.opcode : Model;
+  const Shape shape = info(opcode).shape;
+  constexpr bool kIsFixed = Model != Opcode::Erased && info(Model).operand_count != kPooled;
+  const std::span<const Value> operands =
+      kIsFixed ? std::span(inst.words.data(), info(Model).operand_count) : body_->operands(inst);
+  if (!kIsFixed && operands.size() > operand_types_.size()) [[unlikely]] {
     operand_types_.resize(operands.size());
   }
-  TypeId* types = operand_types_.data();
-  const Shape shape = info(inst.opcode).shape;
-  for (size_t at = 0; at < operands.size(); ++at) {
-    types[at] = check_operand(id, operands[at]);
-    if (!types[at])
-      types[at] = check_rare_operand(id, operands[at], at == 0 && shape == Shape::Call);
+  TypeId few_types[3];
+  TypeId* types = kIsFixed ? few_types : operand_types_.data();
+  if constexpr (kIsFixed) {
+    static_assert(info(Model).operand_count <= 2 || Model == Opcode::CondBr);
+    types[0] = Model == Opcode::Br ? check_label(id, operands[0]) : check_operand(id, operands[0]);
+    if (operands.size() == 2) types[1] = check_operand(id, operands[1]);
+    if (Model == Opcode::CondBr) {
+      types[1] = check_label(id, operands[1]);
+      types[2] = check_label(id, operands[2]);
+    }
+  } else {
+    size_t at = 0;
+    if (shape == Shape::Call && !operands.empty()) types[at++] = check_callee(id, operands[0]);
+    for (; at < operands.size(); ++at) types[at] = check_operand(id, operands[at]);
   }
   if (inst.type > kVoid && inst.type.index >= module_.types.size()) fail(id, kMalformed);
-  if (const Problem problem = rules_.check({inst, operands, types, result_type_})) {
+  if (const Problem problem = rules_.check(shape, {inst, operands, types, result_type_})) {
     fail(id, problem);
   }
-
-  constexpr auto kBit = [](Shape special) { return uint64_t{1} << static_cast<int>(special); };
-  constexpr uint64_t kSpecialShapes = kBit(Shape::Call) | kBit(Shape::Switch) | kBit(Shape::Phi) |
-                                      kBit(Shape::LandingPad) | kBit(Shape::Funclet) |
-                                      kBit(Shape::Resume) | kBit(Shape::Text);
-  passed_[id] = block_;
-  if ((kBit(shape) & kSpecialShapes) != 0) check_position(id, inst);
+  if (is_terminator(opcode) == static_cast<bool>(inst.next)) {
+    fail(id, inst.next ? "a terminator must be the last instruction of its block"
+                       : "the block does not end in a terminator");
+  }
+  passed_[id] = {rank_, inst.type.index};
+  if (Model == Opcode::Call) check_call(id, inst);
+  if (Model == Opcode::Erased) check_position(id, inst);
 }
 
 void FunctionVerifier::check_block(BlockId block) {
   const Body& body = *body_;
   block_ = block;
-  const InstId last = body[block].last;
-  if (!last) fail(concat("the block ", print_operand(module_, function_, block), " is empty"));
-  for (InstId id = body[block].first;;) {
+  InstId id = body[block].first;
+  if (!id) fail(concat("the block ", print_operand(module_, function_, block), " is empty"));
+  for (; id; id = body[id].next) {
     const Inst& inst = body[id];
-    check_instruction(id, inst);
-    if (is_terminator(inst.opcode) != (id == last)) {
-      fail(id, id == last ? "the block does not end in a terminator"
-                          : "a terminator must be the last instruction of its block");
+    switch (inst.opcode) {
+      using enum Opcode;
+      case Load: check_like<Load>(id, inst); break;
+      case Store: check_like<Store>(id, inst); break;
+      case Alloca: check_like<Alloca>(id, inst); break;
+      case GetElementPtr: check_like<GetElementPtr>(id, inst); break;
+      case Call: check_like<Call>(id, inst); break;
+      case Br: check_like<Br>(id, inst); break;
+      case CondBr: check_like<CondBr>(id, inst); break;
+      case ICmp: check_like<ICmp>(id, inst); break;
+      case Add:
+      case Sub:
+      case Mul:
+      case Shl:
+      case LShr:
+      case AShr:
+      case And:
+      case Or:
+      case Xor: check_like<Add>(id, inst); break;
+      case Trunc:
+      case ZExt:
+      case SExt: check_like<Trunc>(id, inst); break;
+      default: check_like<Erased>(id, inst);
     }
-    if (id == last) break;
-    id = inst.next;
   }
 }
 
 TypeId FunctionVerifier::check_distant_local(InstId id, InstId definition) {
   const Body& body = *body_;
   const Inst& record = body[definition];
-  if (!passed_[definition]) {
+  if (passed_[definition].rank == 0) {
     if (record.opcode == Opcode::Erased) fail(id, "an operand has been erased");
     if (record.opcode == Opcode::Forward) fail(id, "an operand has been replaced");
     if (!record.block || !body.is_attached(record.block)) fail(id, "an operand is in no block");
@@ -135,7 +186,8 @@ TypeId FunctionVerifier::check_distant_local(InstId id, InstId definition) {
   return record.type;
 }
 
-TypeId FunctionVerifier::check_rare_operand(InstId id, Value operand, bool is_callee) {
+TypeId FunctionVerifier::check_rare_operand(InstId id, Value operand) {
+  if (is_block_of(*body_, operand)) return kLabel;
   if (!exists(module_, operand)) [[unlikely]] {
     if (!operand && (*body_)[id].opcode == Opcode::DebugRecord) return kVoid;
     fail(id, !operand             ? "an operand is missing"
@@ -143,12 +195,6 @@ TypeId FunctionVerifier::check_rare_operand(InstId id, Value operand, bool is_ca
                                   : "an operand does not exist");
   }
   if (operand.is_metadata()) return kMetadata;
-  if (is_callee) {
-    if (operand.is_global() && !module_[operand.global()].is_erased) {
-      return module_[operand.global()].type;
-    }
-    if (as_inline_assembly(module_, operand) != nullptr) return kPtr;
-  }
   if (const Problem problem = constants_.check(operand)) fail_on(id, problem);
   return module_.type_of(operand);
 }
@@ -172,7 +218,10 @@ void FunctionVerifier::check_position(InstId id, const Inst& inst) {
       }
       break;
     }
-    default: check_exception_handling(id);
+    case Shape::LandingPad:
+    case Shape::Funclet:
+    case Shape::Resume: check_exception_handling(id); break;
+    default: break;
   }
 }
 

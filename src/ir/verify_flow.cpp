@@ -52,8 +52,9 @@ void FunctionVerifier::check_phis(BlockId block) {
       if (edge.value != value) fail_for_edge(" brings two different values");
       if (++edge.entries > edge.count) fail_for_edge(" has more entries than edges");
       if (!value.is_local()) continue;
-      const BlockId home = passed_[value.inst()];
-      if (home != from && home != body.entry()) distant_uses_.push_back({phi, value.inst(), from});
+      const uint32_t rank = passed_[value.inst()].rank;
+      const bool is_settled = rank == kEntryRank || (rank != 0 && body[value.inst()].block == from);
+      if (!is_settled) distant_uses_.push_back({phi, value.inst(), from});
     }
     if (operands.size() / 2 != predecessors.size()) {
       fail(phi, "a phi needs an entry for each edge into its block");
