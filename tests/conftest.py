@@ -1,13 +1,15 @@
 """Fixtures for the tests that drive the command."""
 
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
+from toolchain import COMMAND, LEVELS
 
-ROOT = Path(__file__).resolve().parent.parent
-COMMAND = Path(os.environ.get("DROPFORGE", ROOT / "build" / "bin" / "dropforge")).resolve()
+
+@pytest.fixture(params=LEVELS)
+def level(request):
+    """Runs the test at each optimisation level."""
+    return request.param
 
 
 @pytest.fixture

@@ -1,0 +1,132 @@
+"""GCC's execution tests. Each one that LLVM passes must pass, or be refused by name.
+
+As a script, lists the failures with their IR: test_gcc_torture.py [-O0] [--refusals] [NAME...]
+"""
+
+import argparse
+import re
+import sys
+import tempfile
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import toolchain
+from toolchain import COMMAND, LEVELS, ToolError, attempt, cached, cached_text, version_of
+
+SUITE = "gcc.c-torture/execute"
+OLD_C = ["-std=gnu17", "-w", "-Wno-implicit-function-declaration", "-Wno-implicit-int"]
+OLD_C += ["-Wno-int-conversion", "-Wno-incompatible-pointer-types", "-Wno-return-mismatch"]
+MEANINGFUL_OPTION = re.compile(
+    r"-fwrapv|-fno-strict-(?:aliasing|overflow)|-std=\w+|-fgnu89-inline|-fno-builtin[\w-]*"
+    r"|-f(?:un)?signed-char|-fno-common|-fno-trapping-math|-finstrument-functions"
+)
+TIMEOUT = 20
+LEAST_REFERENCE_TESTS = 1500
+LEAST_PASS_RATE = 0.93
+
+
+def sources():
+    tarball = max(Path("/usr/src/gcc-12").glob("gcc-12*.tar.xz"))
+    members = [f"*/gcc/testsuite/{SUITE}/*"]
+
+    def extract(folder):
+        folder.mkdir()
+        options = ["--strip-components=3", "--wildcards"]
+        toolchain.output_of("tar", "-xf", tarball, *options, *members, cwd=folder)
+
+    suite = cached("gcc-tests", [tarball.name, members], extract) / SUITE
+    return sorted([*suite.glob("*.c"), *suite.glob("ieee/*.c")])
+
+
+def options_of(source):
+    """Those that change the program's meaning, and that are not for some other target."""
+    directive = r"dg-(?:additional-)?options\s+(.*)"
+    lines = re.findall(directive, source.read_text(errors="replace"))
+    general = [line for line in lines if "target" not in line or "x86_64" in line]
+    return MEANINGFUL_OPTION.findall(" ".join(general))
+
+
+def reference_ir(source, folder):
+    """The test's IR, or None unless clang accepts the test and LLVM passes it."""
+    flags = [*OLD_C, *options_of(source)]
+
+    def judge():
+        try:
+            ir = toolchain.emit_ir(source, *flags)
+        except ToolError:
+            return "rejected"
+        outcome = attempt("lli-22", "-O0", ir, cwd=folder, timeout=TIMEOUT)
+        return "passes" if outcome.status == 0 else "fails"
+
+    key = [version_of(toolchain.CLANG), version_of("lli-22"), flags, source.read_bytes()]
+    passes = cached_text(f"{source.stem}.verdict", key, judge) == "passes"
+    return toolchain.emit_ir(source, *flags) if passes else None
+
+
+@dataclass
+class Tally:
+    total: int = 0
+    passed: int = 0
+    refusals: dict = field(default_factory=lambda: defaultdict(list))
+    failures: list = field(default_factory=list)
+
+    def add(self, ir, outcome):
+        self.total += 1
+        if outcome.status == 0:
+            self.passed += 1
+        elif reason := toolchain.refusal(outcome):
+            self.refusals[re.sub(r"\bin (function )?'?@?[\w.]+'?[:,]? ?", "", reason)].append(ir)
+        else:
+            self.failures.append(f"{ir}: {outcome.describe()}")
+
+    def summary(self, *, lists_refusals=False):
+        refused = self.total - self.passed - len(self.failures)
+        lines = [
+            f"{self.passed} of {self.total} pass ({self.passed / max(self.total, 1):.1%}), "
+            f"{refused} are refused, {len(self.failures)} fail"
+        ]
+        for reason, files in sorted(self.refusals.items(), key=lambda item: -len(item[1])):
+            lines.append(f"{len(files):6}  {reason}")
+            if lists_refusals:
+                lines += [f"          {ir}" for ir in files]
+        return "\n".join(lines)
+
+
+def run_suite(tests, level, folder):
+    tally = Tally()
+    for source in tests:
+        if ir := reference_ir(source, folder):
+            tally.add(ir, attempt(COMMAND, "run", level, ir, cwd=folder, timeout=TIMEOUT))
+    return tally
+
+
+def test_passes_or_refuses(level, tmp_path, capsys):
+    tally = run_suite(sources(), level, tmp_path)
+    with capsys.disabled():
+        print(f"\nGCC's tests at {level}: {tally.summary()}", file=sys.stderr)
+    assert not tally.failures, "\n".join(tally.failures)
+    assert tally.total >= LEAST_REFERENCE_TESTS
+    assert tally.passed >= LEAST_PASS_RATE * tally.total
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="run only tests whose names hold one of these")
+    parser.add_argument("-O", dest="level", choices=["0", "2"], help="default: both")
+    parser.add_argument("--refusals", action="store_true", help="list the refused tests too")
+    arguments = parser.parse_args()
+    names = arguments.names or [""]
+    tests = [source for source in sources() if any(name in source.name for name in names)]
+    failed = False
+    for level in [f"-O{arguments.level}"] if arguments.level else LEVELS:
+        with tempfile.TemporaryDirectory() as folder:
+            tally = run_suite(tests, level, Path(folder))
+        summary = tally.summary(lists_refusals=arguments.refusals)
+        print(*tally.failures, f"{level}: {summary}", sep="\n", flush=True)
+        failed |= bool(tally.failures)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
