@@ -251,7 +251,7 @@ TEST(Verifier, ChecksGlobals) {
 }
 
 TEST(Verifier, AcceptsWhatLlvmDoes) {
-  const std::string cases[] = {
+  const std::vector<std::string> cases = {
       in_function("call i64 @h(float %x)"),
       in_function("ret void  dead: %a = add i32 %b, %a  %b = add i32 %a, 1"),
       in_function(
@@ -272,8 +272,9 @@ TEST(Verifier, AcceptsWhatLlvmDoes) {
       with_personality("invoke void @g() to label %a unwind label %b  b: %t = cleanuppad within "
                        "none []  cleanupret from %t unwind to caller  a:"),
       "define i32 @f(i32 %a) { %r = musttail call i32 @f(i32 %a)  ret i32 %r }",
-      "@v = global [2 x i8] zeroinitializer  @a = alias i8, getelementptr (i8, ptr @b, i64 1)  @b "
-      "= alias i8, ptr @v",
+      R"(@v = global [2 x i8] zeroinitializer
+         @a = alias i8, getelementptr (i8, ptr @b, i64 1)
+         @b = alias i8, ptr @v)",
   };
   for (const std::string& text : cases) {
     EXPECT_TRUE(llvm_accepts(text)) << text;
@@ -417,6 +418,34 @@ TEST(Verifier, RefusesBrokenGlobals) {
   EXPECT_REFUSED(module.types.function(kLabel, {}), "a function cannot return this type");
   EXPECT_REFUSED(module.types.function(kI8, {&kVoid, 1}),
                  "a function cannot take this parameter type");
+}
+
+TEST(Verifier, SurvivesRandomDamage) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  int refused = 0;
+  constexpr int kRounds = 20'000;
+  for (int round = 0; round < kRounds; ++round) {
+    Damage damaged;
+    Body& body = damaged.body;
+    const InstId id(1 + random() % (body.inst_limit() - 1));
+    const auto any_value = [&] {
+      return Value::from_bits(random() % 8 << Value::kIndexBits | random() % 9);
+    };
+    Inst inst{.opcode = static_cast<Opcode>(random() % std::size(kOpcodeInfo)),
+              .detail = static_cast<uint8_t>(random() % 2 * random()),
+              .flags = static_cast<uint16_t>(random() % 2 * random()),
+              .type = TypeId(random() % 24)};
+    inst.set_extra(static_cast<uint32_t>(random() % 24 - 1));
+    const size_t fixed = info(inst.opcode).operand_count;
+    std::vector<Value> operands(fixed == kPooled ? random() % 5 : fixed);
+    std::ranges::generate(operands, any_value);
+    const InstId added = body.create(inst, operands);
+    if (has_trait(inst.opcode, kHoldsAttachments)) body.set_attachments(added, {});
+    body.insert_before(id, added);
+    refused += verdict(damaged.module) == "valid" ? 0 : 1;
+  }
+  EXPECT_GT(refused, kRounds * 9 / 10);
+  EXPECT_LT(refused, kRounds);
 }
 
 // A quadratic or recursive verifier would not finish these.
