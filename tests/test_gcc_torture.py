@@ -76,7 +76,7 @@ class Tally:
         if outcome.status == 0:
             self.passed += 1
         elif reason := toolchain.refusal(outcome):
-            self.refusals[re.sub(r"\bin (function )?'?@?[\w.]+'?[:,]? ?", "", reason)].append(ir)
+            self.refusals[re.sub(r", in .*", "", reason)].append(ir)
         else:
             self.failures.append(f"{ir}: {outcome.describe()}")
 
