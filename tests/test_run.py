@@ -26,7 +26,7 @@ def output_of(executable):
 @each_file
 def test_llvm_agrees_with_the_expectation(tmp_path, source):
     subprocess.run(
-        ["clang-22", "-w", source, "-lm", "-latomic", "-o", tmp_path / "program"], check=True
+        ["clang-22", "-O1", "-w", source, "-lm", "-latomic", "-o", tmp_path / "program"], check=True
     )
     assert output_of(tmp_path / "program") == expected_output(source)
 

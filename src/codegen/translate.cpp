@@ -70,6 +70,7 @@ void Translator::translate(ir::GlobalId function, const ir::Cfg& cfg, FunctionPo
   body_ = function_->body.get();
   policy_ = policy;
   constant_depth_ = 0;
+  has_dropped_edges_ = false;
   if (values_.size() < body_->inst_limit()) values_.resize(body_->inst_limit());
 
   // A machine block has the number of its IR block.
@@ -96,6 +97,8 @@ void Translator::translate(ir::GlobalId function, const ir::Cfg& cfg, FunctionPo
     output.labels.push_back(
         {address.symbol, mir::BlockId((exists ? address.block : body_->entry()).index)});
   }
+  // Code behind a constant condition may name symbols that exist nowhere.
+  if (has_dropped_edges_) output.remove_unreachable(builder_.machine().constraints, machine_graph_);
 }
 
 void Translator::prepare_blocks(const ir::Cfg& cfg) {
@@ -180,6 +183,11 @@ void Translator::translate_block(ir::BlockId block) {
       case Opcode::Br: builder_.jump(edge_to(inst.words[0].block())); continue;
       case Opcode::CondBr: {
         const mir::Value condition = operand(0);
+        if (condition.is_immediate()) [[unlikely]] {
+          builder_.jump(edge_to(inst.words[condition.immediate_value() != 0 ? 1 : 2].block()));
+          has_dropped_edges_ = true;
+          continue;
+        }
         builder_.branch(condition, edge_to(inst.words[1].block()), edge_to(inst.words[2].block()),
                         static_cast<mir::Likelihood>(inst.detail));
         continue;

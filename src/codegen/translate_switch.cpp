@@ -25,6 +25,7 @@ class Translator::SwitchLowering {
         otherwise_(otherwise) {
     const ir::Body& body = *translator.body_;
     cannot_miss_ = body[body[otherwise].first].opcode == ir::Opcode::Unreachable;
+    translator.has_dropped_edges_ |= cannot_miss_;
   }
 
   /// The ranges are sorted by their signed values.
@@ -113,6 +114,13 @@ void Translator::translate_switch(const ir::Inst& inst) {
   const ir::BlockId otherwise = operands[1].block();
   const bool is_wide = builder_.type_of(subject).is_wide();
 
+  if (module_.integer_value(operands[0])) {
+    size_t match = 0;
+    for (size_t at = 2; at < operands.size(); at += 2)
+      match = operands[at] == operands[0] ? at : match;
+    has_dropped_edges_ = true;
+    return builder_.jump(edge_to(operands[match + 1].block()));
+  }
   ranges_.clear();
   for (size_t at = 2; at < operands.size(); at += 2) {
     const ir::BlockId target = operands[at + 1].block();

@@ -137,6 +137,7 @@ class Translator {
   mir::Value result_address_;  ///< Where to return to, or the `sret` argument.
   bool returns_through_memory_ = false;
   bool block_has_ended_ = false;  ///< By a tail call.
+  bool has_dropped_edges_ = false;
   uint32_t constant_depth_ = 0;
 
   SideTable<ir::InstId, mir::Value> values_;
@@ -151,6 +152,7 @@ class Translator {
   std::vector<mir::Value> leaves_;
   std::vector<mir::Argument> arguments_;
   std::vector<mir::Argument> results_;
+  FlowGraph<mir::BlockId> machine_graph_;
   std::vector<SwitchRange> ranges_;
   std::vector<mir::ListEntry> targets_;
 };

@@ -42,6 +42,8 @@ Module parse_module(std::string_view text, const std::string& file) {
     if (cause.empty()) throw;
     throw InvalidInput({file, 1, 1}, "SyntaxError", std::string(cause));
   }
+  constexpr size_t kWorthTrimming = 1 << 14;
+  if (text.size() >= kWorthTrimming) module.trim();
   return module;
 }
 

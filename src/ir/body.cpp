@@ -9,13 +9,15 @@ namespace {
 // and only ever directly follows the list that owns it.
 constexpr Value kSpareSlot = Value::from_bits(UINT32_MAX - 1);
 
+using RareAttachments = std::pair<InstId, AttachmentsId>;
+
 }  // namespace
 
 void Body::reset(std::span<const TypeId> parameters) {
   insts_.clear();
   blocks_.clear();
   pool_.clear();
-  if (!rare_attachments_.empty()) rare_attachments_ = decltype(rare_attachments_)();
+  rare_attachments_.clear();
   names.clear();
   block_names.clear();
   places.clear();
@@ -107,25 +109,24 @@ void Body::detach_block(BlockId block) {
 
 AttachmentsId Body::attachments(InstId id) const {
   if (has_trait(insts_[id].opcode, kHoldsAttachments)) return AttachmentsId(insts_[id].extra());
-  if (rare_attachments_.empty()) return {};
-  const auto found = rare_attachments_.find(id.index);
-  return found == rare_attachments_.end() ? AttachmentsId() : found->second;
+  const auto found = std::ranges::lower_bound(rare_attachments_, id, {}, &RareAttachments::first);
+  return found != rare_attachments_.end() && found->first == id ? found->second : AttachmentsId();
 }
 
 void Body::set_attachments(InstId id, AttachmentsId attachments) {
-  if (has_trait(insts_[id].opcode, kHoldsAttachments)) {
-    insts_[id].set_extra(attachments.index);
+  if (has_trait(insts_[id].opcode, kHoldsAttachments))
+    return insts_[id].set_extra(attachments.index);
+  const auto found = std::ranges::lower_bound(rare_attachments_, id, {}, &RareAttachments::first);
+  if (found != rare_attachments_.end() && found->first == id) {
+    found->second = attachments;
   } else if (attachments) {
-    rare_attachments_[id.index] = attachments;
-  } else {
-    rare_attachments_.erase(id.index);
+    rare_attachments_.emplace(found, id, attachments);
   }
 }
 
 size_t Body::bytes_used() const {
-  constexpr size_t kBytesPerMapEntry = 40;
   return sizeof(Body) + insts_.bytes_used() + blocks_.bytes_used() +
-         pool_.capacity() * sizeof(Value) + rare_attachments_.size() * kBytesPerMapEntry +
+         pool_.capacity() * sizeof(Value) + rare_attachments_.capacity() * sizeof(RareAttachments) +
          names.bytes_used() + block_names.bytes_used() + places.bytes_used() +
          spellings.bytes_used();
 }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include <span>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "ir/inst.h"
@@ -66,6 +66,8 @@ class Body {
   explicit Body(std::span<const TypeId> parameters) { reset(parameters); }
   /// Empties the body but keeps its storage.
   void reset(std::span<const TypeId> parameters);
+
+  void reserve(size_t inst_count) { insts_.reserve(inst_count); }
 
   uint32_t argument_count() const { return argument_count_; }
   /// One more than the highest id, erased and detached records included.
@@ -174,7 +176,7 @@ class Body {
   SideTable<BlockId, Block> blocks_;
   std::vector<Value> pool_;
   // Loads and stores carry nearly all attachments, and keep theirs in the record.
-  std::unordered_map<uint32_t, AttachmentsId> rare_attachments_;
+  std::vector<std::pair<InstId, AttachmentsId>> rare_attachments_;  // Sorted.
   BlockId first_block_;
   BlockId last_block_;
   uint32_t argument_count_ = 0;

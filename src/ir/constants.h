@@ -1,6 +1,7 @@
 // A module's interned constants. Make them through Module, which keeps each in its one form.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -61,18 +62,43 @@ static_assert(sizeof(Constant) == 32);
 /// references to records, but not their payloads.
 class ConstantTable {
  public:
+  /// While one exists, `threads` threads may call `intern` and read records at once.
+  class Sharing {
+   public:
+    Sharing(ConstantTable& table, size_t threads);
+    Sharing(const Sharing&) = delete;
+    Sharing& operator=(const Sharing&) = delete;
+    ~Sharing();
+
+   private:
+    friend class ConstantTable;
+    struct State;
+    ConstantTable& table_;
+    std::unique_ptr<State> state_;
+  };
+
   /// Copies the payload.
   ConstantId intern(Constant constant);
 
-  const Constant& operator[](ConstantId id) const { return constants_[id]; }
+  const Constant& operator[](ConstantId id) const {
+    if (sharing_ == nullptr) [[likely]] {
+      return constants_[id];
+    }
+    return __atomic_load_n(&shared_records_, __ATOMIC_ACQUIRE)[id.index];
+  }
   size_t size() const { return constants_.size(); }
   IdRange<ConstantId> ids() const { return constants_.ids(); }
 
+  void trim() { constants_.shrink_to_fit(); }
   size_t bytes_used() const {
     return constants_.bytes_used() + index_.bytes_used() + arena_.bytes_used();
   }
 
  private:
+  ConstantId add(Constant constant);
+
+  Sharing::State* sharing_ = nullptr;
+  const Constant* shared_records_ = nullptr;
   SideTable<ConstantId, Constant> constants_;
   HashIndex<ConstantId> index_;
   Arena arena_;

@@ -98,6 +98,7 @@ class MetadataTable {
     return named.back().nodes;
   }
 
+  void trim() { nodes_.shrink_to_fit(); }
   size_t bytes_used() const {
     return nodes_.bytes_used() + arena_.bytes_used() + attachments.bytes_used();
   }

@@ -149,6 +149,15 @@ bool Module::is_undef_or_poison(Value value) const {
          (record->kind == ConstantKind::Undef || record->kind == ConstantKind::Poison);
 }
 
+void Module::trim() {
+  strings.trim();
+  types.trim();
+  constants.trim();
+  metadata.trim();
+  globals_.shrink_to_fit();
+  call_sites_.shrink_to_fit();
+}
+
 size_t Module::bytes_used() const {
   size_t total = sizeof(Module) + strings.bytes_used() + types.bytes_used() +
                  constants.bytes_used() + attributes.bytes_used() + metadata.bytes_used() +

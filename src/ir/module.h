@@ -124,6 +124,8 @@ class Module {
     return value.is_local() ? body[value.inst()].type : type_of(value);
   }
 
+  /// Gives back the room that the tables have kept for growing.
+  void trim();
   /// Heap bytes held, spare capacity included.
   size_t bytes_used() const;
   /// Instructions in blocks, without debug records and comments.

@@ -111,6 +111,7 @@ class TypeTable {
   /// `scalar` in the shape of `shape`: a vector of it if `shape` is a vector.
   TypeId shaped_like(TypeId shape, TypeId scalar);
 
+  void trim() { types_.shrink_to_fit(); }
   size_t bytes_used() const;
 
  private:

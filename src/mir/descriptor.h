@@ -39,10 +39,11 @@ using Traits = uint16_t;
 inline constexpr Traits kEffects = 1;  ///< Stays even if unused, and no load moves across it.
 inline constexpr Traits kTerminator = 2;
 inline constexpr Traits kCommutes = 4;
-inline constexpr Traits kCall = 8;           ///< Clobbers the caller-saved registers.
-inline constexpr Traits kTied = 16;          ///< The result overwrites operand 1's register.
-inline constexpr Traits kEarlyClobber = 32;  ///< The result shares no source's register.
-inline constexpr Traits kFoldsReload = 64;   ///< A spilled operand 2 may be read from its slot.
+inline constexpr Traits kCall = 8;              ///< Clobbers the caller-saved registers.
+inline constexpr Traits kTied = 16;             ///< The result overwrites operand 1's register.
+inline constexpr Traits kEarlyClobber = 32;     ///< The result shares no source's register.
+inline constexpr Traits kFoldsReload = 64;      ///< A spilled operand 2 may be read from its slot.
+inline constexpr Traits kJumpsToLabels = 1024;  ///< Its targets are reached by their addresses.
 // These follow from the rest of the descriptor.
 inline constexpr Traits kSecondResult = 128;
 inline constexpr Traits kHasList = 256;

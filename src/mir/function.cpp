@@ -44,6 +44,22 @@ void Function::set_list(Inst& inst, std::span<const ListEntry> entries) {
   for (const ListEntry& entry : entries) lists.push_back(entry);
 }
 
+void Function::remove_unreachable(const Constraints* constraints, FlowGraph<BlockId>& graph) {
+  build_graph(constraints, graph);
+  for (const BlockId block : layout) {
+    if (!graph.is_reachable(block)) blocks[block] = {};
+    for (Inst& phi : insts(block)) {
+      if (phi.opcode != G_PHI) break;
+      const auto is_gone = [&](const ListEntry& input) { return !graph.is_reachable(input.block); };
+      phi.immediate -= static_cast<int32_t>(std::ranges::remove_if(list(phi), is_gone).size());
+    }
+  }
+  std::erase_if(layout, [&](BlockId block) { return !graph.is_reachable(block); });
+  for (Label& label : labels) {
+    if (!graph.is_reachable(label.block)) label.block = layout.front();
+  }
+}
+
 void Function::adopt_prepended(Buffer<Inst>& new_code) {
   code.swap(new_code);
   for (const BlockId block : layout) {

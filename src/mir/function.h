@@ -20,8 +20,8 @@ namespace dropforge::mir {
 // that is misaligned or wider than a word is kInLibrary.
 inline constexpr uint8_t kOrderingMask = 7, kVolatile = 8, kSingleThread = 16, kInLibrary = 32;
 
-// Inst::detail of a conditional branch.
-enum class Likelihood : uint8_t { Unknown, Likely, Unlikely };
+/// In G_BRCOND's detail, and in the immediate of the branch that is selected for it.
+using dropforge::Likelihood;
 
 // Positions in Inst::operands.
 inline constexpr size_t kResult = 0, kBase = 3, kIndex = 4, kSecond = 4;
@@ -180,6 +180,9 @@ struct Function {
                 [&](BlockId block, auto add) { for_each_successor(block, constraints, add); });
     graph.find_predecessors();
   }
+
+  /// Takes such blocks out of the layout and out of phis. `graph` is scratch.
+  void remove_unreachable(const Constraints* constraints, FlowGraph<BlockId>& graph);
 
   /// Takes over code that was written back to front, with block ranges counted from its end.
   void adopt_prepended(Buffer<Inst>& new_code);

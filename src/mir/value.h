@@ -13,9 +13,9 @@
 
 namespace dropforge::mir {
 
-using BlockId = Id<struct BlockTag>;
+using BlockId = Id<struct MachineBlockTag>;
 using SlotId = Id<struct SlotTag>;
-using SymbolId = Id<struct SymbolTag>;
+using SymbolId = Id<struct MachineSymbolTag>;
 
 /// Physical registers are numbered by the target, below this; virtual registers start here.
 inline constexpr uint32_t kPhysicalLimit = 64;

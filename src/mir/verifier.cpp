@@ -93,10 +93,8 @@ std::optional<Fault> Verifier::run() {
   if (fault_) return fault_;
 
   function_.build_graph(machine_.constraints, graph_);
-  // A switch leaves its default behind if that is just `unreachable`. It has no values or edges.
-  for_each_instruction([&](const Inst& inst) {
-    require(graph_.is_reachable(block_) || inst.opcode == UNREACHABLE, "the block is unreachable");
-  });
+  for_each_instruction(
+      [&](const Inst&) { require(graph_.is_reachable(block_), "the block is unreachable"); });
   if (fault_) return fault_;
 
   dominators_.build(graph_);

@@ -30,6 +30,9 @@ class DominatorTree {
   Node parent(Node node) const { return nodes_[node.index].parent; }
   uint32_t depth(Node node) const { return nodes_[node.index].depth; }
 
+  /// A numbering in which each node comes just before all that it dominates.
+  uint32_t preorder(Node node) const { return nodes_[node.index].first; }
+
   /// A node dominates itself.
   bool dominates(Node upper, Node lower) const {
     const Entry& entry = nodes_[upper.index];

@@ -28,6 +28,7 @@ class ListInterner {
 
   std::span<const T> operator[](Key key) const { return key ? lists_[key] : std::span<const T>(); }
   size_t size() const { return lists_.size(); }
+  void trim() { lists_.shrink_to_fit(); }
 
   size_t bytes_used() const {
     return arena_.bytes_used() + lists_.bytes_used() + index_.bytes_used();
@@ -52,6 +53,7 @@ class StringTable {
   StringId find(std::string_view text) const { return strings_.find(text); }
   std::string_view operator[](StringId id) const { return bytes_of(strings_[id]); }
   size_t size() const { return strings_.size(); }
+  void trim() { strings_.trim(); }
   size_t bytes_used() const { return strings_.bytes_used(); }
 
  private:

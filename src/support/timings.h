@@ -23,6 +23,10 @@ class Timings {
     stages_.push_back({name, time});
   }
 
+  void add(const Timings& other) {
+    for (const Stage& stage : other.stages_) add(stage.name, stage.time);
+  }
+
   /// In the order in which they first ran. Time on several threads is summed.
   const std::vector<Stage>& stages() const { return stages_; }
 

@@ -73,6 +73,14 @@ static_assert(inverse(Predicate::Ugt) == Predicate::Ule &&
 static_assert(swapped(Predicate::Uge) == Predicate::Ule &&
               swapped(Predicate::Slt) == Predicate::Sgt);
 
+/// That a conditional branch takes its first target. The last two are only guesses.
+enum class Likelihood : uint8_t { Unknown, Likely, Unlikely, Plausible, Doubtful };
+
+constexpr Likelihood opposite(Likelihood likelihood) {
+  const auto code = static_cast<unsigned>(likelihood);
+  return code == 0 ? likelihood : static_cast<Likelihood>(((code - 1) ^ 1) + 1);
+}
+
 enum class Ordering : uint8_t { NotAtomic, Unordered, Monotonic, Acquire, Release, AcqRel, SeqCst };
 
 inline constexpr std::string_view kOrderingNames[] = {
