@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(dropforge VERSION 0.1.0 LANGUAGES CXX)
 
 option(DROPFORGE_COMMAND "Build the dropforge command, which needs CLI11" ${PROJECT_IS_TOP_LEVEL})
+option(DROPFORGE_PYTHON "Build the Python extension, which needs nanobind" OFF)
 option(DROPFORGE_TESTS "Build the unit tests, examples and benchmarks; needs GoogleTest" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -30,7 +31,8 @@ find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-list(REMOVE_ITEM library_sources "" ${command_sources})
+file(GLOB_RECURSE python_sources CONFIGURE_DEPENDS src/python/*.cpp)
+list(REMOVE_ITEM library_sources "" ${python_sources} ${command_sources})
 
 add_library(dropforge STATIC ${library_sources})
 add_library(dropforge::dropforge ALIAS dropforge)
@@ -53,6 +55,28 @@ if(DROPFORGE_COMMAND)
   # Loading libstdc++.so would take longer than compiling a small program.
   target_link_options(command PRIVATE -static-libstdc++ LINKER:--gc-sections,--as-needed,-O1)
   install(TARGETS command)
+endif()
+
+if(DROPFORGE_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+    OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+  find_package(nanobind CONFIG REQUIRED)
+  nanobind_add_module(extension NOMINSIZE NB_SUPPRESS_WARNINGS ${python_sources})
+  set_target_properties(extension PROPERTIES OUTPUT_NAME _native)
+  target_include_directories(extension PRIVATE src)
+  target_compile_definitions(extension PRIVATE DROPFORGE_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(extension PRIVATE dropforge)
+  # With no exports to resolve and no libstdc++.so to load, the import is several times faster.
+  target_link_options(extension PRIVATE
+    -static-libstdc++ LINKER:--gc-sections,--as-needed,--exclude-libs,ALL)
+  if(SKBUILD)
+    install(TARGETS extension LIBRARY DESTINATION dropforge)
+  else()
+    # Beside the package's sources, so that an edit to those needs no build.
+    set_target_properties(extension PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/dropforge)
+  endif()
 endif()
 
 if(DROPFORGE_TESTS)

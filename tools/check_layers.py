@@ -20,6 +20,7 @@ LAYERS: dict[str, list[str]] = {
     "jit": ["object"],
     "driver": ["format", "x86_64", "jit"],
     "cli": ["driver"],
+    "python": ["driver"],
 }
 PUBLIC = "dropforge"
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"/]+)/')

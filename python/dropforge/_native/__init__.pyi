@@ -1,0 +1,12 @@
+version: str
+
+class Error(RuntimeError):
+    kind: str
+    message: str
+    file: str
+    line: int
+    column: int
+
+class InvalidInput(Error): ...
+class Unsupported(Error): ...  # noqa: N818
+class InternalError(Error): ...

@@ -1,0 +1,14 @@
+// The one extension module, dropforge._native. Each part fills a submodule of its own.
+#include <nanobind/nanobind.h>
+
+#include "python/errors.h"
+#include "python/ir/interface.h"
+
+NB_MODULE(_native, module) {
+  using namespace dropforge::python;
+  // Types and modules that user code keeps in globals outlive the interpreter's last collection.
+  nanobind::set_leak_warnings(false);
+  module.attr("version") = DROPFORGE_VERSION;
+  init_errors(module);
+  init_ir(module.def_submodule("ir"));
+}
