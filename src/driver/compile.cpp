@@ -11,6 +11,7 @@
 #include "mir/printer.h"
 #include "mir/verifier.h"
 #include "object/assembly_writer.h"
+#include "opt/pipeline.h"
 #include "support/parallel.h"
 #include "x86_64/backend.h"
 
@@ -21,7 +22,7 @@ namespace {
 class Worker {
  public:
   Worker(const codegen::Context& context, const MachineFile& machine_file, const Options& options)
-      : module_(context.module),
+      : module_(context.module), is_optimised_(context.settings.optimises && options.optimises_ir && machine_file.empty()),
         machine_file_(machine_file),
         timings_(options.timings != nullptr ? &own_timings : nullptr),
         verifier_(module_),
@@ -49,7 +50,7 @@ class Worker {
 
   void build_generic(ir::GlobalId function) {
     // Verifying here, and not ahead, brings the function into the cache just once.
-    timed(timings_, "verify", [&] { verifier_.verify(function); });
+    timed(timings_, "verify", [&] { verify(function); });
     compiler_.prepare(function);
     if (machine_file_.replaces(function)) {
       timed(timings_, "parse", [&] { machine_file_.parse(function, compiler_.builder()); });
@@ -63,7 +64,18 @@ class Worker {
   Timings own_timings;
 
  private:
+  // What the optimiser made is verified as well, so that a slip of its own cannot become wrong code.
+  void verify(ir::GlobalId function) {
+    try {
+      verifier_.verify(function);
+    } catch (const InvalidInput& failure) {
+      if (!is_optimised_) throw;
+      throw InternalError(failure.place(), concat("the optimiser made invalid IR: ", failure.message()));
+    }
+  }
+
   const ir::Module& module_;
+  const bool is_optimised_;
   const MachineFile& machine_file_;
   Timings* timings_;
   ir::FunctionVerifier verifier_;
@@ -160,8 +172,7 @@ class Compilation {
   }
 
   void collect_timings(const Worker& worker) const {
-    for (const Timings::Stage& stage : worker.own_timings.stages())
-      options_.timings->add(stage.name, stage.time);
+    if (options_.timings != nullptr) options_.timings->add(worker.own_timings);
   }
 
   const ir::Module& module_;
@@ -174,8 +185,29 @@ class Compilation {
   std::vector<ir::GlobalId> functions_;
 };
 
-Compilation start(const Program& program, const Options& options, Output output) {
+void verify_functions(const ir::Module& module, unsigned threads) {
+  std::vector<std::unique_ptr<ir::FunctionVerifier>> verifiers(std::clamp<size_t>(module.order.size(), 1, std::max(threads, 1U)));
+  for_each_in_parallel(module.order.size(), verifiers.size(), [&](size_t index, size_t thread) {
+    if (!verifiers[thread]) verifiers[thread] = std::make_unique<ir::FunctionVerifier>(module);
+    verifiers[thread]->verify(module.order[index]);
+  });
+}
+
+// The IR bodies in a machine IR file only hold places, so nothing may be concluded from them.
+bool wants_optimising(const Program& program, const Options& options) {
+  return options.optimisation_level > 0 && options.optimises_ir && program.machine_text.empty();
+}
+
+// Verifies the globals, and for the optimiser the functions too.
+void verify_and_optimise(Program& program, const Options& options) {
   timed(options.timings, "verify", [&] { ir::verify_globals(program.module); });
+  if (!wants_optimising(program, options)) return;
+  timed(options.timings, "verify", [&] { verify_functions(program.module, options.threads); });
+  opt::optimise(program.module, choose_target(program.module, options).data_layout, {options.threads, options.timings});
+}
+
+Compilation start(Program& program, const Options& options, Output output) {
+  verify_and_optimise(program, options);
   return timed(options.timings, "object", [&] { return Compilation(program, options, output); });
 }
 
@@ -209,7 +241,8 @@ std::string emit_text(Program program, const Options& options, TextForm form) {
     case TextForm::Ir:
       if (!program.machine_text.empty())
         throw Unsupported({program.module.file}, "turning machine IR back into IR");
-      timed(options.timings, "verify", [&] { ir::verify(program.module); });
+      verify_and_optimise(program, options);
+      timed(options.timings, "verify", [&] { verify_functions(program.module, options.threads); });
       return timed(options.timings, "print", [&] { return ir::print_module(program.module); });
     case TextForm::Assembly:
       return object::write_assembly(start(program, options, Output::Listing).make_object());

@@ -21,6 +21,7 @@ struct Options {
   std::string features;  ///< "+avx2,-fma", on top of the CPU's.
   unsigned threads = 1;
   Destination destination = Destination::Object;
+  bool optimises_ir = true;  ///< If not, the level applies to the back end alone.
   Timings* timings = nullptr;  ///< If set, each stage adds its time here.
 };
 

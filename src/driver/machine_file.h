@@ -23,6 +23,7 @@ class MachineFile {
  public:
   MachineFile(const Program& program, const codegen::Context& context);
 
+  bool empty() const { return texts_.empty(); }
   bool replaces(ir::GlobalId function) const {
     return static_cast<bool>(by_function_.get(function));
   }

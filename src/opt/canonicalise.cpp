@@ -1,0 +1,226 @@
+#include "opt/canonicalise.h"
+
+#include <algorithm>
+
+namespace dropforge::opt {
+namespace {
+
+constexpr uint32_t kMostSplitLeaves = 64, kDeepestSplit = 16;
+constexpr int64_t kLopsidedWeights = 50;
+
+class Canonicaliser {
+ public:
+  explicit Canonicaliser(Function& function) : function_(function), module_(function.module), body_(*function.body) {}
+
+  void run() {
+    body_.places.clear();
+    body_.names.clear();
+    body_.spellings.clear();
+    weights_kind_ = module_.strings.find("prof");
+    function_.cfg();
+    for (const BlockId block : body_.blocks()) {
+      for (const InstId id : body_.insts(block)) {
+        if (has_trait(body_[id].opcode, ir::kInert)) body_.erase(id);
+        else if (function_.cfg().is_reachable(block)) visit(id);
+      }
+    }
+    function_.tidy_flow();
+  }
+
+ private:
+  void visit(InstId id) {
+    if (body_[id].opcode != Opcode::Phi) {
+      for (size_t index = 0; index < body_.operands(id).size(); ++index) {
+        const Value operand = body_.resolve(body_.operands(id)[index]);
+        const Value expanded = operand.is_interned_constant() ? expand_address(id, operand) : operand;
+        body_.operands(id)[index] = expanded;
+      }
+    }
+    switch (body_[id].opcode) {
+      case Opcode::GetElementPtr: return lower_address(id);
+      case Opcode::Load:
+      case Opcode::Store:
+        body_.set_attachments(id, function_.facts.tbaa.stripped(body_.attachments(id)));
+        return split_access(id);
+      case Opcode::Call: return visit_call(id);
+      case Opcode::CondBr: return read_weights(id);
+      default: return;
+    }
+  }
+
+  // A constant address within a global becomes an offset like any other.
+  Value expand_address(InstId before, Value value) {
+    const ir::Constant constant = module_.constants[value.constant()];
+    if (constant.kind != ir::ConstantKind::Expression || constant.opcode != Opcode::GetElementPtr) return value;
+    const std::span<const Value> operands = constant.operands();
+    const bool is_known = std::ranges::all_of(operands.subspan(1), [&](Value index) { return function_.number(index).has_value(); });
+    if (!is_known || !operands[0].is_global() || !function_.layout.is_sized(constant.element_type)) return value;
+    return build_address(before, constant.element_type, operands);
+  }
+
+  // `operands` are the base and the indices, and do not point into the body.
+  Value build_address(InstId before, TypeId element, std::span<const Value> operands) {
+    Value address = operands[0];
+    uint64_t offset = 0;
+    for (size_t at = 1; at < operands.size(); ++at) {
+      const std::optional<int64_t> known = function_.number(operands[at]);
+      if (at > 1) {
+        const TypeId outer = std::exchange(element, module_.types[element].member(known.value_or(0)));
+        if (module_.types[outer].kind == ir::TypeKind::Struct) {
+          offset += function_.layout.offset(outer, *known);
+          continue;
+        }
+      }
+      const uint64_t stride = function_.layout.size(element);
+      if (known) {
+        offset += stride * static_cast<uint64_t>(*known);
+        continue;
+      }
+      Value index = operands[at];
+      if (const uint32_t bits = module_.types[function_.type_of(index)].bits; bits != 64) {
+        index = function_.insert(before, bits < 64 ? Opcode::SExt : Opcode::Trunc, ir::kI64, {index});
+      }
+      if (stride != 1) index = function_.insert(before, Opcode::Mul, ir::kI64, {index, module_.integer(ir::kI64, static_cast<int64_t>(stride))});
+      address = function_.insert(before, Function::offset_record(function_.type_of(address)), {address, index});
+    }
+    return function_.insert_offset(before, address, static_cast<int64_t>(offset));
+  }
+
+  void lower_address(InstId id) {
+    const TypeId element = body_[id].element_type();
+    body_[id].detail = 0;
+    if (module_.types[body_[id].type].is_vector() || !function_.layout.is_sized(element)) return;
+    operands_.assign(body_.operands(id).begin(), body_.operands(id).end());
+    body_.replace(id, build_address(id, element, operands_));
+  }
+
+  bool is_splittable(TypeId id) const {
+    const ir::Type& type = module_.types[id];
+    if (type.kind == ir::TypeKind::Vector) return type.count <= 2 && module_.types[type.element].is_float() && type.element != ir::kX86Fp80;
+    return type.is_aggregate() && type.member_count() <= Facts::kMostMembers && function_.layout.is_sized(id) &&
+           function_.layout.leaf_count(id) <= kMostSplitLeaves && function_.layout.nesting(id) <= kDeepestSplit;
+  }
+
+  void split_access(InstId id) {
+    const Inst access = body_[id];
+    const bool is_load = access.opcode == Opcode::Load;
+    const TypeId type = is_load ? access.type : function_.type_of(access.words[0]);
+    if (type.index <= ir::kPtr.index || access.flags != 0 || !is_splittable(type)) return;
+
+    const bool is_vector = module_.types[type].is_vector();
+    Value whole = is_load ? module_.poison(type) : access.words[0];
+    for (uint32_t index = 0; index < module_.types[type].member_count(); ++index) {
+      const TypeId member = module_.types[type].member(index);
+      const Value address = function_.insert_offset(id, access.words[is_load ? 0 : 1], static_cast<int64_t>(function_.layout.offset(type, index)));
+      const Value lane = module_.integer(ir::kI64, index);
+      Inst part{.opcode = access.opcode, .detail = ir::Align::of(1).code};
+      Inst select{.opcode = is_load ? Opcode::InsertValue : Opcode::ExtractValue, .type = is_load ? type : member};
+      if (!is_vector) select.set_extra(function_.facts.single_index(index).index);
+      if (is_load) {
+        part.type = member;
+        const InstId loaded = function_.insert(id, part, {address});
+        whole = is_vector ? function_.insert(id, Opcode::InsertElement, type, {whole, loaded, lane}) : function_.insert(id, select, {whole, loaded});
+        split_access(loaded);
+      } else {
+        const Value stored = is_vector ? function_.insert(id, Opcode::ExtractElement, member, {whole, lane}) : function_.insert(id, select, {whole});
+        split_access(function_.insert(id, part, {stored, address}));
+      }
+    }
+    if (is_load) {
+      body_.replace(id, whole);
+    } else {
+      body_.erase(id);
+    }
+  }
+
+  void visit_call(InstId id) {
+    const ir::Intrinsic intrinsic = function_.intrinsic(body_[id]);
+    if (intrinsic != ir::Intrinsic::None && info(intrinsic).effect == ir::IntrinsicEffect::Marker) body_.erase(id);
+  }
+
+  void read_weights(InstId id) {
+    body_[id].detail = 0;
+    const ir::MetadataId node = weights_kind_ ? module_.metadata.find_attachment(body_.attachments(id), weights_kind_) : ir::MetadataId();
+    if (!node || module_.metadata[node].fields.size() < 3) return;
+    const std::span<const ir::MetadataField> weights = module_.metadata[node].fields.last(2);
+    const auto weight = [&](size_t index) { return static_cast<int64_t>(static_cast<uint32_t>(module_.integer_value(weights[index].constant()).value_or(0))); };
+    const int64_t taken = weight(0);
+    const int64_t other = weight(1);
+    if (taken == other) return;
+    const bool is_lopsided = std::max(taken, other) >= kLopsidedWeights * std::min(taken, other);
+    const Likelihood likelihood = is_lopsided ? Likelihood::Likely : Likelihood::Plausible;
+    body_[id].detail = static_cast<uint8_t>(taken > other ? likelihood : opposite(likelihood));
+  }
+
+  Function& function_;
+  ir::Module& module_;
+  ir::Body& body_;
+  StringId weights_kind_;
+  std::vector<Value> operands_;
+};
+
+// Gives each phi an entry for every edge again.
+void repeat_phi_entries(Function& function) {
+  const ir::Cfg& cfg = function.cfg();
+  SideTable<BlockId, Value> inputs;
+  for (const BlockId block : cfg.order()) {
+    const std::span<const BlockId> predecessors = cfg.predecessors(block);
+    function.for_each_phi(block, [&](InstId phi) {
+      const std::span<const Value> entries = function.body->operands(phi);
+      if (entries.size() == predecessors.size() * 2) return;
+      for (size_t at = 0; at < entries.size(); at += 2) inputs.set(entries[at + 1].block(), entries[at]);
+      for (size_t at = 1; at < predecessors.size(); ++at) {
+        if (predecessors[at] == predecessors[at - 1]) function.add_incoming(phi, inputs[predecessors[at]], predecessors[at]);
+      }
+    });
+  }
+}
+
+}  // namespace
+
+void canonicalise(Function& function) { Canonicaliser(function).run(); }
+
+void compact(Function& function) {
+  const ir::Body& old = *function.body;
+  ir::Body fresh(function.module.types[function.module[function.id].value_type].members);
+  const bool keeps_block_ids = function.facts[function.id].has_block_addresses;
+  const ir::Cfg& cfg = function.cfg();
+  std::vector<BlockId> order(cfg.order().begin(), cfg.order().end());
+  SideTable<BlockId, BlockId> blocks(old.block_limit());
+  if (keeps_block_ids) {
+    for (const BlockId block : blocks.ids()) blocks[block] = fresh.create_block();
+    for (const BlockId block : old.blocks()) {
+      if (!cfg.is_reachable(block)) order.push_back(block);
+    }
+  }
+
+  SideTable<InstId, InstId> insts(old.inst_limit());
+  size_t count = 0;
+  for (; count < old.argument_count(); ++count) insts[InstId(count)] = InstId(count);
+  for (const BlockId block : order) {
+    if (!keeps_block_ids) blocks[block] = fresh.create_block();
+    for (const InstId id : old.insts(block)) insts[id] = InstId(count++);
+  }
+  fresh.reserve(count);
+  for (const BlockId block : order) {
+    fresh.insert_block(blocks[block]);
+    for (const InstId id : old.insts(block)) {
+      const InstId copy = fresh.create(old[id], old.operands(id));
+      fresh.append(blocks[block], copy);
+      for (Value& operand : fresh.operands(copy)) {
+        operand = old.resolve(operand);
+        if (operand.is_local()) operand = insts[operand.inst()];
+        else if (operand.is_block()) operand = blocks[operand.block()];
+      }
+    }
+  }
+  *function.body = std::move(fresh);
+  function.flow_changed();
+}
+
+void finish(Function& function) {
+  repeat_phi_entries(function);
+  compact(function);
+}
+
+}  // namespace dropforge::opt

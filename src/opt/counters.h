@@ -1,0 +1,15 @@
+// Passes on the counters of loops.
+#pragma once
+
+#include "opt/function.h"
+
+namespace dropforge::opt {
+
+/// Counts in 64 bits where a narrower counter that cannot overflow is extended, as an index is.
+void widen_counters(Function& function);
+
+/// Replaces what grows in step with a counter, and takes a multiplication or several additions to
+/// compute from it, by a cheaper form or by a counter of its own.
+void reduce_strength(Function& function);
+
+}  // namespace dropforge::opt

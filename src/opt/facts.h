@@ -1,0 +1,109 @@
+// What the optimiser knows about the module as a whole.
+//
+// Functions are optimised callees first, several at once. One may rely on another's result only if
+// that has a lower rank, and waits for it; so the outcome is the same on any number of threads.
+// While they run, the only table of the module that grows is that of constants.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "ir/module.h"
+#include "ir/type_layout.h"
+#include "opt/tbaa.h"
+
+namespace dropforge::opt {
+
+/// What a call may do, beyond giving its result.
+struct Effects {
+  static constexpr Effects none() { return {false, false, false, false, false, false}; }
+
+  bool reads_any = true;
+  bool writes_any = true;
+  bool reads_arguments = true;  ///< Memory that its pointer arguments are based on.
+  bool writes_arguments = true;
+  bool writes_errno = true;
+  bool has_others = true;  ///< It may not return, or touch state that the module cannot see.
+
+  bool reads() const { return reads_any || reads_arguments; }
+  bool writes() const { return writes_any || writes_arguments || writes_errno; }
+  bool is_removable() const { return !writes() && !has_others; }
+  Effects operator&(const Effects& other) const {
+    return {reads_any && other.reads_any,       writes_any && other.writes_any,
+            reads_arguments && other.reads_arguments, writes_arguments && other.writes_arguments,
+            writes_errno && other.writes_errno, has_others && other.has_others};
+  }
+};
+
+/// What optimising a function found out about it.
+struct Summary {
+  Effects effects;
+  uint32_t size = 0;
+  uint32_t stack_bytes = 0;
+  bool can_inline = false;
+  bool never_returns = false;
+};
+
+struct GlobalFacts {
+  static constexpr uint32_t kNoRank = UINT32_MAX;
+
+  uint32_t rank = kNoRank;  ///< Of a function that is optimised.
+  uint32_t call_count = 0;  ///< In the input.
+  bool has_other_uses = false;   ///< Than being called, loaded from or stored to directly.
+  bool is_stored_to = false;
+  bool has_block_addresses = false;
+  bool is_recursive = false;
+  Effects declared;
+  Summary summary;
+};
+
+class Facts {
+ public:
+  /// The module is verified.
+  Facts(ir::Module& module, const ir::TypeLayout& layout);
+
+  const GlobalFacts& operator[](ir::GlobalId id) const { return globals_[id]; }
+  /// In the order of their ranks.
+  std::span<const ir::GlobalId> functions() const { return functions_; }
+
+  /// Null unless `user` may rely on it: the definition is the one that runs, and of lower rank.
+  const Summary* summary(ir::GlobalId callee, ir::GlobalId user) const;
+  void publish(ir::GlobalId function, const Summary& summary);
+
+  Effects effects_of_site(ir::CallSiteId site) const { return site_effects_[site]; }
+  /// No definition at link time can differ from this one in what it does.
+  bool is_definitive(ir::GlobalId id) const;
+  /// Its initialiser is what every load finds.
+  bool is_read_only(ir::GlobalId id) const;
+  bool is_address_taken(ir::GlobalId function, ir::BlockId block) const;
+
+  /// The list of one index, for members up to kMostMembers.
+  static constexpr uint32_t kMostMembers = 64;
+  ir::IndexListId single_index(uint32_t index) const { return single_indices_[index]; }
+  /// For copying `byval` arguments; none in a module that has no such attribute.
+  ir::GlobalId memcpy_function;
+  ir::CallSiteId memcpy_site;
+
+  ir::Module& module;
+  const ir::TypeLayout& layout;
+  const Tbaa tbaa;
+
+ private:
+  void declare_helpers();
+  void count_uses(ir::GlobalId function, std::vector<ir::GlobalId>& callees);
+  void count_constant_uses();
+  void rank_functions(const SideTable<ir::GlobalId, std::vector<ir::GlobalId>>& callees);
+
+  bool allows_interposition_ = false;
+  SideTable<ir::GlobalId, GlobalFacts> globals_;
+  SideTable<ir::CallSiteId, Effects> site_effects_;
+  std::vector<ir::GlobalId> functions_;
+  std::unique_ptr<std::atomic<bool>[]> is_published_;
+  std::vector<std::pair<ir::GlobalId, ir::BlockId>> block_addresses_;
+  std::vector<ir::IndexListId> single_indices_;
+};
+
+bool has_function_attribute(const ir::Module& module, ir::AttributeListId list, ir::AttributeKind kind);
+
+}  // namespace dropforge::opt

@@ -1,0 +1,45 @@
+// Simplifies the flow graph: merges blocks in a line, bypasses those that only jump, turns small
+// branches into selects, and sends an edge straight on where it decides the next branch.
+#pragma once
+
+#include "opt/cloner.h"
+
+namespace dropforge::opt {
+
+class FlowCleanup {
+ public:
+  FlowCleanup(Function& function, Cloner& cloner) : function_(function), cloner_(cloner) {}
+
+  // Each returns whether it changed anything. They expect exact use counts.
+  bool merge_blocks();
+  bool make_selects();
+  bool thread_jumps();
+
+ private:
+  // flow_cleanup.cpp
+  bool bypass_forwarders();
+  bool forward_phis(BlockId block, BlockId target);
+  bool merge_lines();
+  bool ends_after_no_return(BlockId block);
+
+  // if_conversion.cpp
+  std::optional<uint32_t> speculation_cost(BlockId arm, BlockId head) const;
+  void hoist_common_start(BlockId head);
+  bool convert_diamond(BlockId head);
+  bool merge_conditions(BlockId head);
+  void hoist_all(BlockId arm, BlockId head);
+
+  // threading.cpp
+  Value value_on_edge(Value value, BlockId block, BlockId from, int depth);
+  BlockId destination_on_edge(BlockId block, BlockId from);
+  bool thread_block(BlockId block);
+
+  Function& function_;
+  Cloner& cloner_;
+  const ir::Cfg* cfg_ = nullptr;
+  SideTable<BlockId, BlockId> replacements_;
+  SideTable<BlockId, uint8_t> is_touched_;  ///< Its edges have changed since the graph was built.
+  std::vector<std::pair<BlockId, BlockId>> threads_;  ///< Destination, predecessor.
+};
+
+}  // namespace dropforge::opt

@@ -1,0 +1,41 @@
+// Inlines callees that are optimised already. Their own calls were weighed when they were, so the
+// calls that arrive with them stay.
+#pragma once
+
+#include "opt/function.h"
+
+namespace dropforge::opt {
+
+class Inliner {
+ public:
+  explicit Inliner(Function& function) : function_(function), callee_(function.facts) {}
+
+  /// True if it inlined anything.
+  bool run();
+
+  /// Of the function, once it is optimised.
+  Summary summarise();
+
+ private:
+  // inline_cost.cpp
+  bool is_compatible(const Inst& call, ir::GlobalId callee) const;
+  bool is_worthwhile(InstId call, ir::GlobalId callee, const Summary& summary);
+  uint32_t size_given_arguments(InstId call, uint32_t limit);
+
+  // inline.cpp
+  void inline_call(InstId call, ir::GlobalId callee);
+  Value pass_argument(InstId call, ir::GlobalId callee, uint32_t index);
+
+  Function& function_;
+  Function callee_;  ///< Only read: other threads may be reading it too.
+  uint64_t size_ = 0;
+  uint64_t size_limit_ = 0;
+  uint64_t stack_bytes_ = 0;
+  std::vector<InstId> calls_;
+  SideTable<InstId, Value> values_;
+  SideTable<BlockId, BlockId> blocks_;
+  SideTable<BlockId, BlockId> last_parts_;  ///< Where the terminator of a block that was split went.
+  std::vector<InstId> copies_;
+};
+
+}  // namespace dropforge::opt

@@ -1,0 +1,178 @@
+#include "opt/pipeline.h"
+
+#include <mutex>
+
+#include "opt/canonicalise.h"
+#include "opt/counters.h"
+#include "opt/dead_code.h"
+#include "opt/dead_globals.h"
+#include "opt/expectations.h"
+#include "opt/flow_cleanup.h"
+#include "opt/hoist.h"
+#include "opt/inline.h"
+#include "opt/late.h"
+#include "opt/loop_copies.h"
+#include "opt/promote.h"
+#include "opt/simplify.h"
+#include "support/parallel.h"
+
+namespace dropforge::opt {
+namespace {
+
+// One thread's passes, with their scratch.
+class Optimiser {
+ public:
+  Optimiser(Facts& facts, Timings* timings) : timings_(timings != nullptr ? &own_timings : nullptr), function_(facts) {}
+
+  // Leaves the function as its callers should see it.
+  Summary optimise(ir::GlobalId id) {
+    function_.open(id);
+    function_.use_counts.clear();
+    pass("canonicalise", [&] { canonicalise(function_); });
+    promote();
+    pass("canonicalise", [&] { apply_expectations(function_); });
+    remove_dead_code();
+    simplify();
+    if (pass("inline", [&] { return inliner_.run(); })) {
+      promote();
+      remove_dead_code();
+      simplify();
+    }
+    restructure();
+    if (has_loops()) optimise_loops();
+    pass("dead code", [&] { dead_code_.remove_stores(); });
+    remove_dead_code();
+    pass("canonicalise", [&] { compact(function_); });
+    return pass("inline", [&] { return inliner_.summarise(); });
+  }
+
+  // Once nothing will inline it any more.
+  void prepare_for_back_end(ir::GlobalId id) {
+    function_.open(id);
+    remove_dead_code();
+    if (has_loops()) {
+      pass("loops", [&] {
+        shape_loops(function_);
+        reduce_strength(function_);
+      });
+      remove_dead_code();
+      simplify();
+    }
+    pass("late", [&] {
+      sink_values(function_);
+      mark_tail_calls(function_);
+      guess_branches(function_);
+      finish(function_);
+    });
+  }
+
+  Timings own_timings;
+
+ private:
+  template <typename Pass>
+  std::invoke_result_t<Pass> pass(std::string_view name, Pass run) {
+    return timed(timings_, name, run);
+  }
+
+  bool promote() { return pass("promote", [&] { return promoter_.run(); }); }
+  void remove_dead_code() { pass("dead code", [&] { dead_code_.remove(); }); }
+  bool has_loops() { return pass("loops", [&] { return function_.cfg().order().size() > 1 && function_.loops().size() != 0; }); }
+
+  void simplify() {
+    pass("simplify", [&] { simplifier_.run(); });
+    remove_dead_code();
+    pass("flow", [&] { flow_.merge_blocks(); });
+  }
+
+  // Each round may open the way for another, as with a chain of && and ||.
+  void restructure() {
+    constexpr int kMostRounds = 4;
+    for (int round = 0; round < kMostRounds; ++round) {
+      bool has_changed = pass("flow", [&] { return flow_.thread_jumps(); });
+      if (has_changed) simplify();
+      if (pass("flow", [&] { return flow_.make_selects(); })) {
+        remove_dead_code();
+        pass("flow", [&] { flow_.merge_blocks(); });
+        simplify();
+        has_changed = true;
+      }
+      if (!has_changed) break;
+    }
+  }
+
+  void optimise_loops() {
+    if (pass("loops", [&] { return shape_loops(function_), rotate_loops(function_, cloner_); })) simplify();
+    // Unrolling an inner loop can make the one around it small and innermost.
+    constexpr int kMostRounds = 3;
+    for (int round = 0; round < kMostRounds; ++round) {
+      if (!pass("loops", [&] { return shape_loops(function_), unroll_loops(function_, cloner_); })) break;
+      simplify();
+      if (promote()) simplify();
+    }
+    if (!has_loops()) return;
+    pass("loops", [&] { widen_counters(function_); });
+    simplify();
+    pass("loops", [&] {
+      shape_loops(function_);
+      hoister_.run();
+    });
+    simplify();
+  }
+
+  Timings* timings_;
+  Function function_;
+  Aliases aliases_{function_};
+  SsaBuilder ssa_{function_};
+  Cloner cloner_{function_, ssa_};
+  Promoter promoter_{function_, ssa_};
+  Simplifier simplifier_{function_, aliases_};
+  DeadCode dead_code_{function_, aliases_};
+  FlowCleanup flow_{function_, cloner_};
+  Inliner inliner_{function_};
+  Hoister hoister_{function_, aliases_, ssa_};
+};
+
+void drop_debug_attachment(ir::Module& module, ir::Global& function) {
+  const std::span<const ir::Attachment> all = module.metadata.attachments[function.attachments];
+  std::vector<ir::Attachment> kept(all.begin(), all.end());
+  std::erase_if(kept, [&](const ir::Attachment& attachment) { return module.strings[attachment.kind] == "dbg"; });
+  function.attachments = module.metadata.attachments.intern(kept);
+}
+
+}  // namespace
+
+void optimise(ir::Module& module, const target::DataLayout& data_layout, const Settings& settings) {
+  timed(settings.timings, "globals", [&] { remove_dead_globals(module); });
+  ir::TypeLayout layout(module.types, data_layout);
+  Facts facts = timed(settings.timings, "globals", [&] { return Facts(module, layout); });
+  layout.update();
+  for (const ir::GlobalId id : facts.functions()) drop_debug_attachment(module, module[id]);
+
+  const std::span<const ir::GlobalId> functions = facts.functions();
+  std::vector<std::unique_ptr<Optimiser>> optimisers(std::clamp<size_t>(functions.size(), 1, std::max(settings.threads, 1U)));
+  const auto for_each_function = [&](auto work) {
+    const ir::ConstantTable::Sharing sharing(module.constants, optimisers.size());
+    for_each_in_parallel(functions.size(), optimisers.size(), [&](size_t index, size_t thread) {
+      if (!optimisers[thread]) optimisers[thread] = std::make_unique<Optimiser>(facts, settings.timings);
+      work(*optimisers[thread], functions[index]);
+    });
+  };
+  for_each_function([&](Optimiser& optimiser, ir::GlobalId id) {
+    try {
+      facts.publish(id, optimiser.optimise(id));
+    } catch (...) {
+      facts.publish(id, {});  // Another thread may be waiting for it.
+      throw;
+    }
+  });
+  timed(settings.timings, "globals", [&] { remove_dead_globals(module); });
+  for_each_function([&](Optimiser& optimiser, ir::GlobalId id) {
+    if (!module[id].is_erased) optimiser.prepare_for_back_end(id);
+  });
+
+  for (const std::unique_ptr<Optimiser>& optimiser : optimisers) {
+    if (optimiser && settings.timings != nullptr) settings.timings->add(optimiser->own_timings);
+  }
+}
+
+}  // namespace dropforge::opt

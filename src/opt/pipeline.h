@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ir/module.h"
+#include "support/timings.h"
+#include "target/data_layout.h"
+
+namespace dropforge::opt {
+
+struct Settings {
+  unsigned threads = 1;
+  Timings* timings = nullptr;
+};
+
+/// The module is verified, little-endian and has 64-bit pointers. The result is the same on any
+/// number of threads. Debug information in the functions that are optimised is dropped.
+void optimise(ir::Module& module, const target::DataLayout& data_layout, const Settings& settings);
+
+}  // namespace dropforge::opt
