@@ -50,6 +50,9 @@ def options_of(source):
 def reference_ir(source, folder):
     """The test's IR, or None unless clang accepts the test and LLVM passes it."""
     flags = [*OLD_C, *options_of(source)]
+    # Some ask for this with GCC's `optimize` attribute, which clang ignores.
+    if re.search(rb'optimize ?\(\s*"-fno-strict-aliasing', source.read_bytes()):
+        flags.append("-fno-strict-aliasing")
 
     def judge():
         try:

@@ -52,10 +52,10 @@ FunctionCompiler::Prepared FunctionCompiler::read_attributes(ir::AttributeSetId 
   prepared.features.apply(text("target-features"));
 
   const bool optimises = context_.settings.optimises;
-  prepared.policy = {.fuses_multiply_add = own.has(target::Feature::Fma),
-                     .keeps_frame_pointer = !optimises || (find("frame-pointer") != nullptr &&
-                                                           text("frame-pointer") != "none"),
-                     .makes_tail_calls = optimises && text("disable-tail-calls") != "true"};
+  prepared.policy = {
+      .fuses_multiply_add = own.has(target::Feature::Fma),
+      .keeps_frame_pointer = (find("frame-pointer") != nullptr && text("frame-pointer") != "none"),
+      .makes_tail_calls = optimises && text("disable-tail-calls") != "true"};
   return prepared;
 }
 
@@ -81,7 +81,15 @@ void FunctionCompiler::select() {
 }
 
 void FunctionCompiler::allocate_and_emit(CompiledFunction& output) {
-  timed(timings_, "allocate", [&] { fast_allocator_.allocate(function_, *target_); });
+  const bool optimises = context_.settings.optimises;
+  timed(timings_, "allocate", [&] {
+    if (optimises) flow_.analyse(function_, target_->constraints);
+    if (!optimises || !allocator_.allocate(function_, flow_, *target_))
+      fast_allocator_.allocate(function_, *target_);
+  });
+  if (optimises)
+    timed(timings_, "lay out",
+          [&] { block_layout_.arrange(function_, target_->constraints, flow_); });
   timed(timings_, "encode", [&] { target_->emit(function_, output); });
 }
 

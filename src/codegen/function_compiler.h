@@ -3,6 +3,8 @@
 
 #include <memory>
 
+#include "codegen/allocator/allocator.h"
+#include "codegen/block_layout.h"
 #include "codegen/fast_allocator.h"
 #include "codegen/target.h"
 #include "codegen/translator.h"
@@ -42,6 +44,9 @@ class FunctionCompiler {
   mir::Builder builder_;
   Translator translator_;
   FastAllocator fast_allocator_;
+  Flow flow_;
+  Allocator allocator_;
+  BlockLayout block_layout_;
 };
 
 }  // namespace dropforge::codegen

@@ -14,6 +14,7 @@ struct RegisterFile {
   mir::RegisterSet general = 0;  ///< What may be allocated, in each bank.
   mir::RegisterSet vector = 0;
   mir::RegisterSet caller_saved = 0;
+  mir::Physical scratch = 0;  ///< A vector register, for moves that need a temporary.
 
   mir::RegisterSet bank_of(mir::Type type) const {
     return mir::needs_vector_register(type) ? vector : general;

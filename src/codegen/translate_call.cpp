@@ -276,6 +276,7 @@ mir::Value Translator::translate_inline_assembly(const ir::Inst& inst,
   struct Output {
     std::string_view constraint;
     mir::Value address{};  // None if it is part of the result.
+    ir::TypeId stored_type{};
     mir::Value content{};
   };
   std::vector<Output> outputs;
@@ -287,8 +288,16 @@ mir::Value Translator::translate_inline_assembly(const ir::Inst& inst,
   };
   for (const std::string_view constraint : operand_constraints(module_.strings[assembly.text])) {
     if (constraint.starts_with('=')) {
-      outputs.push_back(
-          {constraint, constraint.starts_with("=*") ? take_argument() : mir::Value()});
+      Output& output = outputs.emplace_back(Output{constraint});
+      if (!constraint.starts_with("=*")) continue;
+      const ir::AttributeSetId attributes = module_.attributes.at(
+          module_[inst.call_site()].attributes, ir::kFirstParameterSlot + next_argument);
+      const ir::Attribute* pointee =
+          module_.attributes.find(attributes, AttributeKind::ElementType);
+      if (pointee == nullptr)
+        unsupported("an indirect output of inline assembly without elementtype");
+      output.address = take_argument();
+      output.stored_type = pointee->type;
       continue;
     }
     const mir::Value input = take_argument();
@@ -302,21 +311,27 @@ mir::Value Translator::translate_inline_assembly(const ir::Inst& inst,
     }
   }
 
+  // The register is the same, whatever the types that go in and come out.
+  const auto read_as = [&](mir::Value content, mir::Type type) {
+    if (!content) return builder_.zero(type);
+    const mir::Type given = builder_.type_of(content);
+    if (given == mir::kAggregate || type == mir::kAggregate)
+      unsupported("an aggregate as an operand of inline assembly");
+    const mir::Value bits = builder_.bitcast(content, mir::Type::integer(given.total_bits()));
+    return builder_.bitcast(
+        builder_.resize(bits, mir::Type::integer(type.total_bits()), mir::Extend::Zero), type);
+  };
   builder_.append({mir::MEMBARRIER});
   for (const Output& output : outputs) {
-    if (output.address && output.content) builder_.store(output.content, output.address);
+    if (output.address && output.content)
+      builder_.store(read_as(output.content, context_.machine_type(output.stored_type)),
+                     output.address);
   }
   if (inst.type == ir::kVoid) return {};
   std::erase_if(outputs, [](const Output& output) { return static_cast<bool>(output.address); });
   size_t index = 0;
   return make_leaves(inst.type, [&](mir::Type type, int32_t) {
-    const mir::Value content = index < outputs.size() ? outputs[index++].content : mir::Value();
-    if (!content) return builder_.zero(type);
-    const mir::Type given = builder_.type_of(content);
-    if (given == mir::kAggregate) unsupported("an aggregate as an operand of inline assembly");
-    const mir::Value bits = builder_.bitcast(content, mir::Type::integer(given.total_bits()));
-    return builder_.bitcast(
-        builder_.resize(bits, mir::Type::integer(type.total_bits()), mir::Extend::Zero), type);
+    return read_as(index < outputs.size() ? outputs[index++].content : mir::Value(), type);
   });
 }
 

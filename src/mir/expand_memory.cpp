@@ -9,6 +9,7 @@ namespace dropforge::mir {
 namespace {
 
 constexpr uint32_t kMostInlineMoves = 8;
+constexpr int64_t kLargestWordCopy = 32;
 
 Type whole_bytes(Type type) { return Type::integer(type.bytes() * 8); }
 
@@ -105,7 +106,10 @@ std::optional<uint32_t> inline_length(Builder& builder, const Operation& operati
 }
 
 void copy_memory(Builder& builder, const Operation& copy) {
-  const Type widest = builder.machine().widest_move;
+  // A small object was probably just written field by field, and a load that spans several stores
+  // has to wait for them all to reach the cache.
+  const bool is_small = builder.integer_value(copy.c).value_or(INT64_MAX) <= kLargestWordCopy;
+  const Type widest = is_small ? kI64 : builder.machine().widest_move;
   const std::optional<uint32_t> length = inline_length(builder, copy, widest);
   if (!length) {
     builder.call_routine(describe(copy.opcode).library.view(), {}, {copy.a, copy.b, copy.c});

@@ -11,7 +11,8 @@ namespace dropforge::mir {
 inline constexpr std::string_view kBlockPrefix = "bb.", kSlotPrefix = "stack.";
 inline constexpr std::string_view kSpecialSlotNames[kFirstLocalSlot] = {"incoming", "outgoing",
                                                                         "top"};
-inline constexpr std::string_view kLikelihoodNames[] = {"", "likely", "unlikely"};
+inline constexpr std::string_view kLikelihoodNames[] = {"", "likely", "unlikely", "plausible",
+                                                        "doubtful"};
 
 inline constexpr std::pair<std::string_view, uint8_t> kMemoryFlags[] = {
     {"volatile", kVolatile}, {"singlethread", kSingleThread}, {"library", kInLibrary}};

@@ -58,7 +58,7 @@ class Backend final : public codegen::Target {
 
   codegen::RegisterFile registers_for(const Function& function) const override {
     return {kGeneralRegisters & ~Frame::reserved_registers(function), kVectorRegisters,
-            (kGeneralRegisters | kVectorRegisters) & ~reserved_registers};
+            (kGeneralRegisters | kVectorRegisters) & ~reserved_registers, kXmm0 + 15};
   }
 
   void emit(const Function& function, codegen::CompiledFunction& output) override {

@@ -222,12 +222,11 @@ bool Convention::lower_call(Builder& builder, const Call& call) {
     if (piece.reg != kNoRegister) entries_.push_back({piece.value, {}, piece.reg});
   }
   if (call.is_vararg) entries_.push_back({builder.integer(kI32, usage.vector), {}, kRax});
+  // No argument goes in r11, and no epilogue restores it.
+  const Value named_callee = call.callee.is_symbol() ? call.callee : Value();
+  if (!named_callee) entries_.push_back({call.callee, {}, kR11});
   if (call.is_tail && usage.stack == 0) {
-    // The epilogue restores other registers before the jump.
-    if (!call.callee.is_symbol()) entries_.push_back({call.callee, {}, kR11});
-    builder.append(
-        {.opcode = TAIL_CALL, .operands = {{{}, call.callee.is_symbol() ? call.callee : Value()}}},
-        entries_);
+    builder.append({.opcode = TAIL_CALL, .operands = {{{}, named_callee}}}, entries_);
     return true;
   }
 
@@ -238,7 +237,7 @@ bool Convention::lower_call(Builder& builder, const Call& call) {
     piece.value = builder.define(piece.type, CALL);
     entries_.push_back({piece.value, {}, piece.reg, true});
   }
-  builder.append({.opcode = CALL, .operands = {{{}, call.callee}}}, entries_);
+  builder.append({.opcode = CALL, .operands = {{{}, named_callee}}}, entries_);
   for (Piece& piece : pieces_) {
     if (piece.reg == kOnX87Stack) piece.value = x87_.pop(builder, piece.type);
   }

@@ -72,8 +72,10 @@ void Emitter::copy(const Inst& inst) {
   const Value to = inst.result();
   const Value from = inst.operands[1];
   if (from.is_register()) {
+    constexpr mir::Opcode kMoves[2][2] = {{MOV, MOVQ_FROM_VECTOR}, {MOVQ_TO_VECTOR, MOVAPS}};
     if (from != to)
-      assembler_.put(make(is_vector_register(to) ? MOVAPS : MOV, kQword, to, {}, from));
+      assembler_.put(
+          make(kMoves[is_vector_register(to)][is_vector_register(from)], kQword, to, {}, from));
     return;
   }
   if (from.is_immediate()) return load_integer(inst, from.immediate_value(), from.immediate_type());
@@ -89,6 +91,7 @@ void Emitter::copy(const Inst& inst) {
 
 void Emitter::transfer(Assembler::Transfer kind, Value target) {
   if (target.is_symbol()) return assembler_.transfer(kind, target.symbol());
+  if (!target) target = reg(kR11);
   assembler_.put(make(kind == Assembler::Transfer::Call ? CALL_INDIRECT : JUMP_INDIRECT, kQword, {},
                       {}, target));
 }
@@ -136,7 +139,7 @@ void Emitter::expand(const Inst& inst) {
       if (inst.opcode == mir::RETURN) {
         assembler_.put({RET});
       } else {
-        transfer(Assembler::Transfer::Jump, first ? first : reg(kR11));
+        transfer(Assembler::Transfer::Jump, first);
       }
       return frame_.resume();
     // Also keeps the return address of a final call inside the function.
