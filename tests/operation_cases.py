@@ -246,10 +246,17 @@ def program(kind):
             )
 
         text.append(apply(f"case{number}", {}))
+        each = len(main)
         main += [
             f"call void @each(ptr @case{number}, ptr @table{number}, "
             f"ptr getelementptr ({row}, ptr null, i64 1), i64 {len(literals)})"
         ]
+        # A constant divisor takes a path of its own, so each is tried on every dividend.
+        divides = case.name in ("udiv", "sdiv", "urem", "srem")
+        for position, divisor in enumerate(sorted({row[1] for row in literals}) if divides else ()):
+            if int(divisor) + 1 != 1 << int(case.result[1:]):
+                text.append(apply(f"case{number}.by{position}", {1: divisor}))
+                main.append(main[each].replace(f"@case{number},", f"@case{number}.by{position},"))
         for trial in range(9):
             index = rng.randrange(len(literals))
             constants = dict(enumerate(literals[index]))

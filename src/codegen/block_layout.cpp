@@ -158,7 +158,14 @@ void BlockLayout::duplicate_tails() {
         (ending.has(mir::kJumpsToLabels) ? kLongestCopiedDispatch : kLongestCopiedTail))
       continue;
     if (flow_->graph.successors(target).empty() && flow_->frequencies[block] < 0.2F) continue;
-    if (flow_->graph.successors(target).size() == 2 && !flow_->loops.loop_of(block)) continue;
+    // A copy of a two-way branch that cannot fall through would end in a jump again, which is worth
+    // it only if the branch is mostly taken.
+    if (const std::span<const BlockId> ways = flow_->graph.successors(target); ways.size() == 2) {
+      const bool falls_through =
+          at + 1 < layout.size() && std::ranges::count(ways, layout[at + 1]) != 0;
+      if (!flow_->loops.loop_of(block) || (!falls_through && flow_->probability(target, 0) < 0.9F))
+        continue;
+    }
 
     const mir::Block own = function_->blocks[block];
     function_->blocks[block].begin = function_->code.size();

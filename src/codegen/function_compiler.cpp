@@ -83,7 +83,10 @@ void FunctionCompiler::select() {
 void FunctionCompiler::allocate_and_emit(CompiledFunction& output) {
   const bool optimises = context_.settings.optimises;
   timed(timings_, "allocate", [&] {
-    if (optimises) flow_.analyse(function_, target_->constraints);
+    if (optimises) {
+      flow_.analyse(function_, target_->constraints);
+      shared_constants_.share(function_, flow_, target_->constraints);
+    }
     if (!optimises || !allocator_.allocate(function_, flow_, *target_))
       fast_allocator_.allocate(function_, *target_);
   });

@@ -6,6 +6,7 @@
 #include "codegen/allocator/allocator.h"
 #include "codegen/block_layout.h"
 #include "codegen/fast_allocator.h"
+#include "codegen/shared_constants.h"
 #include "codegen/target.h"
 #include "codegen/translator.h"
 #include "support/timings.h"
@@ -45,6 +46,7 @@ class FunctionCompiler {
   Translator translator_;
   FastAllocator fast_allocator_;
   Flow flow_;
+  SharedConstants shared_constants_;
   Allocator allocator_;
   BlockLayout block_layout_;
 };

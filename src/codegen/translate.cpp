@@ -1,4 +1,5 @@
 #include "codegen/translator.h"
+#include "mir/division.h"
 #include "mir/legalise.h"
 #include "support/error.h"
 
@@ -190,6 +191,15 @@ void Translator::translate_block(ir::BlockId block) {
         }
         builder_.branch(condition, edge_to(inst.words[1].block()), edge_to(inst.words[2].block()),
                         static_cast<mir::Likelihood>(inst.detail));
+        continue;
+      }
+      case Opcode::UDiv:
+      case Opcode::SDiv:
+      case Opcode::URem:
+      case Opcode::SRem: {
+        const mir::Value dividend = operand(0);
+        values_[id] =
+            mir::build_division(builder_, generic_opcode(inst.opcode), dividend, operand(1));
         continue;
       }
       case Opcode::DebugRecord:

@@ -215,6 +215,9 @@ mir::Value Translator::translate_call(const ir::Inst& inst) {
     return translate_inline_assembly(inst, *record);
   }
   check_convention(site.convention, callee);
+  if (context_.settings.optimises && callee != nullptr && is_library_square_root(inst, *callee)) {
+    return translate_square_root(operands[0], value(operands[1]));
+  }
 
   const ir::AttributeTable& table = module_.attributes;
   const bool matches_callee = callee != nullptr && callee->value_type == site.function_type;
@@ -264,6 +267,36 @@ mir::Value Translator::translate_call(const ir::Inst& inst) {
   if (result_slot) return load(inst.type, result_slot, 0);
   const mir::Argument* next = results_.data();
   return collect(inst.type, next);
+}
+
+bool Translator::is_library_square_root(const ir::Inst& call, const ir::Global& callee) const {
+  if (call.type != ir::kDouble && call.type != ir::kFloat) return false;
+  const ir::CallSite& site = module_[call.call_site()];
+  return callee.is_declaration() &&
+         module_.strings[callee.name] == (call.type == ir::kFloat ? "sqrtf" : "sqrt") &&
+         site.argument_count == 1 && type_of(body_->operands(call)[1]) == call.type &&
+         call.tail_kind() != ir::TailKind::MustTail &&
+         !module_.attributes.has(module_.attributes.at(site.attributes, ir::kFunctionSlot),
+                                 AttributeKind::NoBuiltin);
+}
+
+// The library is needed only to set errno, for a negative argument.
+mir::Value Translator::translate_square_root(ir::Value callee, mir::Value argument) {
+  const mir::Type type = builder_.type_of(argument);
+  const mir::Value root = builder_.op(mir::G_FSQRT, argument);
+  const mir::BlockId before = builder_.current_block();
+  const mir::BlockId negative = builder_.create_block();
+  const mir::BlockId done = builder_.create_block();
+  builder_.branch(builder_.compare(Predicate::Olt, argument, builder_.zero(type)), negative, done,
+                  Likelihood::Unlikely);
+  builder_.start_block(negative);
+  const mir::Value reported =
+      builder_.call_routine(module_.name_of(callee.global()), type, {argument});
+  builder_.jump(done);
+  builder_.start_block(done);
+  const mir::Value result = builder_.phi(type);
+  builder_.set_incoming(result, {{{root, before}, {reported, negative}}});
+  return result;
 }
 
 // An empty template leaves each output as the input that is tied to it, and is a barrier.

@@ -105,6 +105,8 @@ class Translator {
   void translate_arguments();
   mir::Value translate_call(const ir::Inst& inst);
   mir::Value translate_inline_assembly(const ir::Inst& inst, const ir::Constant& assembly);
+  bool is_library_square_root(const ir::Inst& call, const ir::Global& callee) const;
+  mir::Value translate_square_root(ir::Value callee, mir::Value argument);
   void translate_return(ir::Value returned);
   void describe(std::vector<mir::Argument>& list, ir::TypeId type, mir::Value whole,
                 ir::AttributeSetId attributes, ir::AttributeSetId declared = {});

@@ -15,7 +15,8 @@ namespace {
 // Exception handling and callbr end a block with an instruction that has effects or a result, which
 // the passes do not expect.
 bool is_optimisable(const ir::Module& module, const ir::Global& function) {
-  if (!function.has_code() || has_function_attribute(module, function.attributes, AttributeKind::OptNone) ||
+  if (!function.has_code() ||
+      has_function_attribute(module, function.attributes, AttributeKind::OptNone) ||
       has_function_attribute(module, function.attributes, AttributeKind::Naked) ||
       has_function_attribute(module, function.attributes, AttributeKind::StrictFP)) {
     return false;
@@ -29,32 +30,51 @@ bool is_optimisable(const ir::Module& module, const ir::Global& function) {
 }
 
 bool has_module_flag(const ir::Module& module, std::string_view name) {
-  const auto flags = std::ranges::find(module.metadata.named, module.strings.find("llvm.module.flags"), &ir::NamedMetadata::name);
-  return flags != module.metadata.named.end() && std::ranges::any_of(flags->nodes, [&](ir::MetadataId flag) {
-    const std::span<const ir::MetadataField> fields = module.metadata[flag].fields;
-    return fields.size() == 3 && fields[1].kind == ir::MetadataField::Kind::String &&
-           module.strings[fields[1].string()] == name && !module.is_zero(fields[2].constant());
-  });
+  const auto flags = std::ranges::find(
+      module.metadata.named, module.strings.find("llvm.module.flags"), &ir::NamedMetadata::name);
+  return flags != module.metadata.named.end() &&
+         std::ranges::any_of(flags->nodes, [&](ir::MetadataId flag) {
+           const std::span<const ir::MetadataField> fields = module.metadata[flag].fields;
+           return fields.size() == 3 && fields[1].kind == ir::MetadataField::Kind::String &&
+                  module.strings[fields[1].string()] == name &&
+                  !module.is_zero(fields[2].constant());
+         });
 }
 
 }  // namespace
 
-bool has_function_attribute(const ir::Module& module, ir::AttributeListId list, AttributeKind kind) {
+bool has_function_attribute(const ir::Module& module, ir::AttributeListId list,
+                            AttributeKind kind) {
   return module.attributes.has(module.attributes.at(list, ir::kFunctionSlot), kind);
 }
 
-Facts::Facts(ir::Module& module, const ir::TypeLayout& layout) : module(module), layout(layout), tbaa(module) {
+Facts::Facts(ir::Module& module, const ir::TypeLayout& layout)
+    : module(module), layout(layout), tbaa(module) {
   allows_interposition_ = has_module_flag(module, "SemanticInterposition");
   declare_helpers();
   globals_.resize(module.global_limit());
-  SideTable<GlobalId, std::vector<GlobalId>> callees(module.global_limit());
   DeclaredEffects declared(module);
   for (const GlobalId id : module.order) {
     if (module[id].is_function()) globals_[id].declared = declared.of_function(id);
-    if (module[id].has_code()) count_uses(id, callees[id]);
+    if (is_optimisable(module, module[id])) functions_.push_back(id);
   }
   for (const ir::CallSiteId site : IdRange<ir::CallSiteId>(module.call_site_count())) {
     site_effects_.push_back(declared.of_attributes(module[site].attributes));
+  }
+  for (const ir::ConstantId id : module.constants.ids()) {
+    const ir::Constant& constant = module.constants[id];
+    if (constant.kind != ir::ConstantKind::BlockAddress) continue;
+    globals_[constant.operands()[0].global()].has_block_addresses = true;
+    block_addresses_.emplace_back(constant.operands()[0].global(), constant.operands()[1].block());
+  }
+  std::ranges::sort(block_addresses_);
+}
+
+void Facts::survey_uses() {
+  SideTable<GlobalId, std::vector<GlobalId>> callees(module.global_limit());
+  is_constant_used_.assign(module.constants.size(), false);
+  for (const GlobalId id : module.order) {
+    if (module[id].has_code()) count_uses(id, callees[id]);
   }
   count_constant_uses();
   rank_functions(callees);
@@ -64,7 +84,8 @@ Facts::Facts(ir::Module& module, const ir::TypeLayout& layout) : module(module),
 void Facts::declare_helpers() {
   uint64_t most_members = 0;
   for (const ir::TypeId id : module.types.ids()) {
-    if (module.types[id].is_aggregate()) most_members = std::max(most_members, module.types[id].member_count());
+    if (module.types[id].is_aggregate())
+      most_members = std::max(most_members, module.types[id].member_count());
   }
   for (uint32_t index = 0; index < std::min<uint64_t>(most_members, kMostMembers); ++index) {
     single_indices_.push_back(module.index_lists.intern({&index, 1}));
@@ -75,31 +96,58 @@ void Facts::declare_helpers() {
     has_by_value |= module.attributes.has(set, AttributeKind::ByVal);
   }
   if (!has_by_value) return;
-  const ir::TypeId type = module.types.function(ir::kVoid, {{ir::kPtr, ir::kPtr, ir::kI64, ir::kI1}});
+  const ir::TypeId type =
+      module.types.function(ir::kVoid, {{ir::kPtr, ir::kPtr, ir::kI64, ir::kI1}});
   const StringId name = module.strings.intern("llvm.memcpy.p0.p0.i64");
   memcpy_function = module.find_global(name);
-  if (!memcpy_function) memcpy_function = module.add_global({.kind = ir::GlobalKind::Function, .name = name, .value_type = type});
+  if (!memcpy_function)
+    memcpy_function =
+        module.add_global({.kind = ir::GlobalKind::Function, .name = name, .value_type = type});
   memcpy_site = module.intern({.function_type = type, .argument_count = 4});
+}
+
+// `user` reads the address of `used`, or one within it.
+void Facts::note_use(const ir::Body& body, const ir::Inst& user, size_t index, GlobalId used) {
+  const ir::Value callee =
+      user.opcode == Opcode::Call ? body.resolve(body.operands(user)[0]) : ir::Value();
+  const ir::Intrinsic intrinsic =
+      callee.is_global() ? module[callee.global()].intrinsic : ir::Intrinsic::None;
+  const bool is_copied_from =
+      index == 2 && intrinsic >= ir::Intrinsic::Memcpy && intrinsic <= ir::Intrinsic::Memmove;
+  const bool only_reads =
+      user.opcode == Opcode::Load || user.opcode == Opcode::ICmp || is_copied_from;
+  if (!only_reads && !(user.opcode == Opcode::GetElementPtr && index == 0))
+    globals_[used].may_be_written = true;
 }
 
 void Facts::count_uses(GlobalId function, std::vector<GlobalId>& callees) {
   const ir::Body& body = *module[function].body;
   for (const ir::BlockId block : body.blocks()) {
     for (const ir::InstId id : body.insts(block)) {
-      const Opcode opcode = body[id].opcode;
-      const std::span<const ir::Value> operands = body.operands(id);
+      const ir::Inst& inst = body[id];
+      const std::span<const ir::Value> operands = body.operands(inst);
       for (size_t index = 0; index < operands.size(); ++index) {
-        if (!operands[index].is_global()) continue;
-        const GlobalId used = operands[index].global();
-        GlobalFacts& facts = globals_[used];
-        if (opcode == Opcode::Call && index == 0) {
-          ++facts.call_count;
-          if (module[used].has_code()) callees.push_back(used);
-        } else if (opcode == Opcode::Store && index == 1) {
-          facts.is_stored_to = true;
-        } else if (opcode != Opcode::Load && opcode != Opcode::DebugRecord) {
-          facts.has_other_uses = true;
+        ir::Value operand = body.resolve(operands[index]);
+        if (operand.is_interned_constant()) is_constant_used_[operand.constant()] = true;
+        if (operand.is_global()) {
+          GlobalFacts& facts = globals_[operand.global()];
+          const bool is_called = inst.opcode == Opcode::Call && index == 0;
+          facts.call_count += is_called ? 1 : 0;
+          facts.has_other_uses |= !is_called && inst.opcode != Opcode::Load &&
+                                  (inst.opcode != Opcode::Store || index != 1);
+          if (is_called && module[operand.global()].has_code()) callees.push_back(operand.global());
         }
+        // An address that is too far from its global to be followed counts as written through.
+        constexpr int kLongestChain = 8;
+        int length = 0;
+        for (; length < kLongestChain && operand.is_local() &&
+               body[operand.inst()].opcode == Opcode::GetElementPtr;
+             ++length) {
+          operand = body.resolve(body.operands(operand.inst())[0]);
+        }
+        if (!operand.is_global()) continue;
+        note_use(body, inst, index, operand.global());
+        if (length == kLongestChain) globals_[operand.global()].may_be_written = true;
       }
     }
   }
@@ -107,20 +155,21 @@ void Facts::count_uses(GlobalId function, std::vector<GlobalId>& callees) {
 
 void Facts::count_constant_uses() {
   const auto note = [&](ir::Value value) {
-    if (value.is_global()) globals_[value.global()].has_other_uses = true;
+    if (value.is_interned_constant()) is_constant_used_[value.constant()] = true;
+    if (value.is_global())
+      globals_[value.global()].has_other_uses = globals_[value.global()].may_be_written = true;
   };
   for (const GlobalId id : module.order) {
-    for (const ir::Value value : {module[id].initializer, module[id].personality, module[id].prefix, module[id].prologue}) note(value);
+    for (const ir::Value value :
+         {module[id].initializer, module[id].personality, module[id].prefix, module[id].prologue})
+      note(value);
   }
-  for (const ir::ConstantId id : module.constants.ids()) {
-    const ir::Constant& constant = module.constants[id];
-    if (!constant.has_operands()) continue;
-    for (const ir::Value operand : constant.operands()) note(operand);
-    if (constant.kind != ir::ConstantKind::BlockAddress) continue;
-    globals_[constant.operands()[0].global()].has_block_addresses = true;
-    block_addresses_.emplace_back(constant.operands()[0].global(), constant.operands()[1].block());
+  // A constant's operands come before it.
+  for (size_t index = module.constants.size(); index-- > 0;) {
+    const ir::Constant& constant = module.constants[ir::ConstantId(index)];
+    if (constant.has_operands() && is_constant_used_[ir::ConstantId(index)])
+      std::ranges::for_each(constant.operands(), note);
   }
-  std::ranges::sort(block_addresses_);
 }
 
 // By height in the call graph, leaving out the calls that close a cycle. Functions of one height
@@ -149,7 +198,6 @@ void Facts::rank_functions(const SideTable<GlobalId, std::vector<GlobalId>>& cal
         node.state = State::Closed;
         globals_[id].is_recursive = node.reaches_depth <= node.depth;
         if (node.reaches_depth >= node.depth) node.reaches_depth = UINT32_MAX;
-        if (is_optimisable(module, module[id])) functions_.push_back(id);
         stack.pop_back();
         continue;
       }
@@ -160,12 +208,15 @@ void Facts::rank_functions(const SideTable<GlobalId, std::vector<GlobalId>>& cal
       }
       const bool is_closed = nodes[callee].state == State::Closed;
       if (is_closed) node.height = std::max(node.height, nodes[callee].height + 1);
-      node.reaches_depth = std::min(node.reaches_depth, is_closed ? nodes[callee].reaches_depth : nodes[callee].depth);
+      node.reaches_depth = std::min(node.reaches_depth,
+                                    is_closed ? nodes[callee].reaches_depth : nodes[callee].depth);
       ++node.next_callee;
     }
   }
   // Large functions go first within a height, so that threads finish it together.
-  std::ranges::stable_sort(functions_, {}, [&](GlobalId id) { return std::pair(nodes[id].height, ~module[id].body->inst_limit()); });
+  std::ranges::stable_sort(functions_, {}, [&](GlobalId id) {
+    return std::pair(nodes[id].height, ~module[id].body->inst_limit());
+  });
   for (uint32_t rank = 0; rank < functions_.size(); ++rank) globals_[functions_[rank]].rank = rank;
 }
 
@@ -173,7 +224,8 @@ bool Facts::is_definitive(GlobalId id) const {
   const ir::Linkage linkage = module[id].linkage;
   if (module[id].is_declaration()) return false;
   if (linkage == ir::Linkage::LinkOnceOdr || linkage == ir::Linkage::WeakOdr) return true;
-  return !ir::is_replaceable(linkage) && (!allows_interposition_ || module[id].is_dso_local || ir::is_local(linkage));
+  return !ir::is_replaceable(linkage) &&
+         (!allows_interposition_ || module[id].is_dso_local || ir::is_local(linkage));
 }
 
 const Summary* Facts::summary(GlobalId callee, GlobalId user) const {
@@ -191,13 +243,16 @@ void Facts::publish(GlobalId function, const Summary& summary) {
 
 bool Facts::is_read_only(GlobalId id) const {
   const ir::Global& global = module[id];
-  if (global.kind != ir::GlobalKind::Variable || global.is_externally_initialized || !is_definitive(id)) return false;
+  if (global.kind != ir::GlobalKind::Variable || global.is_externally_initialized ||
+      !is_definitive(id))
+    return false;
   return global.is_constant ||
-         (ir::is_local(global.linkage) && !global.section && !globals_[id].has_other_uses && !globals_[id].is_stored_to);
+         (ir::is_local(global.linkage) && !global.section && !globals_[id].may_be_written);
 }
 
 bool Facts::is_address_taken(GlobalId function, ir::BlockId block) const {
-  return globals_[function].has_block_addresses && std::ranges::binary_search(block_addresses_, std::pair(function, block));
+  return globals_[function].has_block_addresses &&
+         std::ranges::binary_search(block_addresses_, std::pair(function, block));
 }
 
 }  // namespace dropforge::opt

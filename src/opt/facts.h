@@ -30,9 +30,12 @@ struct Effects {
   bool writes() const { return writes_any || writes_arguments || writes_errno; }
   bool is_removable() const { return !writes() && !has_others; }
   Effects operator&(const Effects& other) const {
-    return {reads_any && other.reads_any,       writes_any && other.writes_any,
-            reads_arguments && other.reads_arguments, writes_arguments && other.writes_arguments,
-            writes_errno && other.writes_errno, has_others && other.has_others};
+    return {reads_any && other.reads_any,
+            writes_any && other.writes_any,
+            reads_arguments && other.reads_arguments,
+            writes_arguments && other.writes_arguments,
+            writes_errno && other.writes_errno,
+            has_others && other.has_others};
   }
 };
 
@@ -48,10 +51,10 @@ struct Summary {
 struct GlobalFacts {
   static constexpr uint32_t kNoRank = UINT32_MAX;
 
-  uint32_t rank = kNoRank;  ///< Of a function that is optimised.
-  uint32_t call_count = 0;  ///< In the input.
-  bool has_other_uses = false;   ///< Than being called, loaded from or stored to directly.
-  bool is_stored_to = false;
+  uint32_t rank = kNoRank;      ///< Of a function that is optimised.
+  uint32_t call_count = 0;      ///< Before any inlining.
+  bool has_other_uses = false;  ///< Than being called, loaded from or stored to directly.
+  bool may_be_written = false;  ///< It is stored to, or its address goes where that cannot be seen.
   bool has_block_addresses = false;
   bool is_recursive = false;
   Effects declared;
@@ -63,8 +66,11 @@ class Facts {
   /// The module is verified.
   Facts(ir::Module& module, const ir::TypeLayout& layout);
 
+  /// Once slots are promoted: finds how each global is used, and ranks the functions.
+  void survey_uses();
+
   const GlobalFacts& operator[](ir::GlobalId id) const { return globals_[id]; }
-  /// In the order of their ranks.
+  /// Those that are optimised; once they are ranked, in that order.
   std::span<const ir::GlobalId> functions() const { return functions_; }
 
   /// Null unless `user` may rely on it: the definition is the one that runs, and of lower rank.
@@ -91,6 +97,7 @@ class Facts {
 
  private:
   void declare_helpers();
+  void note_use(const ir::Body& body, const ir::Inst& user, size_t index, ir::GlobalId used);
   void count_uses(ir::GlobalId function, std::vector<ir::GlobalId>& callees);
   void count_constant_uses();
   void rank_functions(const SideTable<ir::GlobalId, std::vector<ir::GlobalId>>& callees);
@@ -102,8 +109,10 @@ class Facts {
   std::unique_ptr<std::atomic<bool>[]> is_published_;
   std::vector<std::pair<ir::GlobalId, ir::BlockId>> block_addresses_;
   std::vector<ir::IndexListId> single_indices_;
+  SideTable<ir::ConstantId, bool> is_constant_used_;
 };
 
-bool has_function_attribute(const ir::Module& module, ir::AttributeListId list, ir::AttributeKind kind);
+bool has_function_attribute(const ir::Module& module, ir::AttributeListId list,
+                            ir::AttributeKind kind);
 
 }  // namespace dropforge::opt

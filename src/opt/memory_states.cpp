@@ -5,7 +5,7 @@
 namespace dropforge::opt {
 namespace {
 
-constexpr int kMostRecordsTried = 6, kMostStatesVisited = 120, kFarthestFill = 24;
+constexpr int kMostRecordsTried = 24, kMostStatesVisited = 120, kLongestLine = 24;
 
 }  // namespace
 
@@ -28,26 +28,31 @@ void MemoryStates::start() {
   for (const BlockId block : cfg_->order()) {
     const std::span<const BlockId> predecessors = cfg_->predecessors(block);
     uint32_t state = predecessors.empty() ? kNone : exit_states_[predecessors[0]];
-    if (state == kNone || std::ranges::any_of(predecessors, [&](BlockId from) { return exit_states_[from] != state; })) {
+    if (state == kNone || std::ranges::any_of(predecessors, [&](BlockId from) {
+          return exit_states_[from] != state;
+        })) {
       state = add({.join = block});
     }
     entry_states_[block] = state;
     for (const InstId id : body.insts(block)) {
       const Inst& inst = body[id];
       const bool may_write = has_trait(inst.opcode, ir::kEffects) || inst.opcode == Opcode::Load;
-      if (may_write && function_.effects(inst).writes()) state = state_after_[id] = add({.write = id, .before = state});
+      if (may_write && function_.effects(inst).writes())
+        state = state_after_[id] = add({.write = id, .before = state});
     }
     exit_states_[block] = state;
   }
 }
 
 uint64_t MemoryStates::hash(const Location& location) {
-  return hash_mix(uint64_t{location.base.bits()} << 32 | location.size, static_cast<uint64_t>(location.offset) << 8);
+  return hash_mix(uint64_t{location.base.bits()} << 32 | location.size,
+                  static_cast<uint64_t>(location.offset) << 8);
 }
 
 void MemoryStates::record(const Location& location, Value value, BlockId block) {
-  const PlaceId id = place_index_.intern(hash(location), is_place(location),
-                                         [&] { return places_.add({location.base, location.offset, location.size, kNone}); });
+  const PlaceId id = place_index_.intern(hash(location), is_place(location), [&] {
+    return places_.add({location.base, location.offset, location.size, kNone});
+  });
   records_.push_back({value, block, current_, places_[id].newest});
   places_[id].newest = static_cast<uint32_t>(records_.size() - 1);
 }
@@ -81,14 +86,28 @@ Value MemoryStates::find(const Location& location, BlockId block, uint32_t state
   for (int tried = 0; at != kNone && tried < kMostRecordsTried; ++tried, at = records_[at].older) {
     const Record& record = records_[at];
     if (!dominators_->dominates(record.block, block)) continue;
-    return is_unchanged(location, state, record.state) ? function_.body->resolve(record.value) : Value();
+    return is_unchanged(location, state, record.state) ? function_.body->resolve(record.value)
+                                                       : Value();
   }
   return {};
 }
 
+bool MemoryStates::has_other_records(const Location& location) const {
+  const PlaceId id = place_index_.find(hash(location), is_place(location));
+  return id && records_[places_[id].newest].older != kNone;
+}
+
+BlockId MemoryStates::join_before(const Location& location, uint32_t state) const {
+  for (int step = 0; states_[state].write; ++step, state = states_[state].before) {
+    const Inst& inst = function_[states_[state].write];
+    if (step == kLongestLine || (inst.block && aliases_.may_write(inst, location))) return {};
+  }
+  return states_[state].join;
+}
+
 InstId MemoryStates::find_covering_fill(const Location& location) {
   uint32_t at = current_;
-  for (int step = 0; step < kFarthestFill && states_[at].write; ++step, at = states_[at].before) {
+  for (int step = 0; step < kLongestLine && states_[at].write; ++step, at = states_[at].before) {
     const Inst& inst = function_[states_[at].write];
     if (!inst.block || !aliases_.may_write(inst, location)) continue;
     const std::optional<Location> filled = aliases_.block_operand(inst, 0);

@@ -24,15 +24,25 @@ class MemoryStates {
   void record(const Location& location, Value value, BlockId block);
   /// What the place is known to hold here, perhaps as another type of its size; or none.
   Value find(const Location& location, BlockId block) { return find(location, block, current_); }
-  /// The same at the end of a predecessor that the walk has passed.
-  Value find_at_exit(const Location& location, BlockId block) { return find(location, block, exit_states_[block]); }
-  /// Nothing in the current block so far can have written the place.
-  bool is_unchanged_since_entry(const Location& location, BlockId block) { return is_unchanged(location, current_, entry_states_[block]); }
+  uint32_t current() const { return current_; }
+
+  // These are for after the walk.
+  bool has_other_records(const Location& location) const;
+  Value find_at_exit(const Location& location, BlockId block) {
+    return find(location, block, exit_states_[block]);
+  }
+  /// The block where states last met, if nothing since can have written the place; or none.
+  BlockId join_before(const Location& location, uint32_t state) const;
+  BlockId join_before_exit(const Location& location, BlockId block) const {
+    return join_before(location, exit_states_[block]);
+  }
 
   /// The latest block operation that wrote all of the place, if nothing else can have since.
   InstId find_covering_fill(const Location& location);
   /// After `find_covering_fill`: nothing has written `source` since that operation either.
-  bool is_unchanged_since(const Location& source, InstId write) { return is_unchanged(source, current_, state_after_[write]); }
+  bool is_unchanged_since(const Location& source, InstId write) {
+    return is_unchanged(source, current_, state_after_[write]);
+  }
 
  private:
   static constexpr uint32_t kNone = UINT32_MAX;
@@ -63,7 +73,8 @@ class MemoryStates {
   auto is_place(const Location& location) const {
     return [this, &location](PlaceId id) {
       const Place& place = places_[id];
-      return place.base == location.base && place.offset == location.offset && place.size == location.size;
+      return place.base == location.base && place.offset == location.offset &&
+             place.size == location.size;
     };
   }
   Value find(const Location& location, BlockId block, uint32_t state);

@@ -22,21 +22,26 @@ namespace {
 // One thread's passes, with their scratch.
 class Optimiser {
  public:
-  Optimiser(Facts& facts, Timings* timings) : timings_(timings != nullptr ? &own_timings : nullptr), function_(facts) {}
+  Optimiser(Facts& facts, Timings* timings)
+      : timings_(timings != nullptr ? &own_timings : nullptr), function_(facts) {}
+
+  // Needs nothing of other functions, and shows where the addresses of globals go.
+  void enter_ssa_form(ir::GlobalId id) {
+    function_.open(id);
+    pass("canonicalise", [&] { canonicalise(function_); });
+    promote();
+    pass("canonicalise", [&] { apply_expectations(function_); });
+  }
 
   // Leaves the function as its callers should see it.
   Summary optimise(ir::GlobalId id) {
     function_.open(id);
-    function_.use_counts.clear();
-    pass("canonicalise", [&] { canonicalise(function_); });
-    promote();
-    pass("canonicalise", [&] { apply_expectations(function_); });
     remove_dead_code();
-    simplify();
-    if (pass("inline", [&] { return inliner_.run(); })) {
-      promote();
+    simplify(Simplifier::Loads::AlsoMerge);
+    const bool has_inlined = pass("inline", [&] { return inliner_.run(); });
+    if (promote() || has_inlined) {
       remove_dead_code();
-      simplify();
+      simplify(Simplifier::Loads::AlsoMerge);
     }
     restructure();
     if (has_loops()) optimise_loops();
@@ -74,12 +79,20 @@ class Optimiser {
     return timed(timings_, name, run);
   }
 
-  bool promote() { return pass("promote", [&] { return promoter_.run(); }); }
-  void remove_dead_code() { pass("dead code", [&] { dead_code_.remove(); }); }
-  bool has_loops() { return pass("loops", [&] { return function_.cfg().order().size() > 1 && function_.loops().size() != 0; }); }
+  bool promote() {
+    return pass("promote", [&] { return promoter_.run(); });
+  }
+  void remove_dead_code() {
+    pass("dead code", [&] { dead_code_.remove(); });
+  }
+  bool has_loops() {
+    return pass("loops", [&] {
+      return function_.cfg().order().size() > 1 && function_.loops().size() != 0;
+    });
+  }
 
-  void simplify() {
-    pass("simplify", [&] { simplifier_.run(); });
+  void simplify(Simplifier::Loads loads = Simplifier::Loads::Forward) {
+    pass("simplify", [&] { simplifier_.run(loads); });
     remove_dead_code();
     pass("flow", [&] { flow_.merge_blocks(); });
   }
@@ -101,11 +114,13 @@ class Optimiser {
   }
 
   void optimise_loops() {
-    if (pass("loops", [&] { return shape_loops(function_), rotate_loops(function_, cloner_); })) simplify();
+    if (pass("loops", [&] { return shape_loops(function_), rotate_loops(function_, cloner_); }))
+      simplify();
     // Unrolling an inner loop can make the one around it small and innermost.
     constexpr int kMostRounds = 3;
     for (int round = 0; round < kMostRounds; ++round) {
-      if (!pass("loops", [&] { return shape_loops(function_), unroll_loops(function_, cloner_); })) break;
+      if (!pass("loops", [&] { return shape_loops(function_), unroll_loops(function_, cloner_); }))
+        break;
       simplify();
       if (promote()) simplify();
     }
@@ -116,7 +131,7 @@ class Optimiser {
       shape_loops(function_);
       hoister_.run();
     });
-    simplify();
+    simplify(Simplifier::Loads::AlsoMerge);
   }
 
   Timings* timings_;
@@ -135,7 +150,9 @@ class Optimiser {
 void drop_debug_attachment(ir::Module& module, ir::Global& function) {
   const std::span<const ir::Attachment> all = module.metadata.attachments[function.attachments];
   std::vector<ir::Attachment> kept(all.begin(), all.end());
-  std::erase_if(kept, [&](const ir::Attachment& attachment) { return module.strings[attachment.kind] == "dbg"; });
+  std::erase_if(kept, [&](const ir::Attachment& attachment) {
+    return module.strings[attachment.kind] == "dbg";
+  });
   function.attachments = module.metadata.attachments.intern(kept);
 }
 
@@ -149,14 +166,18 @@ void optimise(ir::Module& module, const target::DataLayout& data_layout, const S
   for (const ir::GlobalId id : facts.functions()) drop_debug_attachment(module, module[id]);
 
   const std::span<const ir::GlobalId> functions = facts.functions();
-  std::vector<std::unique_ptr<Optimiser>> optimisers(std::clamp<size_t>(functions.size(), 1, std::max(settings.threads, 1U)));
+  std::vector<std::unique_ptr<Optimiser>> optimisers(
+      std::clamp<size_t>(functions.size(), 1, std::max(settings.threads, 1U)));
   const auto for_each_function = [&](auto work) {
     const ir::ConstantTable::Sharing sharing(module.constants, optimisers.size());
     for_each_in_parallel(functions.size(), optimisers.size(), [&](size_t index, size_t thread) {
-      if (!optimisers[thread]) optimisers[thread] = std::make_unique<Optimiser>(facts, settings.timings);
+      if (!optimisers[thread])
+        optimisers[thread] = std::make_unique<Optimiser>(facts, settings.timings);
       work(*optimisers[thread], functions[index]);
     });
   };
+  for_each_function([&](Optimiser& optimiser, ir::GlobalId id) { optimiser.enter_ssa_form(id); });
+  timed(settings.timings, "globals", [&] { facts.survey_uses(); });
   for_each_function([&](Optimiser& optimiser, ir::GlobalId id) {
     try {
       facts.publish(id, optimiser.optimise(id));

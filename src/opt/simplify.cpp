@@ -10,24 +10,31 @@ namespace {
 constexpr uint32_t kNone = UINT32_MAX;
 constexpr int kDeepest = 12, kMostCopiesTried = 6;
 
-bool keeps_extra(Opcode opcode) { return opcode == Opcode::ExtractValue || opcode == Opcode::InsertValue || opcode == Opcode::Call; }
+bool keeps_extra(Opcode opcode) {
+  return opcode == Opcode::ExtractValue || opcode == Opcode::InsertValue || opcode == Opcode::Call;
+}
 
 }  // namespace
 
-// Finds an equal instruction that dominates this place. Failing that, `existing`, or if that is none
-// a new instruction, becomes the one to find.
-Value Simplifier::number(const Inst& inst, std::span<const Value> operands, InstId existing) {
+// Finds an equal instruction that dominates this place. Failing that, `existing`, or if that is
+// none a new instruction, becomes the one to find.
+Value Simplifier::number(const Inst& inst, std::span<const Value> operands, InstId existing,
+                         uint32_t state) {
   ir::Body& body = *function_.body;
-  const uint64_t head = static_cast<uint64_t>(inst.opcode) << 40 | uint64_t{inst.detail} << 32 | inst.type.index;
+  const uint64_t head =
+      static_cast<uint64_t>(inst.opcode) << 40 | uint64_t{inst.detail} << 32 | inst.type.index;
   const auto is_equal = [&](NumberId id) {
     const Inst& other = body[newest_[id].inst];
     return other.opcode == inst.opcode && other.detail == inst.detail && other.type == inst.type &&
-           (!keeps_extra(inst.opcode) || other.extra() == inst.extra()) && std::ranges::equal(body.operands(other), operands);
+           (!keeps_extra(inst.opcode) || other.extra() == inst.extra()) &&
+           std::ranges::equal(body.operands(other), operands);
   };
-  const NumberId id = numbers_.intern(hash_bytes(bytes_of(operands), head), is_equal, [&] { return newest_.add({{}, kNone}); });
+  const NumberId id = numbers_.intern(hash_bytes(bytes_of(operands), head), is_equal,
+                                      [&] { return newest_.add({{}, kNone}); });
   const Numbered* candidate = &newest_[id];
   for (int tried = 0; candidate->inst && tried < kMostCopiesTried; ++tried) {
-    if (Inst& found = body[candidate->inst]; dominators_->dominates(found.block, block_)) {
+    if (Inst& found = body[candidate->inst];
+        candidate->state == state && dominators_->dominates(found.block, block_)) {
       found.flags &= inst.flags;  // It may promise only what both did.
       if (function_.use_counts.contains(candidate->inst)) ++function_.use_counts[candidate->inst];
       return candidate->inst;
@@ -44,24 +51,28 @@ Value Simplifier::number(const Inst& inst, std::span<const Value> operands, Inst
     older = static_cast<uint32_t>(older_.size());
     older_.push_back(newest_[id]);
   }
-  newest_[id] = {existing, older};
+  newest_[id] = {existing, older, state};
   return existing;
 }
 
 // May also reorder the expression's operands.
 Value Simplifier::simplify(Expression& expression) {
   const Inst& inst = expression.inst;
-  if (const Value folded = fold(function_, inst, {{expression.a, expression.b, expression.c}})) return folded;
-  if (has_trait(inst.opcode, ir::kCommutes) && (expression.b.is_local() && expression.b.bits() < expression.a.bits())) {
+  if (const Value folded = fold(function_, inst, {{expression.a, expression.b, expression.c}}))
+    return folded;
+  if (has_trait(inst.opcode, ir::kCommutes) &&
+      (expression.b.is_local() && expression.b.bits() < expression.a.bits())) {
     std::swap(expression.a, expression.b);
   }
   if (depth_ > kDeepest) return {};
   switch (info(inst.opcode).shape) {
-    case ir::Shape::IntBinary: return function_.width(inst.type) != 0 ? simplify_integer(expression) : Value();
+    case ir::Shape::IntBinary:
+      return function_.width(inst.type) != 0 ? simplify_integer(expression) : Value();
     case ir::Shape::FloatUnary:
     case ir::Shape::FloatBinary: return simplify_float(expression);
     case ir::Shape::Compare: return inst.type == ir::kI1 ? simplify_compare(expression) : Value();
-    case ir::Shape::Cast: return module_.types[inst.type].is_vector() ? Value() : simplify_cast(expression);
+    case ir::Shape::Cast:
+      return module_.types[inst.type].is_vector() ? Value() : simplify_cast(expression);
     case ir::Shape::GetElementPtr: return simplify_offset(expression);
     case ir::Shape::Select: return simplify_select(expression);
     case ir::Shape::ExtractValue: return simplify_member(expression);
@@ -77,31 +88,40 @@ Value Simplifier::make(Expression expression) {
   --depth_;
   if (simpler) return simpler;
   const std::array operands{expression.a, expression.b, expression.c};
-  return number(expression.inst, std::span(operands).first(expression.c ? 3 : expression.b ? 2 : 1), {});
+  return number(expression.inst,
+                std::span(operands).first(expression.c   ? 3
+                                          : expression.b ? 2
+                                                         : 1),
+                {});
 }
 
 Value Simplifier::make_compare(Predicate predicate, Value a, Value b) {
   const Opcode opcode = is_float_predicate(predicate) ? Opcode::FCmp : Opcode::ICmp;
-  return make({{.opcode = opcode, .detail = static_cast<uint8_t>(predicate), .type = ir::kI1}, a, b});
+  return make(
+      {{.opcode = opcode, .detail = static_cast<uint8_t>(predicate), .type = ir::kI1}, a, b});
 }
 
 Value Simplifier::make_resized(Value value, TypeId type, Opcode extension) {
   if (type_of(value) == type) return value;
-  return make_cast(module_.types[type].bits < module_.types[type_of(value)].bits ? Opcode::Trunc : extension, value, type);
+  return make_cast(
+      module_.types[type].bits < module_.types[type_of(value)].bits ? Opcode::Trunc : extension,
+      value, type);
 }
 
 void Simplifier::visit_call(InstId id) {
   ir::Body& body = *function_.body;
   const ir::Intrinsic intrinsic = function_.intrinsic(body[id]);
+  uint32_t state = 0;
   if (intrinsic == ir::Intrinsic::None) {
     const Effects effects = function_.effects(body[id]);
-    if (effects.reads() || !effects.is_removable() || body[id].tail_kind() == ir::TailKind::MustTail) return;
+    if (effects.reads()) state = memory_.current();
+    if (!effects.is_removable() || body[id].tail_kind() == ir::TailKind::MustTail) return;
   } else if (info(intrinsic).effect != ir::IntrinsicEffect::Pure) {
     lower_short_copy(id);
     return;
   }
   Value value = fold(function_, body[id], body.operands(id));
-  if (!value) value = number(body[id], body.operands(id), id);
+  if (!value) value = number(body[id], body.operands(id), id, state);
   if (value != id) body.replace(id, value);
 }
 
@@ -111,13 +131,16 @@ void Simplifier::visit_branch(InstId id) {
     branch.words = {first(branch.words[0]), branch.words[2], branch.words[1]};
     branch.detail = static_cast<uint8_t>(opposite(static_cast<Likelihood>(branch.detail)));
   }
-  const std::optional<bool> known = branch.words[1] == branch.words[2] ? true : known_flag(branch.words[0]);
+  const std::optional<bool> known =
+      branch.words[1] == branch.words[2] ? true : known_flag(branch.words[0]);
   if (known) only_successor_[block_] = branch.words[*known ? 1 : 2].block();
 }
 
 void Simplifier::visit_switch(InstId id) {
   const std::span<const Value> operands = function_.body->operands(id);
-  only_successor_[block_] = operands.size() == 2 ? operands[1].block() : decided_target(function_, function_[id], operands[0]);
+  only_successor_[block_] = operands.size() == 2
+                                ? operands[1].block()
+                                : decided_target(function_, function_[id], operands[0]);
   if (!only_successor_[block_] && operands.size() == 4) {
     const std::array kept{operands[0], operands[1], operands[2], operands[3]};
     const Value matches = make_compare(Predicate::Eq, kept[0], kept[2]);
@@ -147,16 +170,19 @@ void Simplifier::visit(InstId id) {
       if (has_trait(body[id].opcode, ir::kEffects | ir::kTerminator)) return;
   }
   const size_t count = operands.size();
-  Expression expression{body[id], operands[0], count > 1 ? operands[1] : Value(), count > 2 ? operands[2] : Value()};
+  Expression expression{body[id], operands[0], count > 1 ? operands[1] : Value(),
+                        count > 2 ? operands[2] : Value()};
   Value value = simplify(expression);
   if (!value) {
     body[id].detail = expression.inst.detail;
-    std::copy_n(std::array{expression.a, expression.b, expression.c}.begin(), count, body.operands(id).begin());
+    std::copy_n(std::array{expression.a, expression.b, expression.c}.begin(), count,
+                body.operands(id).begin());
     value = number(body[id], body.operands(id), id);
   }
   if (value == id) return;
   if (value.is_local() && function_.use_counts.get(id) > 1) {
-    function_.use_counts.set(value.inst(), function_.use_counts.get(value.inst()) + function_.use_counts[id]);
+    function_.use_counts.set(value.inst(),
+                             function_.use_counts.get(value.inst()) + function_.use_counts[id]);
   }
   body.replace(id, value);
 }
@@ -186,7 +212,8 @@ Value Simplifier::simplify_phi(InstId phi) {
   if (!home) return common;
   // Without an undefined input, only edges that are about to go keep it from dominating.
   const bool dominates = home != block_ && dominators_->dominates(home, block_);
-  return dominates || (!has_undefined && cfg_->position(home) < cfg_->position(block_)) ? common : Value();
+  return dominates || (!has_undefined && cfg_->position(home) < cfg_->position(block_)) ? common
+                                                                                        : Value();
 }
 
 void Simplifier::enter(BlockId block) {
@@ -196,10 +223,11 @@ void Simplifier::enter(BlockId block) {
   if (predecessors.size() != 1) return;
   const InstId last = function_.terminator(predecessors[0]);
   const std::span<const Value> operands = function_.body->operands(last);
-  if (function_[last].opcode == Opcode::CondBr) conditions_.assume(operands[0], operands[1] == block, block);
+  if (function_[last].opcode == Opcode::CondBr)
+    conditions_.assume(operands[0], operands[1] == block, block);
 }
 
-void Simplifier::run() {
+void Simplifier::run(Loads loads) {
   ir::Body& body = *function_.body;
   cfg_ = &function_.cfg();
   dominators_ = &function_.dominators();
@@ -208,13 +236,16 @@ void Simplifier::run() {
   conditions_.start();
   newest_.clear();
   older_.clear();
+  remaining_loads_.clear();
   numbers_.clear();
   is_live_.assign(body.block_limit(), 0);
   only_successor_.assign(body.block_limit(), {});
 
   for (const BlockId block : cfg_->order()) {
     // An edge from a block that this one dominates cannot be the first way in.
-    const auto enters = [&](BlockId from) { return is_live_edge(from, block) && !dominators_->dominates(block, from); };
+    const auto enters = [&](BlockId from) {
+      return is_live_edge(from, block) && !dominators_->dominates(block, from);
+    };
     if (block != body.entry() && std::ranges::none_of(cfg_->predecessors(block), enters)) continue;
     is_live_[block] = 1;
     enter(block);
@@ -226,6 +257,11 @@ void Simplifier::run() {
         body.replace(id, same);
       }
     }
+  }
+
+  if (loads == Loads::AlsoMerge) {
+    for (const auto& [load, state] : remaining_loads_)
+      load_merger_.merge(load, aliases_.accessed_by(body[load]), state);
   }
 
   bool has_changed_flow = false;

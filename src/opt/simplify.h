@@ -7,17 +7,24 @@
 #pragma once
 
 #include "opt/conditions.h"
-#include "opt/memory_states.h"
+#include "opt/load_merging.h"
 
 namespace dropforge::opt {
 
 class Simplifier {
  public:
   Simplifier(Function& function, Aliases& aliases)
-      : function_(function), module_(function.module), aliases_(aliases), memory_(function, aliases), conditions_(function) {}
+      : function_(function),
+        module_(function.module),
+        aliases_(aliases),
+        memory_(function, aliases),
+        conditions_(function) {}
+
+  /// Merging loads across blocks pays only once the flow graph and the addresses have settled.
+  enum class Loads : bool { Forward, AlsoMerge };
 
   /// Leaves dead instructions and unresolved operands behind.
-  void run();
+  void run(Loads loads);
 
  private:
   /// An instruction that may not exist yet. It has no effects.
@@ -43,15 +50,28 @@ class Simplifier {
   void visit_branch(InstId id);
   void visit_switch(InstId id);
   Value simplify(Expression& expression);
-  Value number(const Inst& inst, std::span<const Value> operands, InstId existing);
+  Value number(const Inst& inst, std::span<const Value> operands, InstId existing,
+               uint32_t state = 0);
   Value make(Expression expression);
-  Value make(Opcode opcode, Value a, Value b, uint16_t flags = 0) { return make({{.opcode = opcode, .flags = flags, .type = type_of(a)}, a, b}); }
-  Value make(Opcode opcode, Value a, int64_t b, uint16_t flags = 0) { return make(opcode, a, constant(type_of(a), b), flags); }
-  Value make_cast(Opcode opcode, Value value, TypeId type) { return make({{.opcode = opcode, .type = type}, value}); }
+  Value make(Opcode opcode, Value a, Value b, uint16_t flags = 0) {
+    return make({{.opcode = opcode, .flags = flags, .type = type_of(a)}, a, b});
+  }
+  Value make(Opcode opcode, Value a, int64_t b, uint16_t flags = 0) {
+    return make(opcode, a, constant(type_of(a), b), flags);
+  }
+  Value make_cast(Opcode opcode, Value value, TypeId type) {
+    return make({{.opcode = opcode, .type = type}, value});
+  }
   Value make_compare(Predicate predicate, Value a, Value b);
-  Value make_compare(Predicate predicate, Value a, int64_t b) { return make_compare(predicate, a, constant(type_of(a), b)); }
-  Value make_select(Value flag, Value if_true, Value if_false) { return make({{.opcode = Opcode::Select, .type = type_of(if_true)}, flag, if_true, if_false}); }
-  Value make_offset(Value base, Value offset) { return make({Function::offset_record(type_of(base)), base, offset}); }
+  Value make_compare(Predicate predicate, Value a, int64_t b) {
+    return make_compare(predicate, a, constant(type_of(a), b));
+  }
+  Value make_select(Value flag, Value if_true, Value if_false) {
+    return make({{.opcode = Opcode::Select, .type = type_of(if_true)}, flag, if_true, if_false});
+  }
+  Value make_offset(Value base, Value offset) {
+    return make({Function::offset_record(type_of(base)), base, offset});
+  }
   Value make_not(Value flag) { return make(Opcode::Xor, flag, -1); }
   /// Truncates, extends by `extension`, or does nothing.
   Value make_resized(Value value, TypeId type, Opcode extension);
@@ -61,7 +81,6 @@ class Simplifier {
   void visit_store(InstId id);
   Value known_content(const Location& location, TypeId type);
   Value reinterpret(Value value, TypeId type);
-  Value merge_across_predecessors(InstId load, const Location& location);
   bool lower_short_copy(InstId call);
 
   // peephole_integer.cpp
@@ -103,11 +122,14 @@ class Simplifier {
   Value first(Value value) const { return function_.operand(value, 0); }
   Value second(Value value) const { return function_.operand(value, 1); }
   /// The constant second operand of an instruction with this opcode.
-  std::optional<int64_t> with_constant(Value value, Opcode opcode) const { return function_.constant_operand(value, opcode); }
+  std::optional<int64_t> with_constant(Value value, Opcode opcode) const {
+    return function_.constant_operand(value, opcode);
+  }
 
   struct Numbered {
     InstId inst;
     uint32_t older;
+    uint32_t state = 0;  ///< Of memory, for a call that reads it.
   };
   using NumberId = Id<Numbered>;
 
@@ -115,6 +137,7 @@ class Simplifier {
   ir::Module& module_;
   Aliases& aliases_;
   MemoryStates memory_;
+  LoadMerger load_merger_{function_, memory_};
   Conditions conditions_;
   const ir::Cfg* cfg_ = nullptr;
   const DominatorTree<BlockId>* dominators_ = nullptr;
@@ -127,7 +150,7 @@ class Simplifier {
   SideTable<NumberId, Numbered> newest_;        ///< For each distinct expression.
   std::vector<Numbered> older_;
   HashIndex<NumberId> numbers_;
-  std::vector<Value> inputs_;
+  std::vector<std::pair<InstId, uint32_t>> remaining_loads_;  ///< With the state of memory at each.
 };
 
 }  // namespace dropforge::opt

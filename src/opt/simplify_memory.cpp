@@ -5,80 +5,52 @@
 #include "opt/simplify.h"
 
 namespace dropforge::opt {
-namespace {
-
-constexpr size_t kMostPredecessors = 4;
-
-}  // namespace
 
 // The same bytes as another type; none if that would take more than a cast.
 Value Simplifier::reinterpret(Value value, TypeId type) {
   if (!value || type_of(value) == type) return value;
   const TypeId from = type_of(value);
-  const auto are = [&](TypeId one, TypeId other) { return (from == one && type == other) || (from == other && type == one); };
-  if (are(ir::kI64, ir::kPtr)) return make_cast(type == ir::kPtr ? Opcode::IntToPtr : Opcode::PtrToInt, value, type);
-  return are(ir::kI64, ir::kDouble) || are(ir::kI32, ir::kFloat) ? make_cast(Opcode::BitCast, value, type) : Value();
+  const auto are = [&](TypeId one, TypeId other) {
+    return (from == one && type == other) || (from == other && type == one);
+  };
+  if (are(ir::kI64, ir::kPtr))
+    return make_cast(type == ir::kPtr ? Opcode::IntToPtr : Opcode::PtrToInt, value, type);
+  return are(ir::kI64, ir::kDouble) || are(ir::kI32, ir::kFloat)
+             ? make_cast(Opcode::BitCast, value, type)
+             : Value();
 }
 
 Value Simplifier::known_content(const Location& location, TypeId type) {
   const auto from_constant = [&](const Location& place) {
-    if (!place.base.is_global() || place.offset < 0 || !function_.facts.is_read_only(place.base.global())) return Value();
-    return fold_load(function_, module_[place.base.global()].initializer, static_cast<uint64_t>(place.offset), type);
+    if (!place.base.is_global() || place.offset < 0 ||
+        !function_.facts.is_read_only(place.base.global()))
+      return Value();
+    return fold_load(function_, module_[place.base.global()].initializer,
+                     static_cast<uint64_t>(place.offset), type);
   };
   if (const Value folded = from_constant(location)) return folded;
   if (const Value earlier = reinterpret(memory_.find(location, block_), type)) return earlier;
 
-  const InstId fill = is(location.object, Opcode::Alloca) ? memory_.find_covering_fill(location) : InstId();
+  const InstId fill =
+      is(location.object, Opcode::Alloca) ? memory_.find_covering_fill(location) : InstId();
   if (!fill) return {};
   if (std::optional<Location> source = aliases_.block_operand(function_[fill], 1)) {
     source->offset += location.offset - aliases_.block_operand(function_[fill], 0)->offset;
     return from_constant(*source);
   }
-  return module_.is_zero(function_.operand(fill, 2)) && type.index <= ir::kPtr.index ? module_.zero(type) : Value();
-}
-
-// Where the place is known on all ways in but one, a load on that way and a phi replace this load.
-Value Simplifier::merge_across_predecessors(InstId load, const Location& location) {
-  const std::span<const BlockId> predecessors = cfg_->predecessors(block_);
-  const BlockId home = function_.block_of(location.base);
-  if (predecessors.size() < 2 || predecessors.size() > kMostPredecessors || home == block_) return {};
-  if (home && !dominators_->dominates(home, block_)) return {};
-  const TypeId type = function_[load].type;
-  inputs_.clear();
-  BlockId missing;
-  for (const BlockId from : predecessors) {
-    if (cfg_->position(from) >= cfg_->position(block_) || !is_live_edge(from, block_)) return {};
-    Value known = memory_.find_at_exit(location, from);
-    if (known && type_of(known) != type) known = {};
-    if (!known && (std::exchange(missing, from) || function_[function_.terminator(from)].opcode != Opcode::Br)) return {};
-    inputs_.push_back(known);
-  }
-  if (!memory_.is_unchanged_since_entry(location, block_)) return {};
-  if (missing) {
-    // The new load runs a little earlier than this one, so nothing between may end the program.
-    int budget = 16;
-    for (InstId before = function_[load].previous; before; before = function_[before].previous) {
-      if (--budget < 0 || function_.effects(function_[before]).has_others) return {};
-    }
-    const InstId end = function_.terminator(missing);
-    const Value address = function_.insert_offset(end, location.base, location.offset);
-    *std::ranges::find(inputs_, Value()) = function_.insert(end, Inst(function_[load]), {address});
-  }
-  const InstId phi = function_.insert_phi(block_, type);
-  for (size_t at = 0; at < predecessors.size(); ++at) {
-    if (at == 0 || predecessors[at] != predecessors[at - 1]) function_.add_incoming(phi, inputs_[at], predecessors[at]);
-  }
-  return phi;
+  return module_.is_zero(function_.operand(fill, 2)) && type.index <= ir::kPtr.index
+             ? module_.zero(type)
+             : Value();
 }
 
 void Simplifier::visit_load(InstId id) {
   if (function_[id].flags != 0) return;
   const Location location = aliases_.accessed_by(function_[id]);
   if (location.size == Location::kUnknownSize) return;
-  if (const Value known = known_content(location, function_[id].type)) return function_.body->replace(id, known);
-  const Value merged = merge_across_predecessors(id, location);
-  if (merged) function_.body->replace(id, merged);
-  memory_.record(location, merged ? merged : id, block_);
+  if (const Value known = known_content(location, function_[id].type))
+    return function_.body->replace(id, known);
+  remaining_loads_.emplace_back(id, memory_.current());
+  memory_.record(location, id, block_);
 }
 
 void Simplifier::visit_store(InstId id) {
@@ -86,7 +58,8 @@ void Simplifier::visit_store(InstId id) {
   const Location location = aliases_.accessed_by(function_[id]);
   if (location.size == Location::kUnknownSize) return;
   const Value stored = function_[id].words[0];
-  if (module_.is_undef_or_poison(stored) || (is(stored, Opcode::Load) && memory_.find(location, block_) == stored)) {
+  if (module_.is_undef_or_poison(stored) ||
+      (is(stored, Opcode::Load) && memory_.find(location, block_) == stored)) {
     return function_.body->erase(id);
   }
   memory_.pass(id);
@@ -110,7 +83,8 @@ bool Simplifier::lower_short_copy(InstId call) {
   if (function_.intrinsic(function_[call]) >= ir::Intrinsic::Memset) {
     content = make(Opcode::Mul, make_resized(content, type, Opcode::ZExt), 0x0101010101010101);
   } else {
-    const InstId load = function_.insert(call, {.opcode = Opcode::Load, .detail = unaligned, .type = type}, {content});
+    const InstId load = function_.insert(
+        call, {.opcode = Opcode::Load, .detail = unaligned, .type = type}, {content});
     visit_load(load);
     content = function_.body->resolve(load);
   }

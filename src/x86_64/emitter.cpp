@@ -158,6 +158,55 @@ void Emitter::expand(const Inst& inst) {
   }
 }
 
+// Whether the flags are already what comparing a register with zero would make them, as far as the
+// reader after `compare` can tell.
+bool Emitter::are_flags_set_for(const Inst& compare, const Inst* block_begin) const {
+  if (&compare == block_begin || compare.immediate != 0 || !compare.operands[2] ||
+      &compare + 2 != block_end_)
+    return false;
+  const Inst& setter = (&compare)[-1];
+  const Inst& reader = (&compare)[1];
+  const auto is_form_of = [&](mir::Opcode row) {
+    return setter.opcode == row || setter.opcode == variant(row, 1);
+  };
+  const bool is_logic = is_form_of(AND) || is_form_of(OR) || is_form_of(XOR);
+  if (reader.opcode != BRANCH || setter.result() != compare.operands[2] ||
+      setter.size != compare.size)
+    return false;
+  const auto condition = static_cast<Condition>(reader.detail & ~1U);
+  return is_logic || ((is_form_of(ADD) || is_form_of(SUB)) && condition == Condition::E);
+}
+
+// Peepholes that need the registers. One that starts at a COPY takes the next instruction too.
+bool Emitter::put_improved(const Inst& inst, const Inst* block_begin) {
+  if (inst.opcode == CMP_IMM) {
+    // An addition after a copy may have become a lea, which sets no flags.
+    const bool follows_copy = &inst - block_begin >= 2 && (&inst)[-2].opcode == mir::COPY;
+    return !follows_copy && are_flags_set_for(inst, block_begin);
+  }
+  if (inst.opcode == LEA) {
+    const Value base = inst.operands[mir::kBase];
+    const Value index = inst.operands[mir::kIndex];
+    if (base != inst.result() || (index && (inst.scale != 0 || inst.offset != 0)) ||
+        are_flags_live_after(inst))
+      return false;
+    put(index ? make(ADD, inst.size, base, base, index)
+              : make(ADD_IMM, inst.size, base, base, {}, inst.offset));
+    return true;
+  }
+  if (inst.opcode != mir::COPY || !inst.operands[1].is_physical() ||
+      is_vector_register(inst.operands[1]))
+    return false;
+  const Inst& next = (&inst)[1];
+  const bool adds = next.opcode == ADD_IMM ||
+                    (next.opcode == ADD && next.operands[2] && next.operands[2] != next.result());
+  if (!adds || next.result() != inst.result() || next.size < kDword || are_flags_live_after(next))
+    return false;
+  put(make(LEA, next.size, next.result(), {},
+           Address{inst.operands[1], next.opcode == ADD ? 0 : next.immediate, next.operands[2]}));
+  return true;
+}
+
 void Emitter::emit(const mir::Function& function, VectorForms forms,
                    codegen::CompiledFunction& output) {
   function_ = &function;
@@ -172,8 +221,11 @@ void Emitter::emit(const mir::Function& function, VectorForms forms,
     table_ = {};
     if (function.blocks[block].alignment != 0) assembler_.align(function.blocks[block].alignment);
     assembler_.bind(block);
-    for (const Inst& inst : insts) {
-      if (inst.opcode >= mir::kFirstTargetOpcode && inst.opcode < BRANCH) {
+    for (const Inst* cursor = insts.data(); cursor != block_end_; ++cursor) {
+      const Inst& inst = *cursor;
+      if (optimises_ && put_improved(inst, insts.data())) {
+        cursor += inst.opcode == mir::COPY ? 1 : 0;
+      } else if (inst.opcode >= mir::kFirstTargetOpcode && inst.opcode < BRANCH) {
         put(inst);
       } else {
         expand(inst);

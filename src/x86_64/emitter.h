@@ -8,12 +8,15 @@ namespace dropforge::x86_64 {
 
 class Emitter {
  public:
-  explicit Emitter(const codegen::Context& context) : assembler_(context), frame_(assembler_) {}
+  explicit Emitter(const codegen::Context& context)
+      : assembler_(context), frame_(assembler_), optimises_(context.settings.optimises) {}
 
   void emit(const mir::Function& function, VectorForms forms, codegen::CompiledFunction& output);
 
  private:
   void put(mir::Inst inst);
+  bool put_improved(const mir::Inst& inst, const mir::Inst* block_begin);
+  bool are_flags_set_for(const mir::Inst& compare, const mir::Inst* block_begin) const;
   void expand(const mir::Inst& inst);
   void copy(const mir::Inst& inst);
   void load_integer(const mir::Inst& inst, int64_t number, mir::Type type);
@@ -26,6 +29,7 @@ class Emitter {
 
   Assembler assembler_;
   Frame frame_;
+  bool optimises_;
   const mir::Function* function_ = nullptr;
   const mir::Inst* block_end_ = nullptr;
   Label next_block_;
