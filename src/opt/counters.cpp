@@ -16,20 +16,26 @@ void widen(Function& function, const LoopShape& loop, const Counter& counter, Op
   const InstId way_in = function.terminator(loop.preheader);
   const InstId wide = function.insert_phi(loop.header, ir::kI64);
   const Value step = function.insert(way_in, extension, ir::kI64, {counter.step});
-  const Value next = function.insert(counter.next, {.opcode = Opcode::Add, .flags = promise, .type = ir::kI64}, {wide, step});
-  function.add_incoming(wide, function.insert(way_in, extension, ir::kI64, {counter.start}), loop.preheader);
+  const Value next = function.insert(
+      counter.next, {.opcode = Opcode::Add, .flags = promise, .type = ir::kI64}, {wide, step});
+  function.add_incoming(wide, function.insert(way_in, extension, ir::kI64, {counter.start}),
+                        loop.preheader);
   function.add_incoming(wide, next, loop.latch);
   // The promise on each truncation is what lets an extension of it fold away.
   const Inst truncation{.opcode = Opcode::Trunc, .flags = promise, .type = narrow};
   function.body->replace(counter.next, function.insert(counter.next, truncation, {next}));
-  function.body->replace(counter.phi, function.insert(function.first_after_phis(loop.header), truncation, {wide}));
+  function.body->replace(
+      counter.phi, function.insert(function.first_after_phis(loop.header), truncation, {wide}));
 }
 
 // Values in one loop that are `invariant + counter * invariant`, for one counter each.
 class Reducer {
  public:
   Reducer(Function& function, const Loops& loops, const DominatorTree<BlockId>& dominators)
-      : function_(function), loops_(loops), dominators_(dominators), terms_(function.body->inst_limit()) {}
+      : function_(function),
+        loops_(loops),
+        dominators_(dominators),
+        terms_(function.body->inst_limit()) {}
 
   void run(const LoopShape& loop) {
     loop_ = loop;
@@ -46,7 +52,8 @@ class Reducer {
       if (loops_.loop_of(block) != loop.id) continue;
       for (const InstId id : function_.body->insts(block)) {
         if (function_[id].opcode == Opcode::Phi || classify(id)) continue;
-        for (size_t index = 0; index < function_.body->operands(id).size(); ++index) reduce(function_.operand(id, index));
+        for (size_t index = 0; index < function_.body->operands(id).size(); ++index)
+          reduce(function_.operand(id, index));
       }
     }
   }
@@ -56,28 +63,38 @@ class Reducer {
     LoopId loop{};
     uint32_t counter = 0;
     uint8_t depth = 0;
-    uint8_t work = 0;  ///< Instructions, not counting what an address mode or a constant addend does.
+    uint8_t work =
+        0;  ///< Instructions, not counting what an address mode or a constant addend does.
     bool multiplies = false;
   };
 
-  bool is_term(Value value) const { return value.is_local() && terms_.get(value.inst()).loop == loop_.id; }
-  bool is_invariant(Value value) const { return opt::is_invariant(function_, loops_, loop_.id, value); }
+  bool is_term(Value value) const {
+    return value.is_local() && terms_.get(value.inst()).loop == loop_.id;
+  }
+  bool is_invariant(Value value) const {
+    return opt::is_invariant(function_, loops_, loop_.id, value);
+  }
 
   bool classify(InstId id) {
     const Opcode opcode = function_[id].opcode;
     const bool is_offset = function_.is_offset(id);
-    if (!is_offset && opcode != Opcode::Add && opcode != Opcode::Sub && opcode != Opcode::Mul && opcode != Opcode::Shl) return false;
+    if (!is_offset && opcode != Opcode::Add && opcode != Opcode::Sub && opcode != Opcode::Mul &&
+        opcode != Opcode::Shl)
+      return false;
     const Value left = function_.operand(id, 0);
     const Value right = function_.operand(id, 1);
     const bool is_left = is_term(left);
-    if (is_left ? !is_invariant(right) : !is_term(right) || !is_invariant(left) || opcode == Opcode::Shl) return false;
+    if (is_left ? !is_invariant(right)
+                : !is_term(right) || !is_invariant(left) || opcode == Opcode::Shl)
+      return false;
     const std::optional<int64_t> number = function_.number(right);
     // A constant offset costs nothing, and addresses that differ by one should share the rest.
     if ((is_offset && number) || (opcode == Opcode::Shl && !number)) return false;
     Term term = terms_[(is_left ? left : right).inst()];
     if (++term.depth > kDeepest) return false;
     term.multiplies |= opcode == Opcode::Mul;
-    const bool is_free = (opcode == Opcode::Shl && *number <= 3 && term.depth == 1) || (is_offset && !is_left);
+    const bool is_free =
+        (opcode == Opcode::Shl && *number <= 3 && term.depth == 1) || (is_offset && !is_left);
     term.work += is_free ? 0 : 1;
     terms_.set(id, term);
     return true;
@@ -120,21 +137,28 @@ class Reducer {
     const Counter counter = counters_[term.counter];
     const TypeId type = function_[id].type;
     const TypeId counted = function_[counter.phi].type;
-    const Inst add = is_address ? Function::offset_record(type) : Inst{.opcode = Opcode::Add, .type = type};
+    const Inst add =
+        is_address ? Function::offset_record(type) : Inst{.opcode = Opcode::Add, .type = type};
 
-    const std::optional<int64_t> scale = function_.number(growth(value, function_.module.integer(counted, 1)));
-    if (is_address && scale > 0 && scale <= 8 && std::has_single_bit(static_cast<uint64_t>(*scale))) {
+    const std::optional<int64_t> scale =
+        function_.number(growth(value, function_.module.integer(counted, 1)));
+    if (is_address && scale > 0 && scale <= 8 &&
+        std::has_single_bit(static_cast<uint64_t>(*scale))) {
       const Value base = evaluate(value, function_.module.zero(counted));
-      const Value shift = function_.module.integer(counted, std::countr_zero(static_cast<uint64_t>(*scale)));
+      const Value shift =
+          function_.module.integer(counted, std::countr_zero(static_cast<uint64_t>(*scale)));
       const Value index = function_.insert(id, Opcode::Shl, counted, {counter.phi, shift});
       return replace(id, function_.insert(id, add, {base, index}));
     }
-    if (new_counters_ == kMostNewCounters || !dominators_.dominates(function_[id].block, loop_.latch)) return;
+    if (new_counters_ == kMostNewCounters ||
+        !dominators_.dominates(function_[id].block, loop_.latch))
+      return;
     ++new_counters_;
     const InstId phi = function_.insert_phi(loop_.header, type);
     const Value step = growth(value, counter.step);
     function_.add_incoming(phi, evaluate(value, counter.start), loop_.preheader);
-    function_.add_incoming(phi, function_.insert(function_.terminator(loop_.latch), add, {phi, step}), loop_.latch);
+    function_.add_incoming(
+        phi, function_.insert(function_.terminator(loop_.latch), add, {phi, step}), loop_.latch);
     replace(id, phi);
   }
 
@@ -159,23 +183,29 @@ class Reducer {
 
 }  // namespace
 
-void widen_counters(Function& function) {
+bool widen_counters(Function& function) {
+  const size_t inst_limit = function.body->inst_limit();
   const ir::Cfg& cfg = function.cfg();
   const Loops& loops = function.loops();
   // For each phi, how something that is computed from it is extended.
   SideTable<InstId, Opcode> extensions(function.body->inst_limit(), Opcode::Erased);
   const auto note = [&](const auto& self, Value value, Opcode extension, int depth) -> void {
     const Opcode opcode = function.opcode(value);
-    if (opcode == Opcode::Phi && extensions[value.inst()] != Opcode::SExt) extensions[value.inst()] = extension;
-    if (depth == 0 || (opcode != Opcode::Add && opcode != Opcode::Sub && opcode != Opcode::Mul && opcode != Opcode::Shl)) return;
+    if (opcode == Opcode::Phi && extensions[value.inst()] != Opcode::SExt)
+      extensions[value.inst()] = extension;
+    if (depth == 0 || (opcode != Opcode::Add && opcode != Opcode::Sub && opcode != Opcode::Mul &&
+                       opcode != Opcode::Shl))
+      return;
     if (!function.has_flag(value, ir::kNoSignedWrap)) return;
-    for (const size_t index : {0, 1}) self(self, function.operand(value, index), extension, depth - 1);
+    for (const size_t index : {0, 1})
+      self(self, function.operand(value, index), extension, depth - 1);
   };
   for (const BlockId block : cfg.order()) {
     if (!loops.loop_of(block)) continue;
     for (const InstId id : function.body->insts(block)) {
       const Opcode opcode = function[id].opcode;
-      if ((opcode == Opcode::SExt || opcode == Opcode::ZExt) && function[id].type == ir::kI64) note(note, function.operand(id, 0), opcode, 3);
+      if ((opcode == Opcode::SExt || opcode == Opcode::ZExt) && function[id].type == ir::kI64)
+        note(note, function.operand(id, 0), opcode, 3);
     }
   }
   for (const LoopId id : loops.ids()) {
@@ -184,26 +214,33 @@ void widen_counters(Function& function) {
     std::vector<Counter> counters;
     function.for_each_phi(loop->header, [&](InstId phi) {
       if (function[phi].type != ir::kI32 || extensions.get(phi) < Opcode::Trunc) return;
-      if (const std::optional<Counter> counter = as_counter(function, loops, *loop, phi)) counters.push_back(*counter);
+      if (const std::optional<Counter> counter = as_counter(function, loops, *loop, phi))
+        counters.push_back(*counter);
     });
     for (const Counter& counter : counters) {
-      if (extensions[counter.phi] == Opcode::ZExt && function.has_flag(counter.next, ir::kNoUnsignedWrap)) {
+      if (extensions[counter.phi] == Opcode::ZExt &&
+          function.has_flag(counter.next, ir::kNoUnsignedWrap)) {
         widen(function, *loop, counter, Opcode::ZExt);
       } else if (function.has_flag(counter.next, ir::kNoSignedWrap)) {
         widen(function, *loop, counter, Opcode::SExt);
       }
     }
   }
+  return function.body->inst_limit() != inst_limit;
 }
 
-void reduce_strength(Function& function) {
+bool reduce_strength(Function& function) {
   const ir::Cfg& cfg = function.cfg();
   const Loops& loops = function.loops();
   Reducer reducer(function, loops, function.dominators());
   for (const LoopId id : loops.ids()) {
-    if (const std::optional<LoopShape> loop = loops[id].is_innermost ? shape_of(cfg, loops, id) : std::nullopt) reducer.run(*loop);
+    if (const std::optional<LoopShape> loop =
+            loops[id].is_innermost ? shape_of(cfg, loops, id) : std::nullopt)
+      reducer.run(*loop);
   }
-  for (const auto& [id, replacement] : reducer.replacements) function.body->replace(id, replacement);
+  for (const auto& [id, replacement] : reducer.replacements)
+    function.body->replace(id, replacement);
+  return !reducer.replacements.empty();
 }
 
 }  // namespace dropforge::opt

@@ -9,39 +9,48 @@ constexpr size_t kMostTracked = 12;
 
 }  // namespace
 
-// Marking from the roots also removes cycles of phis that only feed each other.
+// Going backwards meets most uses before their definitions. What has none by then is set aside, and
+// comes back to life if a live user turns up; so cycles of phis that only feed each other go too.
 void DeadCode::remove() {
+  constexpr uint32_t kSetAside = 1U << 31;
   ir::Body& body = *function_.body;
   SideTable<InstId, uint32_t>& counts = function_.use_counts;
   counts.assign(body.inst_limit(), 0);
   const auto is_root = [&](const Inst& inst) {
     if (inst.opcode == Opcode::Call) return !function_.effects(inst).is_removable();
-    return has_trait(inst.opcode, ir::kEffects | ir::kTerminator) || (inst.opcode == Opcode::Load && inst.flags != 0);
+    return has_trait(inst.opcode, ir::kEffects | ir::kTerminator) ||
+           (inst.opcode == Opcode::Load && inst.flags != 0);
   };
-  constexpr uint32_t kLive = 1U << 31;
-  for (const BlockId block : body.blocks()) {
-    for (const InstId root : body.insts(block)) {
-      if ((counts[root] & kLive) != 0 || !is_root(body[root])) continue;
-      counts[root] |= kLive;
-      for (pending_.push_back(root); !pending_.empty();) {
-        const InstId id = pending_.back();
-        pending_.pop_back();
-        for (Value& operand : body.operands(id)) {
-          operand = body.resolve(operand);
-          if (!operand.is_local()) continue;
-          uint32_t& count = counts[operand.inst()];
-          if ((count & kLive) == 0) pending_.push_back(operand.inst());
-          count = (count | kLive) + 1;
-        }
+  const auto count_operands = [&](InstId id) __attribute__((always_inline)) {
+    for (Value& operand : body.operands(id)) {
+      if (!operand.is_local()) continue;
+      operand = body.resolve(operand);
+      if (!operand.is_local() || counts[operand.inst()]++ != kSetAside) continue;
+      counts[operand.inst()] = 1;
+      revived_.push_back(operand.inst());
+    }
+  };
+  set_aside_.clear();
+  for (BlockId block = body.last_block(); block; block = body[block].previous) {
+    for (InstId id = body[block].last; id; id = body[id].previous) {
+      if (counts[id] != 0 || is_root(body[id])) {
+        count_operands(id);
+      } else {
+        counts[id] = kSetAside;
+        set_aside_.push_back(id);
       }
     }
   }
-  for (const BlockId block : body.blocks()) {
-    for (const InstId id : body.insts(block)) {
-      if (counts[id] == 0) body.erase(id);
-    }
+  while (!revived_.empty()) {
+    const InstId id = revived_.back();
+    revived_.pop_back();
+    count_operands(id);
   }
-  for (uint32_t& count : counts) count &= ~kLive;
+  for (const InstId id : set_aside_) {
+    if (counts[id] != kSetAside) continue;
+    counts[id] = 0;
+    body.erase(id);
+  }
 }
 
 // Walks backwards, with the places that are written again before anything could read them.
@@ -53,7 +62,8 @@ void DeadCode::remove_stores_in(BlockId block) {
     const Inst& inst = body[id];
     if (!has_trait(inst.opcode, ir::kEffects) && inst.opcode != Opcode::Load) continue;
     const bool is_store = inst.opcode == Opcode::Store && inst.flags == 0;
-    const std::optional<Location> written = is_store ? aliases_.accessed_by(inst) : aliases_.block_operand(inst, 0);
+    const std::optional<Location> written =
+        is_store ? aliases_.accessed_by(inst) : aliases_.block_operand(inst, 0);
     if (written) {
       const auto covers_it = [&](const Location& later) { return later.covers(*written); };
       if (aliases_.is_never_read(written->object) || std::ranges::any_of(overwritten_, covers_it)) {
@@ -66,7 +76,9 @@ void DeadCode::remove_stores_in(BlockId block) {
     if (is_store || overwritten_.empty()) continue;
     // If the call does not return, what it leaves behind can still be seen.
     const bool may_leave = function_.effects(inst).has_others;
-    std::erase_if(overwritten_, [&](const Location& later) { return may_leave || aliases_.may_read(inst, later); });
+    std::erase_if(overwritten_, [&](const Location& later) {
+      return may_leave || aliases_.may_read(inst, later);
+    });
   }
 }
 

@@ -18,7 +18,8 @@ class DeadCode {
 
   Function& function_;
   Aliases& aliases_;
-  std::vector<InstId> pending_;
+  std::vector<InstId> set_aside_;
+  std::vector<InstId> revived_;
   std::vector<Location> overwritten_;
 };
 

@@ -82,6 +82,10 @@ class Facts {
   bool is_definitive(ir::GlobalId id) const;
   /// Its initialiser is what every load finds.
   bool is_read_only(ir::GlobalId id) const;
+  bool is_called_just_once(ir::GlobalId id) const {
+    return globals_[id].call_count == 1 && !globals_[id].has_other_uses &&
+           ir::is_local(module[id].linkage);
+  }
   bool is_address_taken(ir::GlobalId function, ir::BlockId block) const;
 
   /// The list of one index, for members up to kMostMembers.

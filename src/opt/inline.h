@@ -10,6 +10,8 @@ class Inliner {
  public:
   explicit Inliner(Function& function) : function_(function), callee_(function.facts) {}
 
+  /// It calls some function that could be inlined.
+  bool has_candidates() const;
   /// True if it inlined anything.
   bool run();
 
@@ -23,6 +25,7 @@ class Inliner {
   uint32_t size_given_arguments(InstId call, uint32_t limit);
 
   // inline.cpp
+  const Summary* inlinable_summary(const Inst& call) const;
   void inline_call(InstId call, ir::GlobalId callee);
   Value pass_argument(InstId call, ir::GlobalId callee, uint32_t index);
 
@@ -34,7 +37,8 @@ class Inliner {
   std::vector<InstId> calls_;
   SideTable<InstId, Value> values_;
   SideTable<BlockId, BlockId> blocks_;
-  SideTable<BlockId, BlockId> last_parts_;  ///< Where the terminator of a block that was split went.
+  SideTable<BlockId, BlockId>
+      last_parts_;  ///< Where the terminator of a block that was split went.
   std::vector<InstId> copies_;
 };
 

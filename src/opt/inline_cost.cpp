@@ -10,14 +10,16 @@ namespace {
 
 using ir::AttributeKind;
 
-constexpr uint32_t kUsualLimit = 55, kHintedLimit = 80, kLoopBonus = 40, kSlotBonus = 20, kColdLimit = 6, kOnlyCallLimit = 3000;
+constexpr uint32_t kUsualLimit = 45, kHintedLimit = 70, kLoopBonus = 30, kSlotBonus = 20,
+                   kColdLimit = 6, kOnlyCallLimit = 3000;
 constexpr uint32_t kLargestSimulated = 1500;
 // Slots are not shared, so a frame holds those of everything that was inlined into it.
 constexpr uint64_t kMostStack = 4096, kMostRecursiveStack = 256, kMostStackOfOnlyCall = 65536;
 
 bool is_tied_to_its_frame(ir::Intrinsic intrinsic) {
   using enum ir::Intrinsic;
-  return intrinsic == VaStart || intrinsic == Frameaddress || intrinsic == Returnaddress || intrinsic == Addressofreturnaddress || intrinsic == Unknown;
+  return intrinsic == VaStart || intrinsic == Frameaddress || intrinsic == Returnaddress ||
+         intrinsic == Addressofreturnaddress || intrinsic == Unknown;
 }
 
 }  // namespace
@@ -25,11 +27,15 @@ bool is_tied_to_its_frame(ir::Intrinsic intrinsic) {
 Summary Inliner::summarise() {
   const ir::Body& body = *function_.body;
   const ir::Global& global = function_.module[function_.id];
-  Summary summary{.effects = Effects::none(), .can_inline = !function_.facts[function_.id].has_block_addresses, .never_returns = true};
+  Summary summary{.effects = Effects::none(),
+                  .can_inline = !function_.facts[function_.id].has_block_addresses,
+                  .never_returns = true};
   const Aliases aliases(function_);
   const auto note = [&](Value address, bool reads, bool writes) {
     const Value object = aliases.locate(address).object;
-    if (function_.is(object, Opcode::Alloca) || (object.is_global() && function_.facts.is_read_only(object.global()))) return;
+    if (function_.is(object, Opcode::Alloca) ||
+        (object.is_global() && function_.facts.is_read_only(object.global())))
+      return;
     summary.effects.reads_arguments |= reads;
     summary.effects.writes_arguments |= writes;
     if (function_.is(object, Opcode::Argument)) return;
@@ -42,15 +48,20 @@ Summary Inliner::summarise() {
     for (const InstId id : body.insts(block)) {
       const Inst& inst = body[id];
       summary.size += function_.cost(inst);
-      if (inst.opcode == Opcode::Ret || inst.opcode == Opcode::RetVoid) summary.never_returns = false;
+      if (inst.opcode == Opcode::Ret || inst.opcode == Opcode::RetVoid)
+        summary.never_returns = false;
       if (inst.opcode == Opcode::Alloca) {
         const std::optional<int64_t> count = function_.number(inst.words[0]);
         const uint64_t size = function_.layout.size(inst.element_type());
-        summary.can_inline &= block == body.entry() && count >= 0 && count < INT32_MAX && size < INT32_MAX;
-        if (summary.can_inline) summary.stack_bytes = static_cast<uint32_t>(std::min<uint64_t>(summary.stack_bytes + size * *count, INT32_MAX));
+        summary.can_inline &=
+            block == body.entry() && count >= 0 && count < INT32_MAX && size < INT32_MAX;
+        if (summary.can_inline)
+          summary.stack_bytes = static_cast<uint32_t>(
+              std::min<uint64_t>(summary.stack_bytes + size * *count, INT32_MAX));
         continue;
       }
-      summary.can_inline &= function_.can_duplicate(inst) && !is_tied_to_its_frame(function_.intrinsic(inst));
+      summary.can_inline &=
+          function_.can_duplicate(inst) && !is_tied_to_its_frame(function_.intrinsic(inst));
 
       const Effects effects = function_.effects(inst);
       if ((inst.opcode == Opcode::Load || inst.opcode == Opcode::Store) && inst.flags == 0) {
@@ -60,22 +71,29 @@ Summary Inliner::summarise() {
       summary.effects.has_others |= effects.has_others;
       summary.effects.writes_errno |= effects.writes_errno;
       note({}, effects.reads_any, effects.writes_any);
-      for (const Value operand : effects.reads() || effects.writes() ? body.operands(inst) : std::span<const Value>()) {
+      for (const Value operand :
+           effects.reads() || effects.writes() ? body.operands(inst) : std::span<const Value>()) {
         const ir::Type& type = function_.module.types[function_.type_of(operand)];
-        if (type.is_pointer() && operand != body.operands(inst)[0]) note(operand, effects.reads_arguments, effects.writes_arguments);
-        if (type.is_aggregate() || type.is_vector()) note({}, effects.reads_arguments, effects.writes_arguments);
+        if (type.is_pointer() && operand != body.operands(inst)[0])
+          note(operand, effects.reads_arguments, effects.writes_arguments);
+        if (type.is_aggregate() || type.is_vector())
+          note({}, effects.reads_arguments, effects.writes_arguments);
       }
     }
     // A loop may never end.
-    for (const BlockId next : cfg.successors(block)) summary.effects.has_others |= cfg.position(next) <= cfg.position(block);
+    for (const BlockId next : cfg.successors(block))
+      summary.effects.has_others |= cfg.position(next) <= cfg.position(block);
   }
   summary.effects.has_others |= summary.never_returns;
-  // Copying a byval argument reads it; and another module's copy of the function may have been optimised less.
+  // Copying a byval argument reads it; and another module's copy of the function may have been
+  // optimised less.
   for (uint32_t index = 0; index < body.argument_count(); ++index) {
-    const ir::AttributeSetId set = function_.module.attributes.at(global.attributes, ir::kFirstParameterSlot + index);
+    const ir::AttributeSetId set =
+        function_.module.attributes.at(global.attributes, ir::kFirstParameterSlot + index);
     summary.effects.reads_arguments |= function_.module.attributes.has(set, AttributeKind::ByVal);
   }
-  if (global.linkage != ir::Linkage::External && !ir::is_local(global.linkage)) summary.effects = {};
+  if (global.linkage != ir::Linkage::External && !ir::is_local(global.linkage))
+    summary.effects = {};
   return summary;
 }
 
@@ -83,21 +101,26 @@ bool Inliner::is_compatible(const Inst& call, ir::GlobalId callee) const {
   const ir::Module& module = function_.module;
   const ir::CallSite& site = module[call.call_site()];
   const ir::AttributeListId attributes = module[callee].attributes;
-  if (site.bundles || call.tail_kind() == ir::TailKind::MustTail || module[callee].garbage_collector) return false;
+  if (site.bundles || call.tail_kind() == ir::TailKind::MustTail ||
+      module[callee].garbage_collector)
+    return false;
   for (const ir::AttributeListId list : {site.attributes, attributes}) {
     if (has_function_attribute(module, list, AttributeKind::NoInline)) return false;
   }
   // A callee's protection and its CPU's features must hold in the caller too.
   const ir::AttributeSetId theirs = module.attributes.at(attributes, ir::kFunctionSlot);
-  const ir::AttributeSetId ours = module.attributes.at(module[function_.id].attributes, ir::kFunctionSlot);
+  const ir::AttributeSetId ours =
+      module.attributes.at(module[function_.id].attributes, ir::kFunctionSlot);
   if (theirs == ours) return true;
-  for (const AttributeKind kind : {AttributeKind::StackProtectReq, AttributeKind::NullPointerIsValid, AttributeKind::AlignStack}) {
+  for (const AttributeKind kind : {AttributeKind::StackProtectReq,
+                                   AttributeKind::NullPointerIsValid, AttributeKind::AlignStack}) {
     if (module.attributes.has(theirs, kind) && !module.attributes.has(ours, kind)) return false;
   }
   const StringId key = module.strings.find("target-features");
   const ir::Attribute* needed = module.attributes.find(theirs, key);
   const ir::Attribute* present = module.attributes.find(ours, key);
-  return needed == nullptr || (present != nullptr && present->text == needed->text) || has_function_attribute(module, attributes, AttributeKind::AlwaysInline);
+  return needed == nullptr || (present != nullptr && present->text == needed->text) ||
+         has_function_attribute(module, attributes, AttributeKind::AlwaysInline);
 }
 
 // What is left of the callee once constant arguments have decided what they can. Its blocks are in
@@ -106,7 +129,8 @@ uint32_t Inliner::size_given_arguments(InstId call, uint32_t limit) {
   const ir::Body& source = *callee_.body;
   values_.assign(source.inst_limit(), {});
   for (uint32_t index = 0; index < source.argument_count(); ++index) {
-    if (const Value argument = function_.operand(call, index + 1); !argument.is_local()) values_[InstId(index)] = argument;
+    if (const Value argument = function_.operand(call, index + 1); !argument.is_local())
+      values_[InstId(index)] = argument;
   }
   blocks_.assign(source.block_limit(), {});
   blocks_[source.entry()] = source.entry();
@@ -118,13 +142,16 @@ uint32_t Inliner::size_given_arguments(InstId call, uint32_t limit) {
     for (const InstId id : source.insts(block)) {
       const Inst& inst = source[id];
       const std::span<const Value> operands = source.operands(inst);
-      const auto known = [&](Value value) { return value.is_local() && values_[value.inst()] ? values_[value.inst()] : value; };
+      const auto known = [&](Value value) {
+        return value.is_local() && values_[value.inst()] ? values_[value.inst()] : value;
+      };
       if (inst.opcode == Opcode::CondBr || inst.opcode == Opcode::Switch) {
         if (const BlockId taken = decided_target(callee_, inst, known(operands[0]))) {
           blocks_[taken] = taken;
           continue;
         }
-      } else if (operands.size() <= 3 && inst.opcode != Opcode::Call && inst.opcode != Opcode::Phi && !operands.empty()) {
+      } else if (operands.size() <= 3 && inst.opcode != Opcode::Call &&
+                 inst.opcode != Opcode::Phi && !operands.empty()) {
         std::array<Value, 3> folded;
         std::ranges::transform(operands, folded.begin(), known);
         if (const Value result = fold(callee_, inst, folded); result && !result.is_local()) {
@@ -132,7 +159,8 @@ uint32_t Inliner::size_given_arguments(InstId call, uint32_t limit) {
           continue;
         }
       }
-      if (is_terminator(inst.opcode)) source.for_each_successor(block, [&](BlockId next) { blocks_[next] = next; });
+      if (is_terminator(inst.opcode))
+        source.for_each_successor(block, [&](BlockId next) { blocks_[next] = next; });
       size += is_doomed ? callee_.cost(inst) / 2 : callee_.cost(inst);
     }
     if (size > limit) break;
@@ -142,7 +170,9 @@ uint32_t Inliner::size_given_arguments(InstId call, uint32_t limit) {
 
 bool Inliner::is_worthwhile(InstId call, ir::GlobalId callee, const Summary& summary) {
   const ir::Module& module = function_.module;
-  const auto callee_has = [&](AttributeKind kind) { return has_function_attribute(module, module[callee].attributes, kind); };
+  const auto callee_has = [&](AttributeKind kind) {
+    return has_function_attribute(module, module[callee].attributes, kind);
+  };
   const auto accept = [&] {
     size_ += summary.size;
     stack_bytes_ += summary.stack_bytes;
@@ -154,12 +184,14 @@ bool Inliner::is_worthwhile(InstId call, ir::GlobalId callee, const Summary& sum
   if (summary.size <= saved && summary.stack_bytes == 0) return true;
   if (size_ > size_limit_) return false;
 
-  const GlobalFacts& facts = function_.facts[callee];
-  const bool is_only_call = facts.call_count == 1 && !facts.has_other_uses && ir::is_local(module[callee].linkage);
-  const uint64_t most_stack = function_.facts[function_.id].is_recursive ? kMostRecursiveStack : is_only_call ? kMostStackOfOnlyCall : kMostStack;
+  const bool is_only_call = function_.facts.is_called_just_once(callee);
+  const uint64_t most_stack = function_.facts[function_.id].is_recursive ? kMostRecursiveStack
+                              : is_only_call                             ? kMostStackOfOnlyCall
+                                                                         : kMostStack;
   if (summary.stack_bytes != 0 && stack_bytes_ + summary.stack_bytes > most_stack) return false;
   const BlockId block = function_[call].block;
-  const bool is_cold = callee_has(AttributeKind::Cold) || summary.never_returns || function_[function_.terminator(block)].opcode == Opcode::Unreachable;
+  const bool is_cold = callee_has(AttributeKind::Cold) || summary.never_returns ||
+                       function_[function_.terminator(block)].opcode == Opcode::Unreachable;
   if (is_only_call && !is_cold) return summary.size <= kOnlyCallLimit && accept();
 
   uint32_t limit = callee_has(AttributeKind::InlineHint) ? kHintedLimit : kUsualLimit;
@@ -170,7 +202,9 @@ bool Inliner::is_worthwhile(InstId call, ir::GlobalId callee, const Summary& sum
     if (function_.is(argument, Opcode::Alloca)) limit += kSlotBonus;
   }
   const ir::AttributeListId own = module[function_.id].attributes;
-  if (is_cold || has_function_attribute(module, own, AttributeKind::OptSize) || has_function_attribute(module, own, AttributeKind::MinSize)) limit = kColdLimit;
+  if (is_cold || has_function_attribute(module, own, AttributeKind::OptSize) ||
+      has_function_attribute(module, own, AttributeKind::MinSize))
+    limit = kColdLimit;
   limit += saved;
   if (summary.size <= limit) return accept();
   if (summary.size > (has_constant ? kLargestSimulated : 2 * limit)) return false;

@@ -33,20 +33,20 @@ class Optimiser {
     pass("canonicalise", [&] { apply_expectations(function_); });
   }
 
-  // Leaves the function as its callers should see it.
+  // Leaves the function as its callers should see it. One that is likely to vanish into its only
+  // caller is just tidied, as all the rest would be done to it again there.
   Summary optimise(ir::GlobalId id) {
     function_.open(id);
     remove_dead_code();
-    simplify(Simplifier::Loads::AlsoMerge);
-    const bool has_inlined = pass("inline", [&] { return inliner_.run(); });
-    if (promote() || has_inlined) {
-      remove_dead_code();
-      simplify(Simplifier::Loads::AlsoMerge);
+    if (pass("inline", [&] { return inliner_.has_candidates(); })) {
+      simplify(Loads::Keep);  // Finds constant arguments, and calls that never run.
+      if (pass("inline", [&] { return inliner_.run(); })) {
+        promote();
+        remove_dead_code();
+      }
     }
-    restructure();
-    if (has_loops()) optimise_loops();
-    pass("dead code", [&] { dead_code_.remove_stores(); });
-    remove_dead_code();
+    simplify(Loads::Forward);
+    if (!function_.facts.is_called_just_once(id)) transform();
     pass("canonicalise", [&] { compact(function_); });
     return pass("inline", [&] { return inliner_.summarise(); });
   }
@@ -55,13 +55,11 @@ class Optimiser {
   void prepare_for_back_end(ir::GlobalId id) {
     function_.open(id);
     remove_dead_code();
-    if (has_loops()) {
-      pass("loops", [&] {
-        shape_loops(function_);
-        reduce_strength(function_);
-      });
+    if (function_.facts.is_called_just_once(id)) transform();
+    if (has_loops() &&
+        pass("loops", [&] { return shape_loops(function_), reduce_strength(function_); })) {
       remove_dead_code();
-      simplify();
+      simplify(Loads::Keep);
     }
     pass("late", [&] {
       sink_values(function_);
@@ -74,6 +72,8 @@ class Optimiser {
   Timings own_timings;
 
  private:
+  using Loads = Simplifier::Loads;
+
   template <typename Pass>
   std::invoke_result_t<Pass> pass(std::string_view name, Pass run) {
     return timed(timings_, name, run);
@@ -91,47 +91,62 @@ class Optimiser {
     });
   }
 
-  void simplify(Simplifier::Loads loads = Simplifier::Loads::Forward) {
+  void simplify(Loads loads) {
     pass("simplify", [&] { simplifier_.run(loads); });
     remove_dead_code();
     pass("flow", [&] { flow_.merge_blocks(); });
   }
 
-  // Each round may open the way for another, as with a chain of && and ||.
-  void restructure() {
-    constexpr int kMostRounds = 4;
-    for (int round = 0; round < kMostRounds; ++round) {
-      bool has_changed = pass("flow", [&] { return flow_.thread_jumps(); });
-      if (has_changed) simplify();
-      if (pass("flow", [&] { return flow_.make_selects(); })) {
-        remove_dead_code();
-        pass("flow", [&] { flow_.merge_blocks(); });
-        simplify();
-        has_changed = true;
-      }
-      if (!has_changed) break;
+  void transform() {
+    bool has_changed = promote();
+    if (has_changed) remove_dead_code();
+    has_changed |= restructure();
+    if (has_loops()) {
+      optimise_loops();
+    } else if (has_changed) {
+      simplify(Loads::Forward);
     }
+    pass("dead code", [&] { dead_code_.remove_stores(); });
+    remove_dead_code();
+  }
+
+  // Each round may open the way for another, as with a chain of && and ||.
+  bool restructure() {
+    constexpr int kMostRounds = 3;
+    const auto tidy_if = [&](bool has_changed) {
+      if (!has_changed) return false;
+      remove_dead_code();
+      pass("flow", [&] { flow_.merge_blocks(); });
+      return true;
+    };
+    for (int round = 0; round < kMostRounds; ++round) {
+      const bool has_threaded = tidy_if(pass("flow", [&] { return flow_.thread_jumps(); }));
+      if (!tidy_if(pass("flow", [&] { return flow_.make_selects(); })) && !has_threaded)
+        return round > 0;
+      if (round == 0) simplify(Loads::Keep);
+    }
+    return true;
   }
 
   void optimise_loops() {
     if (pass("loops", [&] { return shape_loops(function_), rotate_loops(function_, cloner_); }))
-      simplify();
+      simplify(Loads::Keep);
     // Unrolling an inner loop can make the one around it small and innermost.
     constexpr int kMostRounds = 3;
     for (int round = 0; round < kMostRounds; ++round) {
       if (!pass("loops", [&] { return shape_loops(function_), unroll_loops(function_, cloner_); }))
         break;
-      simplify();
-      if (promote()) simplify();
+      simplify(Loads::Keep);
+      if (promote()) remove_dead_code();
     }
-    if (!has_loops()) return;
-    pass("loops", [&] { widen_counters(function_); });
-    simplify();
-    pass("loops", [&] {
-      shape_loops(function_);
-      hoister_.run();
-    });
-    simplify(Simplifier::Loads::AlsoMerge);
+    if (has_loops()) {
+      if (pass("loops", [&] { return widen_counters(function_); })) simplify(Loads::Keep);
+      pass("loops", [&] {
+        shape_loops(function_);
+        hoister_.run();
+      });
+    }
+    simplify(Loads::Forward);
   }
 
   Timings* timings_;

@@ -114,6 +114,7 @@ void Simplifier::visit_call(InstId id) {
   uint32_t state = 0;
   if (intrinsic == ir::Intrinsic::None) {
     const Effects effects = function_.effects(body[id]);
+    if (effects.reads() && loads_ == Loads::Keep) return;
     if (effects.reads()) state = memory_.current();
     if (!effects.is_removable() || body[id].tail_kind() == ir::TailKind::MustTail) return;
   } else if (info(intrinsic).effect != ir::IntrinsicEffect::Pure) {
@@ -218,7 +219,7 @@ Value Simplifier::simplify_phi(InstId phi) {
 
 void Simplifier::enter(BlockId block) {
   block_ = block;
-  memory_.enter(block);
+  if (loads_ == Loads::Forward) memory_.enter(block);
   const std::span<const BlockId> predecessors = cfg_->predecessors(block);
   if (predecessors.size() != 1) return;
   const InstId last = function_.terminator(predecessors[0]);
@@ -231,8 +232,11 @@ void Simplifier::run(Loads loads) {
   ir::Body& body = *function_.body;
   cfg_ = &function_.cfg();
   dominators_ = &function_.dominators();
-  aliases_.find_private_objects();
-  memory_.start();
+  loads_ = loads;
+  if (loads == Loads::Forward) {
+    aliases_.find_private_objects();
+    memory_.start();
+  }
   conditions_.start();
   newest_.clear();
   older_.clear();
@@ -252,17 +256,15 @@ void Simplifier::run(Loads loads) {
     for (const InstId id : body.insts(block)) {
       if (body[id].opcode != Opcode::Phi) {
         visit(id);
-        memory_.pass(id);
+        if (loads == Loads::Forward) memory_.pass(id);
       } else if (const Value same = simplify_phi(id)) {
         body.replace(id, same);
       }
     }
   }
 
-  if (loads == Loads::AlsoMerge) {
-    for (const auto& [load, state] : remaining_loads_)
-      load_merger_.merge(load, aliases_.accessed_by(body[load]), state);
-  }
+  for (const auto& [load, state] : remaining_loads_)
+    load_merger_.merge(load, aliases_.accessed_by(body[load]), state);
 
   bool has_changed_flow = false;
   for (const BlockId block : only_successor_.ids()) {

@@ -20,8 +20,8 @@ class Simplifier {
         memory_(function, aliases),
         conditions_(function) {}
 
-  /// Merging loads across blocks pays only once the flow graph and the addresses have settled.
-  enum class Loads : bool { Forward, AlsoMerge };
+  /// Following memory is a third of the walk's time, so a walk that only tidies up leaves it out.
+  enum class Loads : bool { Keep, Forward };
 
   /// Leaves dead instructions and unresolved operands behind.
   void run(Loads loads);
@@ -144,6 +144,7 @@ class Simplifier {
 
   BlockId block_;
   InstId cursor_;  ///< New instructions go before it.
+  Loads loads_ = Loads::Keep;
   int depth_ = 0;
   SideTable<BlockId, uint8_t> is_live_;
   SideTable<BlockId, BlockId> only_successor_;  ///< Of a block whose branch was decided.

@@ -29,6 +29,7 @@ Value Simplifier::known_content(const Location& location, TypeId type) {
                      static_cast<uint64_t>(place.offset), type);
   };
   if (const Value folded = from_constant(location)) return folded;
+  if (loads_ == Loads::Keep) return {};
   if (const Value earlier = reinterpret(memory_.find(location, block_), type)) return earlier;
 
   const InstId fill =
@@ -49,12 +50,13 @@ void Simplifier::visit_load(InstId id) {
   if (location.size == Location::kUnknownSize) return;
   if (const Value known = known_content(location, function_[id].type))
     return function_.body->replace(id, known);
+  if (loads_ == Loads::Keep) return;
   remaining_loads_.emplace_back(id, memory_.current());
   memory_.record(location, id, block_);
 }
 
 void Simplifier::visit_store(InstId id) {
-  if (function_[id].flags != 0) return;
+  if (function_[id].flags != 0 || loads_ == Loads::Keep) return;
   const Location location = aliases_.accessed_by(function_[id]);
   if (location.size == Location::kUnknownSize) return;
   const Value stored = function_[id].words[0];

@@ -57,8 +57,13 @@ class Assignment {
     float frequency;
     uint32_t entry = kNone;  ///< The junctions that it touches.
     uint32_t exit = kNone;
-    Position first_conflict = 0;
-    Position last_conflict = 0;
+    /// The registers that are free over all of it, and from each end to the nearest use.
+    mir::RegisterSet clear = 0;
+    mir::RegisterSet clear_to_first_use = 0;
+    mir::RegisterSet clear_from_last_use = 0;
+    /// And those that are free at its label and its terminator.
+    mir::RegisterSet may_enter = 0;
+    mir::RegisterSet may_exit = 0;
   };
 
   std::span<const Segment> segments(const Bundle& bundle) const {
@@ -94,6 +99,7 @@ class Assignment {
   bool split_into_regions(const Bundle& bundle, mir::RegisterSet candidates, float least);
   bool split_around_rare_calls(uint32_t id);
   float hint_bonus(const Bundle& bundle, mir::Physical reg) const;
+  void find_clear_registers(mir::RegisterSet candidates);
   float weigh_register(mir::Physical reg);
   bool is_in_register(uint32_t junction) {
     return junction != kNone && biases_[clusters_.find(junction)] > 0;

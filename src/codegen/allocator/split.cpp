@@ -17,7 +17,6 @@ namespace {
 
 constexpr uint8_t kMostGenerations = 3;
 constexpr float kForbidden = -1e20F;
-constexpr Position kNowhere = PositionSets::kNowhere;
 
 void append_range(std::vector<Range>& ranges, Range range) {
   if (!ranges.empty() && ranges.back().to == range.from) {
@@ -75,34 +74,47 @@ void Assignment::find_parts(const Bundle& bundle) {
   budget_ -= static_cast<int64_t>(parts_.size());
 }
 
+void Assignment::find_clear_registers(RegisterSet candidates) {
+  for (Part& part : parts_) {
+    part.clear = taken_.clear_over(part, candidates);
+    const auto clear_over = [&](Range range, RegisterSet among) {
+      return part.clear | taken_.clear_over(range, among & ~part.clear);
+    };
+    if (part.entry != kNone) {
+      part.may_enter =
+          clear_over({part.from, std::min(part.from + kPositionsPerIndex, part.to)}, candidates);
+      if (!part.uses.empty())
+        part.clear_to_first_use = clear_over({part.from, part.uses.front().to}, part.may_enter);
+    }
+    if (part.exit != kNone) {
+      part.may_exit =
+          clear_over({std::max(part.to - kPositionsPerIndex, part.from), part.to}, candidates);
+      if (!part.uses.empty())
+        part.clear_from_last_use = clear_over({part.uses.back().from, part.to}, part.may_exit);
+    }
+  }
+}
+
 // Leaves the choice for each junction in `is_in_register`, and returns the loads and stores that it
 // saves. The exact answer is a minimum cut; this merges junctions along the heaviest links, unless
 // both ends would rather pay for the link than give way.
 float Assignment::weigh_register(Physical reg) {
   biases_.assign(numbered_.size(), 0);
-  for (Part& part : parts_) {
-    part.first_conflict = taken_.first_in(reg, part);
-    const bool is_clear = part.first_conflict == kNowhere;
-    part.last_conflict = is_clear ? 0 : taken_.last_before(reg, part.to);
-    if (is_clear && part.uses.empty()) continue;
-    const auto bias = [&](bool is_blocked, bool reaches_use) {
-      return is_blocked ? kForbidden : reaches_use ? part.frequency : -part.frequency;
+  const RegisterSet bit = mir::register_bit(reg);
+  for (const Part& part : parts_) {
+    if ((part.clear & bit) != 0 && part.uses.empty()) continue;
+    const auto bias = [&](RegisterSet possible, RegisterSet useful) {
+      return (possible & bit) == 0 ? kForbidden
+             : (useful & bit) != 0 ? part.frequency
+                                   : -part.frequency;
     };
-    if (part.entry != kNone) {
-      biases_[part.entry] +=
-          bias(part.first_conflict < part.from + kPositionsPerIndex,
-               !part.uses.empty() && part.uses.front().to <= part.first_conflict);
-    }
-    if (part.exit != kNone) {
-      biases_[part.exit] +=
-          bias(!is_clear && part.last_conflict >= part.to - kPositionsPerIndex,
-               !part.uses.empty() && (is_clear || part.uses.back().from > part.last_conflict));
-    }
+    if (part.entry != kNone) biases_[part.entry] += bias(part.may_enter, part.clear_to_first_use);
+    if (part.exit != kNone) biases_[part.exit] += bias(part.may_exit, part.clear_from_last_use);
   }
 
   clusters_.reset(numbered_.size());
   for (const Part* part : through_parts_) {
-    if (part->first_conflict != kNowhere) continue;
+    if ((part->clear & bit) == 0) continue;
     const uint32_t one = clusters_.find(part->entry);
     const uint32_t other = clusters_.find(part->exit);
     if (one == other) continue;
@@ -126,7 +138,7 @@ void Assignment::cut_out_region(const Bundle& bundle, Physical reg) {
   for (const Part& part : parts_) {
     const bool enters = is_in_register(part.entry);
     const bool exits = is_in_register(part.exit);
-    const bool is_clear = part.first_conflict == kNowhere;
+    const bool is_clear = (part.clear & mir::register_bit(reg)) != 0;
     if (enters && exits && is_clear) {
       append_range(inside_, part);
       continue;
@@ -137,14 +149,16 @@ void Assignment::cut_out_region(const Bundle& bundle, Physical reg) {
     const Range terminator{std::max(part.to - kPositionsPerIndex, part.from), part.to};
     std::span<const Use> rest = part.uses;
     if (enters) {
+      const Position first_conflict = taken_.first_in(reg, part);
       Range head = label;
-      for (; !rest.empty() && rest.front().to <= part.first_conflict; rest = rest.subspan(1))
+      for (; !rest.empty() && rest.front().to <= first_conflict; rest = rest.subspan(1))
         head.to = rest.front().to;
       append_range(inside_, head);
     }
     Range tail = terminator;
     if (exits) {
-      for (; !rest.empty() && (is_clear || rest.back().from > part.last_conflict);
+      const Position last_conflict = is_clear ? 0 : taken_.last_before(reg, part.to);
+      for (; !rest.empty() && (is_clear || rest.back().from > last_conflict);
            rest = rest.first(rest.size() - 1)) {
         tail.from = rest.back().from;
       }
@@ -175,9 +189,13 @@ void Assignment::cut_out_region(const Bundle& bundle, Physical reg) {
 // `find_parts` has run. Succeeds if the best register saves more than `least`.
 bool Assignment::split_into_regions(const Bundle& bundle, RegisterSet candidates, float least) {
   if (numbered_.empty() || bundle.generation >= kMostGenerations || budget_ < 0) return false;
+  find_clear_registers(candidates);
   through_parts_.clear();
+  // Only a register that reaches some use from an edge can save anything.
+  candidates = 0;
   for (const Part& part : parts_) {
-    if (part.entry != kNone && part.exit != kNone && part.uses.empty())
+    candidates |= part.clear_to_first_use | part.clear_from_last_use;
+    if (part.entry != kNone && part.exit != kNone && part.uses.empty() && part.clear != 0)
       through_parts_.push_back(&part);
   }
   std::ranges::stable_sort(through_parts_, std::greater(), &Part::frequency);
