@@ -168,7 +168,7 @@ def test_bad_input_is_reported_with_its_place(dropforge, command):
 
 def test_unknown_cpu_and_target_are_named(dropforge):
     assert_refused(dropforge("build", "-c", "hello.ll", "--cpu", "abacus"), r".*abacus")
-    assert_refused(dropforge("build", "-c", "hello.ll", "--target", "sparcv9"), r".*sparcv9")
+    assert_refused(dropforge("build", "hello.ll", "--target", "sparcv9"), r".*sparcv9")
 
 
 def test_check_is_silent_on_good_input(dropforge):

@@ -24,7 +24,6 @@ CASES = {
     "define void @f() { %a = alloca [4294967296 x i8]\ncall void @g(ptr %a)\nret void }",
     "no linker can compute": "@a = global i8 0\n"
     "@b = global i64 xor (i64 ptrtoint (ptr @a to i64), i64 1)",
-    "aarch64": 'target triple = "aarch64-unknown-linux-gnu"',
 }
 
 

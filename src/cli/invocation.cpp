@@ -22,6 +22,9 @@ void add_compile_options(CLI::App& command, Invocation& invocation, const std::s
   command
       .add_option("--cpu", invocation.cpu, "A CPU's name, or native (default: " + usual_cpu + ")")
       ->type_name("NAME");
+  command.add_option("--backend", invocation.backend, "Who optimises and generates the code")
+      ->type_name("NAME")
+      ->check(CLI::IsMember({"dropforge", "llvm"}));
   command.add_option("-j", invocation.threads, "Threads to compile on (default 1)")
       ->type_name("N")
       ->check(CLI::Range(1U, 1024U).description(""));

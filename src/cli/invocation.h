@@ -23,6 +23,7 @@ struct Invocation {
   unsigned optimisation_level = 2;
   std::string triple;
   std::string cpu;
+  std::string backend;  ///< Empty to leave it to the environment.
   unsigned threads = 1;
   std::vector<std::string> libraries;
   bool times_passes = false;

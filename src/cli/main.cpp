@@ -8,8 +8,9 @@
 #include "driver/application.h"
 #include "driver/compile.h"
 #include "driver/files.h"
+#include "driver/llvm_backend.h"
 #include "driver/system_linker.h"
-#include "object/elf_writer.h"
+#include "driver/target_choice.h"
 #include "support/error.h"
 
 namespace dropforge::cli {
@@ -21,6 +22,10 @@ driver::Options options_for(const Invocation& invocation, Timings& timings) {
                           .cpu = invocation.cpu,
                           .threads = invocation.threads,
                           .timings = invocation.times_passes ? &timings : nullptr};
+  if (!invocation.backend.empty()) {
+    options.backend =
+        invocation.backend == "llvm" ? driver::Backend::Llvm : driver::Backend::Dropforge;
+  }
   if (invocation.product == Product::Executable) {
     options.destination = driver::Destination::Executable;
   } else if (invocation.product == Product::SharedLibrary) {
@@ -64,6 +69,13 @@ driver::TextForm text_form(Product product) {
   }
 }
 
+/// Nobody should take LLVM's work for Dropforge's without having asked for it.
+void announce_llvm(const ir::Module& module, const driver::Options& options) {
+  if (driver::requests_llvm(options) || !driver::uses_llvm(module, options)) return;
+  std::fprintf(stderr, "dropforge: note: code for %s is left to LLVM's tools\n",
+               driver::choose_triple(module, options).text.c_str());
+}
+
 void build(const Invocation& invocation, const driver::Options& options) {
   const std::string output = output_path(invocation);
   for (const std::string& input : invocation.inputs) {
@@ -72,9 +84,11 @@ void build(const Invocation& invocation, const driver::Options& options) {
     }
   }
   driver::Program program = load_inputs(invocation, options.timings);
+  if (invocation.product == Product::Object || invocation.product == Product::Assembly)
+    announce_llvm(program.module, options);
 
   if (options.destination != driver::Destination::Object) {
-    const object::Object object = driver::compile(std::move(program), options);
+    const std::string object = driver::emit_object(std::move(program), options);
     const driver::LinkRequest request{
         .output = output,
         .is_shared_library = invocation.product == Product::SharedLibrary,
@@ -83,8 +97,8 @@ void build(const Invocation& invocation, const driver::Options& options) {
         timed(options.timings, "link", [&] { return driver::link_with_system(object, request); });
     std::fputs(warnings.c_str(), stderr);
   } else if (invocation.product == Product::Object) {
-    const object::Object object = driver::compile(std::move(program), options);
-    timed(options.timings, "write", [&] { driver::write_file(output, object::write_elf(object)); });
+    const std::string object = driver::emit_object(std::move(program), options);
+    timed(options.timings, "write", [&] { driver::write_file(output, object); });
   } else {
     const std::string text =
         driver::emit_text(std::move(program), options, text_form(invocation.product));

@@ -3,6 +3,7 @@
 #include "codegen/failure.h"
 #include "codegen/function_compiler.h"
 #include "codegen/object_builder.h"
+#include "driver/llvm_backend.h"
 #include "driver/machine_file.h"
 #include "driver/target_choice.h"
 #include "ir/linker.h"
@@ -11,6 +12,7 @@
 #include "mir/printer.h"
 #include "mir/verifier.h"
 #include "object/assembly_writer.h"
+#include "object/elf_reader.h"
 #include "opt/pipeline.h"
 #include "support/parallel.h"
 #include "x86_64/backend.h"
@@ -22,7 +24,8 @@ namespace {
 class Worker {
  public:
   Worker(const codegen::Context& context, const MachineFile& machine_file, const Options& options)
-      : module_(context.module), is_optimised_(context.settings.optimises && options.optimises_ir && machine_file.empty()),
+      : module_(context.module),
+        is_optimised_(context.settings.optimises && options.optimises_ir && machine_file.empty()),
         machine_file_(machine_file),
         timings_(options.timings != nullptr ? &own_timings : nullptr),
         verifier_(module_),
@@ -64,13 +67,15 @@ class Worker {
   Timings own_timings;
 
  private:
-  // What the optimiser made is verified as well, so that a slip of its own cannot become wrong code.
+  // What the optimiser made is verified as well, so that a slip of its own cannot become wrong
+  // code.
   void verify(ir::GlobalId function) {
     try {
       verifier_.verify(function);
     } catch (const InvalidInput& failure) {
       if (!is_optimised_) throw;
-      throw InternalError(failure.place(), concat("the optimiser made invalid IR: ", failure.message()));
+      throw InternalError(failure.place(),
+                          concat("the optimiser made invalid IR: ", failure.message()));
     }
   }
 
@@ -186,7 +191,8 @@ class Compilation {
 };
 
 void verify_functions(const ir::Module& module, unsigned threads) {
-  std::vector<std::unique_ptr<ir::FunctionVerifier>> verifiers(std::clamp<size_t>(module.order.size(), 1, std::max(threads, 1U)));
+  std::vector<std::unique_ptr<ir::FunctionVerifier>> verifiers(
+      std::clamp<size_t>(module.order.size(), 1, std::max(threads, 1U)));
   for_each_in_parallel(module.order.size(), verifiers.size(), [&](size_t index, size_t thread) {
     if (!verifiers[thread]) verifiers[thread] = std::make_unique<ir::FunctionVerifier>(module);
     verifiers[thread]->verify(module.order[index]);
@@ -203,7 +209,8 @@ void verify_and_optimise(Program& program, const Options& options) {
   timed(options.timings, "verify", [&] { ir::verify_globals(program.module); });
   if (!wants_optimising(program, options)) return;
   timed(options.timings, "verify", [&] { verify_functions(program.module, options.threads); });
-  opt::optimise(program.module, choose_target(program.module, options).data_layout, {options.threads, options.timings});
+  opt::optimise(program.module, choose_target(program.module, options).data_layout,
+                {options.threads, options.timings});
 }
 
 Compilation start(Program& program, const Options& options, Output output) {
@@ -233,6 +240,8 @@ void check(const Program& program, const Options& options) {
 }
 
 object::Object compile(Program program, const Options& options) {
+  if (requests_llvm(options))
+    return object::read_elf(compile_with_llvm(program, options, llvm_tools::Product::Object));
   return start(program, options, Output::Bytes).make_object();
 }
 
@@ -245,6 +254,8 @@ std::string emit_text(Program program, const Options& options, TextForm form) {
       timed(options.timings, "verify", [&] { verify_functions(program.module, options.threads); });
       return timed(options.timings, "print", [&] { return ir::print_module(program.module); });
     case TextForm::Assembly:
+      if (uses_llvm(program.module, options))
+        return compile_with_llvm(program, options, llvm_tools::Product::Assembly);
       return object::write_assembly(start(program, options, Output::Listing).make_object());
     default: return start(program, options, Output::Listing).print_machine_ir(form);
   }

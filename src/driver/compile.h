@@ -14,6 +14,9 @@ namespace dropforge::driver {
 
 using codegen::Destination;
 
+/// Who generates the code; see llvm_backend.h.
+enum class Backend : uint8_t { FromEnvironment, Dropforge, Llvm };
+
 struct Options {
   unsigned optimisation_level = 2;
   std::string triple;    ///< Empty for the module's, or failing that the host's.
@@ -22,6 +25,7 @@ struct Options {
   unsigned threads = 1;
   Destination destination = Destination::Object;
   bool optimises_ir = true;  ///< If not, the level applies to the back end alone.
+  Backend backend = Backend::FromEnvironment;
   Timings* timings = nullptr;  ///< If set, each stage adds its time here.
 };
 

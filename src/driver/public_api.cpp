@@ -3,9 +3,9 @@
 
 #include "driver/application.h"
 #include "driver/compile.h"
+#include "driver/llvm_backend.h"
 #include "driver/public_access.h"
 #include "dropforge/compile.h"
-#include "object/elf_writer.h"
 #include "support/error.h"
 
 namespace dropforge {
@@ -30,7 +30,7 @@ driver::Options driver_options(const CompileOptions& options) {
 // NOLINTBEGIN(performance-unnecessary-value-param): these own the module, and empty it.
 
 std::string compile_object(Module module, const CompileOptions& options) {
-  return object::write_elf(driver::compile(take_program(module), driver_options(options)));
+  return driver::emit_object(take_program(module), driver_options(options));
 }
 
 std::string compile_assembly(Module module, const CompileOptions& options) {

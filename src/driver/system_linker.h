@@ -17,5 +17,6 @@ struct LinkRequest {
 
 /// Returns the linker's warnings. Throws InvalidInput ("LinkError") with its message if it fails.
 std::string link_with_system(const object::Object& object, const LinkRequest& request);
+std::string link_with_system(std::string_view elf, const LinkRequest& request);
 
 }  // namespace dropforge::driver

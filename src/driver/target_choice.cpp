@@ -4,17 +4,23 @@
 
 namespace dropforge::driver {
 
-TargetChoice choose_target(const ir::Module& module, const Options& options) {
+target::Triple choose_triple(const ir::Module& module, const Options& options) {
+  if (!options.triple.empty()) return target::Triple::parse(options.triple);
   // llvmlite writes this triple into a module that was given none.
-  const bool module_has_triple =
-      !module.triple.empty() && module.triple != "unknown-unknown-unknown";
+  if (module.triple.empty() || module.triple == "unknown-unknown-unknown")
+    return target::Triple::host();
+  return target::Triple::parse(module.triple);
+}
+
+bool is_generated(const target::Triple& triple) {
+  return triple.arch == target::Arch::X86_64 && triple.object_format == target::ObjectFormat::Elf &&
+         triple.os != "windows" && !triple.environment.ends_with("x32");
+}
+
+TargetChoice choose_target(const ir::Module& module, const Options& options) {
   const target::Triple host = target::Triple::host();
-  const target::Triple triple = !options.triple.empty() ? target::Triple::parse(options.triple)
-                                : module_has_triple     ? target::Triple::parse(module.triple)
-                                                        : host;
-  const bool is_system_v = triple.object_format == target::ObjectFormat::Elf &&
-                           triple.os != "windows" && !triple.environment.ends_with("x32");
-  if (triple.arch != target::Arch::X86_64 || !is_system_v) {
+  const target::Triple triple = choose_triple(module, options);
+  if (!is_generated(triple)) {
     throw Unsupported({module.file},
                       concat("the target ", triple.text, "; Dropforge generates x86-64 ELF"));
   }

@@ -16,4 +16,10 @@ struct TargetChoice {
 /// Throws Unsupported for a target that there is no back end for.
 TargetChoice choose_target(const ir::Module& module, const Options& options);
 
+/// The options' triple, or else the module's, or else the host's.
+target::Triple choose_triple(const ir::Module& module, const Options& options);
+
+/// Whether Dropforge's own back end generates code for it.
+bool is_generated(const target::Triple& triple);
+
 }  // namespace dropforge::driver
