@@ -1,5 +1,8 @@
 #include "driver/compile.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "codegen/failure.h"
 #include "codegen/function_compiler.h"
 #include "codegen/object_builder.h"
@@ -165,7 +168,14 @@ class Compilation {
     std::vector<codegen::CompiledFunction> compiled(functions_.size());
     std::vector<std::unique_ptr<Worker>> others(
         std::min<size_t>(options_.threads, functions_.size()));
-    for_each_in_parallel(functions_.size(), others.size(), [&](size_t index, size_t thread) {
+    // The largest first, so that the threads finish together.
+    std::vector<size_t> schedule(functions_.size());
+    std::iota(schedule.begin(), schedule.end(), 0);
+    std::ranges::stable_sort(schedule, std::greater(), [&](size_t index) {
+      return module_[functions_[index]].body->inst_limit();
+    });
+    for_each_in_parallel(functions_.size(), others.size(), [&](size_t turn, size_t thread) {
+      const size_t index = schedule[turn];
       if (thread != 0 && !others[thread])
         others[thread] = std::make_unique<Worker>(context_, machine_file_, options_);
       (thread == 0 ? first : *others[thread]).compile(functions_[index], compiled[index]);

@@ -15,7 +15,8 @@ ir::GlobalId Function::callee(const Inst& call) const {
   if (!target.is_global()) return {};
   const ir::Global& global = module[target.global()];
   const ir::CallSite& site = module[call.call_site()];
-  const bool matches = global.is_function() && global.value_type == site.function_type && global.convention == site.convention;
+  const bool matches = global.is_function() && global.value_type == site.function_type &&
+                       global.convention == site.convention;
   return matches ? target.global() : ir::GlobalId();
 }
 
@@ -27,11 +28,15 @@ Effects Function::effects(const Inst& inst) const {
     case Opcode::Store: return inst.flags == 0 ? kWrites : Effects();
     case Opcode::Call: {
       const ir::GlobalId target = callee(inst);
-      if (module[inst.call_site()].bundles || module.constant_record(body->operands(inst)[0]) != nullptr) return {};
+      if (module[inst.call_site()].bundles ||
+          module.constant_record(body->operands(inst)[0]) != nullptr)
+        return {};
       Effects known = facts.effects_of_site(inst.call_site());
       if (!target) return known;
       const ir::Intrinsic kind = module[target].intrinsic;
-      if (kind >= ir::Intrinsic::Memcpy && kind <= ir::Intrinsic::MemsetInline && !module.is_zero(body->operands(inst)[4])) return {};
+      if (kind >= ir::Intrinsic::Memcpy && kind <= ir::Intrinsic::MemsetInline &&
+          !module.is_zero(body->operands(inst)[4]))
+        return {};
       known = known & facts[target].declared;
       const Summary* summary = facts.summary(target, id);
       return summary != nullptr ? known & summary->effects : known;
@@ -84,20 +89,23 @@ uint32_t Function::cost(const Inst& inst) const {
     case Opcode::SRem:
     case Opcode::FDiv:
     case Opcode::FRem: return 4;
-    case Opcode::Call: return is_speculatable(inst) ? 2 : 4 + static_cast<uint32_t>(body->operands(inst).size());
+    case Opcode::Call:
+      return is_speculatable(inst) ? 2 : 4 + static_cast<uint32_t>(body->operands(inst).size());
     default: return 1;
   }
 }
 
 bool Function::can_duplicate(const Inst& inst) const {
-  if (inst.opcode == Opcode::IndirectBr || inst.opcode == Opcode::Alloca || inst.type == ir::kToken) return false;
+  if (inst.opcode == Opcode::IndirectBr || inst.opcode == Opcode::Alloca || inst.type == ir::kToken)
+    return false;
   if (inst.opcode != Opcode::Call) return true;
   const ir::GlobalId target = callee(inst);
   const auto has = [&](ir::AttributeKind kind) {
     return has_function_attribute(module, module[inst.call_site()].attributes, kind) ||
            (target && has_function_attribute(module, module[target].attributes, kind));
   };
-  return !has(ir::AttributeKind::NoDuplicate) && !has(ir::AttributeKind::ReturnsTwice) && inst.tail_kind() != ir::TailKind::MustTail;
+  return !has(ir::AttributeKind::NoDuplicate) && !has(ir::AttributeKind::ReturnsTwice) &&
+         inst.tail_kind() != ir::TailKind::MustTail;
 }
 
 Inst Function::offset_record(TypeId pointer) {
@@ -107,7 +115,9 @@ Inst Function::offset_record(TypeId pointer) {
 }
 
 Value Function::insert_offset(InstId before, Value base, int64_t offset) {
-  return offset == 0 ? base : insert(before, offset_record(type_of(base)), {base, module.integer(ir::kI64, offset)});
+  return offset == 0 ? base
+                     : insert(before, offset_record(type_of(base)),
+                              {base, module.integer(ir::kI64, offset)});
 }
 
 BlockId Function::add_block(BlockId target) {
@@ -151,13 +161,17 @@ void Function::empty_unreachable(BlockId block) {
 void Function::tidy_flow() {
   flow_changed();
   bool has_removed = false;
-  cfg();
+  ir::build_cfg(*body, cfg_);
   for (const BlockId block : body->blocks()) {
-    if (cfg_.is_reachable(block) || (is_pinned(block) && (*body)[first(block)].opcode == Opcode::Unreachable)) continue;
+    if (cfg_.is_reachable(block) ||
+        (is_pinned(block) && (*body)[first(block)].opcode == Opcode::Unreachable))
+      continue;
     empty_unreachable(block);
     has_removed = true;
   }
-  if (has_removed) has_cfg_ = false;
+  if (has_removed) ir::build_cfg(*body, cfg_);
+  cfg_.find_predecessors();
+  has_cfg_ = true;
 
   stamps_.resize(body->block_limit());
   for (const BlockId block : cfg().order()) {

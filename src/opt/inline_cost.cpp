@@ -11,7 +11,7 @@ namespace {
 using ir::AttributeKind;
 
 constexpr uint32_t kUsualLimit = 45, kHintedLimit = 70, kLoopBonus = 30, kSlotBonus = 20,
-                   kColdLimit = 6, kOnlyCallLimit = 3000;
+                   kColdLimit = 6, kOnlyCallLimit = 200, kOnlyCallInLoopLimit = 800;
 constexpr uint32_t kLargestSimulated = 1500;
 // Slots are not shared, so a frame holds those of everything that was inlined into it.
 constexpr uint64_t kMostStack = 4096, kMostRecursiveStack = 256, kMostStackOfOnlyCall = 65536;
@@ -192,10 +192,14 @@ bool Inliner::is_worthwhile(InstId call, ir::GlobalId callee, const Summary& sum
   const BlockId block = function_[call].block;
   const bool is_cold = callee_has(AttributeKind::Cold) || summary.never_returns ||
                        function_[function_.terminator(block)].opcode == Opcode::Unreachable;
-  if (is_only_call && !is_cold) return summary.size <= kOnlyCallLimit && accept();
+  const bool is_in_loop = static_cast<bool>(function_.loops().loop_of(block));
+  // This saves a call and costs no code, but everything that is inlined is optimised once more.
+  if (is_only_call && !is_cold &&
+      summary.size <= (is_in_loop ? kOnlyCallInLoopLimit : kOnlyCallLimit))
+    return accept();
 
   uint32_t limit = callee_has(AttributeKind::InlineHint) ? kHintedLimit : kUsualLimit;
-  if (function_.loops().loop_of(block)) limit += kLoopBonus;
+  if (is_in_loop) limit += kLoopBonus;
   bool has_constant = false;
   for (const Value argument : function_.body->operands(call).subspan(1)) {
     has_constant |= !argument.is_local();

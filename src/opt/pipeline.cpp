@@ -1,6 +1,6 @@
 #include "opt/pipeline.h"
 
-#include <mutex>
+#include <algorithm>
 
 #include "opt/canonicalise.h"
 #include "opt/counters.h"
@@ -180,10 +180,18 @@ void optimise(ir::Module& module, const target::DataLayout& data_layout, const S
   layout.update();
   for (const ir::GlobalId id : facts.functions()) drop_debug_attachment(module, module[id]);
 
-  const std::span<const ir::GlobalId> functions = facts.functions();
+  // Where the order is free, the largest go first, so that the threads finish together.
+  const auto largest_first = [&] {
+    std::vector<ir::GlobalId> order(facts.functions().begin(), facts.functions().end());
+    std::erase_if(order, [&](ir::GlobalId id) { return module[id].is_erased; });
+    if (settings.threads > 1)
+      std::ranges::sort(order, std::greater(),
+                        [&](ir::GlobalId id) { return module[id].body->inst_limit(); });
+    return order;
+  };
   std::vector<std::unique_ptr<Optimiser>> optimisers(
-      std::clamp<size_t>(functions.size(), 1, std::max(settings.threads, 1U)));
-  const auto for_each_function = [&](auto work) {
+      std::clamp<size_t>(facts.functions().size(), 1, std::max(settings.threads, 1U)));
+  const auto for_each_function = [&](std::span<const ir::GlobalId> functions, auto work) {
     const ir::ConstantTable::Sharing sharing(module.constants, optimisers.size());
     for_each_in_parallel(functions.size(), optimisers.size(), [&](size_t index, size_t thread) {
       if (!optimisers[thread])
@@ -191,9 +199,10 @@ void optimise(ir::Module& module, const target::DataLayout& data_layout, const S
       work(*optimisers[thread], functions[index]);
     });
   };
-  for_each_function([&](Optimiser& optimiser, ir::GlobalId id) { optimiser.enter_ssa_form(id); });
+  for_each_function(largest_first(),
+                    [&](Optimiser& optimiser, ir::GlobalId id) { optimiser.enter_ssa_form(id); });
   timed(settings.timings, "globals", [&] { facts.survey_uses(); });
-  for_each_function([&](Optimiser& optimiser, ir::GlobalId id) {
+  for_each_function(facts.functions(), [&](Optimiser& optimiser, ir::GlobalId id) {
     try {
       facts.publish(id, optimiser.optimise(id));
     } catch (...) {
@@ -202,8 +211,8 @@ void optimise(ir::Module& module, const target::DataLayout& data_layout, const S
     }
   });
   timed(settings.timings, "globals", [&] { remove_dead_globals(module); });
-  for_each_function([&](Optimiser& optimiser, ir::GlobalId id) {
-    if (!module[id].is_erased) optimiser.prepare_for_back_end(id);
+  for_each_function(largest_first(), [&](Optimiser& optimiser, ir::GlobalId id) {
+    optimiser.prepare_for_back_end(id);
   });
 
   for (const std::unique_ptr<Optimiser>& optimiser : optimisers) {
