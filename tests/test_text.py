@@ -1,4 +1,4 @@
-"""Reads and prints textual IR, with LLVM 22's assembler as the judge of what a text means."""
+"""Reads and writes IR as text and as bitcode, with LLVM 22 as the judge of what each means."""
 
 import re
 import shutil
@@ -16,9 +16,14 @@ def run(*command, given=None):
     return result.stdout
 
 
-def as_llvm_sees(text):
+def as_bitcode(content):
+    is_bitcode = content.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
+    return content if is_bitcode else run("llvm-as-22", given=content)
+
+
+def as_llvm_sees(content):
     """Without what depends on the order of reading: use lists, and where declarations stand."""
-    listing = run("llvm-dis-22", given=run("llvm-as-22", given=text)).decode()
+    listing = run("llvm-dis-22", given=as_bitcode(content)).decode()
     groups = dict(re.findall(r"^attributes (#\d+) = (.*)", listing, re.MULTILINE))
     listing = re.sub(r"(?<= )#\d+", lambda match: groups.get(match[0], match[0]), listing)
     lines = [re.sub(r" *; preds = .*", "", line) for line in listing.splitlines()]
@@ -31,19 +36,31 @@ def as_llvm_sees(text):
 
 @pytest.fixture
 def reprint(dropforge, tmp_path):
-    def through_dropforge(text):
-        (tmp_path / "in.ll").write_bytes(text)
-        result = dropforge("build", "in.ll", "--emit=ll", "-O0", "-o", "out.ll")
+    def through_dropforge(content, form="ll"):
+        (tmp_path / "in.ll").write_bytes(content)
+        result = dropforge("build", "in.ll", f"--emit={form}", "-O0", "-o", "out.ll")
         assert result.returncode == 0, result.stderr
         return (tmp_path / "out.ll").read_bytes()
 
     return through_dropforge
 
 
+def check_bitcode(reprint, bitcode):
+    expected = as_llvm_sees(bitcode)
+    assert as_llvm_sees(reprint(bitcode)) == expected
+    assert as_llvm_sees(reprint(bitcode, "bc")) == expected
+
+
 def check_round_trip(reprint, text):
+    expected = as_llvm_sees(text)
     printed = reprint(text)
-    assert as_llvm_sees(printed) == as_llvm_sees(text)
+    assert as_llvm_sees(printed) == expected
     assert reprint(printed) == printed
+
+    written = reprint(text, "bc")
+    assert as_llvm_sees(written) == expected
+    assert as_llvm_sees(reprint(written)) == expected
+    assert as_llvm_sees(reprint(as_bitcode(text))) == expected
     return printed
 
 
@@ -63,16 +80,34 @@ def test_every_construct(reprint, path):
     [("clang-19", "program.c"), ("clang-22", "program.c"), ("clang++-22", "program.cc")],
 )
 def test_clang(reprint, compiler, source, options):
-    text = run(compiler, *options.split(), "-S", "-emit-llvm", TEXTS / source, "-o", "-")
-    check_round_trip(reprint, text)
+    command = [compiler, *options.split(), "-emit-llvm", TEXTS / source, "-o", "-"]
+    check_round_trip(reprint, run(*command, "-S"))
+    check_bitcode(reprint, run(*command, "-c"))
 
 
 @pytest.mark.skipif(not shutil.which("rustc"), reason="needs rustc")
 @pytest.mark.parametrize("options", ["-g", "-O"])
 def test_rustc(reprint, tmp_path, options):
-    output = tmp_path / "rust.ll"
-    run("rustc", options, "--emit=llvm-ir", TEXTS / "program.rs", "-o", output)
-    check_round_trip(reprint, output.read_bytes())
+    run("rustc", options, "--emit=llvm-ir,llvm-bc", TEXTS / "program.rs", "--out-dir", tmp_path)
+    check_round_trip(reprint, (tmp_path / "program.ll").read_bytes())
+    check_bitcode(reprint, (tmp_path / "program.bc").read_bytes())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_generated(reprint, seed):
+    check_round_trip(reprint, run("llvm-stress-22", f"-seed={seed}", "-size=500"))
+
+
+def test_wrapped_bitcode(reprint):
+    bitcode = as_bitcode(b'target triple = "arm64-apple-macosx14.0.0"\n@a = global i8 1')
+    assert bitcode.startswith(b"\xde\xc0\x17\x0b")
+    assert b"@a = global i8 1" in reprint(bitcode)
+
+
+def test_runs_bitcode(dropforge, tmp_path):
+    (tmp_path / "seven.ll").write_text("define i32 @main() { ret i32 7 }")
+    assert dropforge("build", "--emit=bc", "seven.ll").returncode == 0
+    assert dropforge("run", "seven.bc").returncode == 7
 
 
 def test_llvmlite(reprint):
@@ -94,3 +129,5 @@ def test_llvmlite(reprint):
 
     printed = check_round_trip(reprint, str(module).encode())
     assert b"@llvm.memset.p0.i64(ptr" in printed
+    binding = pytest.importorskip("llvmlite.binding")
+    check_bitcode(reprint, binding.parse_assembly(str(module)).as_bitcode())

@@ -10,7 +10,7 @@
 namespace dropforge::cli {
 namespace {
 
-constexpr const char* kInputHelp = "LLVM IR (.ll) or machine IR (.mir); - is standard input";
+constexpr const char* kInputHelp = "LLVM IR (.ll, .bc) or machine IR (.mir); - is standard input";
 
 void add_compile_options(CLI::App& command, Invocation& invocation, const std::string& usual_cpu) {
   command.add_option("-O", invocation.optimisation_level, "Optimisation level (default 2)")
@@ -36,8 +36,10 @@ void add_compile_options(CLI::App& command, Invocation& invocation, const std::s
 }
 
 void add_product_options(CLI::App& build, Invocation& invocation) {
-  const std::map<std::string, Product> text_forms = {
-      {"ll", Product::Ir}, {"gmir", Product::GenericMir}, {"mir", Product::Mir}};
+  const std::map<std::string, Product> text_forms = {{"ll", Product::Ir},
+                                                     {"bc", Product::Bitcode},
+                                                     {"gmir", Product::GenericMir},
+                                                     {"mir", Product::Mir}};
   const auto add_flag = [&](const char* name, Product product, const char* help) {
     return build.add_flag_callback(
         name, [&invocation, product] { invocation.product = product; }, help);
@@ -52,7 +54,7 @@ void add_product_options(CLI::App& build, Invocation& invocation) {
       [&invocation, text_forms](const std::string& form) {
         invocation.product = text_forms.at(form);
       },
-      "Print the IR, or the machine IR before or after selection");
+      "Write the IR as text or bitcode (FILE.bc), or the machine IR before or after selection");
   emit->type_name("FORM")->check(CLI::IsMember(text_forms));
   object->excludes(assembly, shared, emit);
   assembly->excludes(shared, emit);

@@ -12,7 +12,7 @@ inline constexpr int kBadCommandLine = 2;
 inline constexpr int kInternalError = 70;  ///< EX_SOFTWARE.
 
 enum class Action { Run, Build, Check, Opcodes };
-enum class Product { Executable, SharedLibrary, Object, Assembly, Ir, GenericMir, Mir };
+enum class Product { Executable, SharedLibrary, Object, Assembly, Ir, Bitcode, GenericMir, Mir };
 
 struct Invocation {
   Action action = Action::Run;

@@ -56,6 +56,7 @@ std::string output_path(const Invocation& invocation) {
     case Product::SharedLibrary: return concat("lib", stem, ".so");
     case Product::Object: return stem + ".o";
     case Product::Assembly: return stem + ".s";
+    case Product::Bitcode: return stem + ".bc";
     default: return std::string(driver::kStandardStream);
   }
 }
@@ -63,6 +64,7 @@ std::string output_path(const Invocation& invocation) {
 driver::TextForm text_form(Product product) {
   switch (product) {
     case Product::Ir: return driver::TextForm::Ir;
+    case Product::Bitcode: return driver::TextForm::Bitcode;
     case Product::GenericMir: return driver::TextForm::GenericMir;
     case Product::Mir: return driver::TextForm::Mir;
     default: return driver::TextForm::Assembly;

@@ -9,6 +9,7 @@
 #include "driver/llvm_backend.h"
 #include "driver/machine_file.h"
 #include "driver/target_choice.h"
+#include "format/bitcode.h"
 #include "ir/linker.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
@@ -258,11 +259,15 @@ object::Object compile(Program program, const Options& options) {
 std::string emit_text(Program program, const Options& options, TextForm form) {
   switch (form) {
     case TextForm::Ir:
+    case TextForm::Bitcode:
       if (!program.machine_text.empty())
         throw Unsupported({program.module.file}, "turning machine IR back into IR");
       verify_and_optimise(program, options);
       timed(options.timings, "verify", [&] { verify_functions(program.module, options.threads); });
-      return timed(options.timings, "print", [&] { return ir::print_module(program.module); });
+      return timed(options.timings, "print", [&] {
+        return form == TextForm::Ir ? ir::print_module(program.module)
+                                    : format::write_bitcode(program.module);
+      });
     case TextForm::Assembly:
       if (uses_llvm(program.module, options))
         return compile_with_llvm(program, options, llvm_tools::Product::Assembly);

@@ -36,7 +36,7 @@ struct Program {
   uint32_t machine_text_line = 0;
 };
 
-/// Parses IR or machine IR; the text says which. `file` names it in errors.
+/// Reads IR, bitcode or machine IR; the bytes say which. `file` names it in errors.
 Program load(std::string_view text, const std::string& file, Timings* timings = nullptr);
 
 /// Links `other` into `program` by the IR's linkage rules.
@@ -47,7 +47,7 @@ void link(Program& program, Program other);
 void check(const Program& program, const Options& options);
 object::Object compile(Program program, const Options& options);
 
-enum class TextForm : uint8_t { Ir, GenericMir, Mir, Assembly };
+enum class TextForm : uint8_t { Ir, GenericMir, Mir, Assembly, Bitcode };
 std::string emit_text(Program program, const Options& options, TextForm form);
 
 /// A line per machine opcode, name first.

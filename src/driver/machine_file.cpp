@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/bitcode.h"
 #include "format/parser.h"
 #include "ir/printer.h"
 #include "support/error.h"
@@ -39,6 +40,7 @@ size_t size_of_ir(std::string_view text) {
 }  // namespace
 
 Program parse_program(std::string_view text, const std::string& file) {
+  if (format::is_bitcode(text)) return {format::read_bitcode(text, file)};
   if (!text.starts_with(kFirstLine) && !file.ends_with(".mir") && !file.ends_with(".gmir")) {
     return {format::parse_module(text, file)};
   }

@@ -159,13 +159,7 @@ MetadataId Parser::finish_node(MetadataId id, MetadataNode node, size_t first_fi
 
 // Nearly every debug record repeats `!DIExpression()`, so equal inline nodes are shared.
 MetadataId Parser::intern_node(const MetadataNode& node) {
-  const auto is_equal = [&](MetadataId id) {
-    const MetadataNode& other = module_.metadata[id];
-    return other.kind == node.kind && other.name == node.name &&
-           std::ranges::equal(other.fields, node.fields);
-  };
-  return inline_nodes_.intern(hash_bytes(bytes_of(node.fields), hash_mix(0, node.name.index)),
-                              is_equal, [&] { return module_.metadata.add(node); });
+  return inline_nodes_.intern(module_.metadata, node);
 }
 
 void Parser::parse_tuple_elements() {

@@ -12,6 +12,7 @@
 #include "format/cursor.h"
 #include "format/names.h"
 #include "format/parser.h"
+#include "format/shared_nodes.h"
 #include "format/upgrade.h"
 #include "ir/keywords.h"
 #include "support/buffer.h"
@@ -352,7 +353,7 @@ class Parser : Cursor {
   NameTable<AttributeSetId> groups_;
   uint32_t next_global_number_ = 0;
   std::vector<GlobalId> definition_order_;
-  HashIndex<MetadataId> inline_nodes_;
+  SharedNodes inline_nodes_;
 
   /// Attachment kinds and field names repeat, and are found again without hashing all their bytes.
   struct RecentWord {
