@@ -11,13 +11,14 @@ using namespace ir;
 
 namespace {
 
-// The alignment was the fourth of five arguments, and is now an attribute of each pointer.
-void move_alignment_to_pointers(Module& module, std::vector<Argument>& arguments) {
-  const auto bytes = static_cast<uint64_t>(module.integer_value(arguments[3].value).value_or(0));
-  arguments.erase(arguments.begin() + 3);
+// The alignment was an argument, and is now an attribute of each pointer.
+void move_alignment_to_pointers(Module& module, std::vector<Argument>& arguments, int position) {
+  const auto bytes =
+      static_cast<uint64_t>(module.integer_value(arguments[position].value).value_or(0));
+  arguments.erase(arguments.begin() + position);
   if (!std::has_single_bit(bytes)) return;
   for (Argument& argument : arguments) {
-    if (!module.types[argument.type].is_pointer()) continue;
+    if (!module.types[module.types.scalar_of(argument.type)].is_pointer()) continue;
     const std::span<const Attribute> present = module.attributes[argument.attributes];
     std::vector<Attribute> attributes(present.begin(), present.end());
     attributes.push_back({.kind = AttributeKind::Align, .number = bytes});
@@ -38,7 +39,15 @@ bool upgrade_arguments(Module& module, Intrinsic intrinsic, std::vector<Argument
     case Intrinsic::Memcpy:
     case Intrinsic::Memmove:
     case Intrinsic::Memset:
-      if (count == 5) move_alignment_to_pointers(module, arguments);
+      if (count == 5) move_alignment_to_pointers(module, arguments, 3);
+      break;
+    case Intrinsic::MaskedLoad:
+    case Intrinsic::MaskedGather:
+      if (count == 4) move_alignment_to_pointers(module, arguments, 1);
+      break;
+    case Intrinsic::MaskedStore:
+    case Intrinsic::MaskedScatter:
+      if (count == 4) move_alignment_to_pointers(module, arguments, 2);
       break;
     case Intrinsic::Ctlz:
     case Intrinsic::Cttz:

@@ -156,7 +156,8 @@ class SignatureMatcher {
       case 'G': return scalar.is_float();
       case 'P':
       case 'Q': return scalar.is_pointer();
-      case 'V': return types_[id].is_vector();
+      case 'V':
+      case 'W': return types_[id].is_vector();
       default: return is_value_type(scalar);
     }
   }
@@ -180,9 +181,10 @@ bool variables_agree(const TypeTable& types, Intrinsic intrinsic, const Signatur
     return false;
   }
   // The others work lane by lane, and on vectors only if they compute numbers.
-  const bool takes_vectors = intrinsic == Intrinsic::Ptrmask ||
-                             (info(intrinsic).effect == IntrinsicEffect::Pure && !bound['P']) ||
-                             bound['V'];
+  const bool takes_vectors =
+      intrinsic == Intrinsic::Ptrmask ||
+      (intrinsic >= Intrinsic::SdivFix && intrinsic <= Intrinsic::ConstrainedTrunc) ||
+      (info(intrinsic).effect == IntrinsicEffect::Pure && !bound['P']) || bound['V'];
   const Type* shape = takes_vectors ? nullptr : &types[kI1];
   for (const char variable : std::string_view("IJFGPQ")) {
     if (!bound[variable]) continue;
