@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "codegen/allocator/liveness.h"
+#include "codegen/spill_code.h"
 
 namespace dropforge::codegen {
 namespace {
@@ -57,7 +58,10 @@ void Liveness::coalesce() {
     const uint32_t from = members_.find(move.from);
     // A constant with several readers is worth more as something that can be made again.
     const bool is_shared_constant = webs_[from].constant && uses_by_value_[from].size() > 2;
-    if (to != from && !is_shared_constant) try_to_join(to, from);
+    // A web is spilled at one width, and a conversion may be tied to a source of another.
+    const bool has_one_width =
+        spill_bytes(function_->registers[to].type) == spill_bytes(function_->registers[from].type);
+    if (to != from && !is_shared_constant && has_one_width) try_to_join(to, from);
   }
   for (uint32_t value = 0; value < value_count(); ++value) webs_[value].name = members_.find(value);
 }
