@@ -123,6 +123,7 @@ bool Promoter::cut(const Slot& slot, std::span<const Access> accesses) {
     // Of two types, the one that is no integer is more likely to be computed with.
     if (TypeId& type = pieces_[first].type; covered.size() == 1 && access.type && (!type || function_.width(type) != 0)) {
       if (!type || converts_to_integer(access.type)) type = access.type;
+      if (type == ir::kI1) type = ir::kI8;  // Other accesses may need the rest of its byte.
     }
   }
 
