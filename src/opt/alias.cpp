@@ -49,7 +49,7 @@ void Aliases::find_private_objects() {
   const ir::Body& body = *function_.body;
   states_.clear();
   for (const InstId id : body.insts(body.entry())) {
-    if (body[id].opcode == Opcode::Alloca) states_.set(id, State::Unread);
+    if (body[id].opcode == Opcode::Alloca && body[id].type == ir::kPtr) states_.set(id, State::Unread);
   }
   if (states_.empty()) return;
   for (const BlockId block : body.blocks()) {
