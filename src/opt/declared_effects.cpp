@@ -11,8 +11,9 @@ constexpr Effects kOnArguments{false, false, true, true, false, false};
 constexpr Effects kOnErrno{false, false, false, false, true, false};
 
 // Each also with the suffix f or l.
-constexpr std::string_view kMaths[] = {"acos", "asin", "atan", "atan2", "cbrt", "cos",  "cosh", "exp", "exp2", "fmod", "hypot",
-                                       "ldexp", "log",  "log10", "log2", "pow",  "sin", "sinh", "sqrt", "tan",  "tanh"};
+constexpr std::string_view kMaths[] = {"acos", "asin", "atan", "atan2", "cbrt",  "cos", "cosh",
+                                       "exp",  "exp2", "fmod", "hypot", "ldexp", "log", "log10",
+                                       "log2", "pow",  "sin",  "sinh",  "sqrt",  "tan", "tanh"};
 
 // The text is like "read, argmem: readwrite, inaccessiblemem: none".
 Effects parse_memory(std::string_view text) {
@@ -25,7 +26,8 @@ Effects parse_memory(std::string_view text) {
     text.remove_prefix(std::min(text.size(), item.size() + 1));
     if (item.find(':') == std::string_view::npos) {
       by_default = item;
-    } else if (const std::string_view access = item.substr(item.find(':')); item.find("argmem") != std::string_view::npos) {
+    } else if (const std::string_view access = item.substr(item.find(':'));
+               item.find("argmem") != std::string_view::npos) {
       arguments = access;
     } else if (item.find("errnomem") != std::string_view::npos) {
       error_number = access;
@@ -37,23 +39,46 @@ Effects parse_memory(std::string_view text) {
     return access.value_or(by_default).find(verb) != std::string_view::npos;
   };
   // Hidden state that it reads may change at any other call.
-  const bool reads_any = allows({}, "read") || allows(error_number, "read") || allows(hidden, "read");
+  const bool reads_any =
+      allows({}, "read") || allows(error_number, "read") || allows(hidden, "read");
   const bool writes_any = allows({}, "write");
-  return {reads_any, writes_any, reads_any || allows(arguments, "read"), writes_any || allows(arguments, "write"),
-          writes_any || allows(error_number, "write"), writes_any || allows(hidden, "write")};
+  return {reads_any,
+          writes_any,
+          reads_any || allows(arguments, "read"),
+          writes_any || allows(arguments, "write"),
+          writes_any || allows(error_number, "write"),
+          writes_any || allows(hidden, "write")};
 }
 
 }  // namespace
 
+DeclaredEffects::DeclaredEffects(const ir::Module& module)
+    : module_(module), by_set_(module.attributes.set_count()) {
+  for (const ir::CallSiteId site : IdRange<ir::CallSiteId>(module.call_site_count())) {
+    if (has_function_attribute(module, module[site].attributes, AttributeKind::NoBuiltin))
+      knows_library_ = false;
+  }
+}
+
+// The caller copies a `byval` argument, whatever the callee promises.
 Effects DeclaredEffects::of_attributes(ir::AttributeListId list) {
-  const ir::AttributeSetId set = module_.attributes.at(list, ir::kFunctionSlot);
+  Effects effects = of_set(module_.attributes.at(list, ir::kFunctionSlot));
+  if (effects.reads_arguments) return effects;
+  for (const ir::AttributeSetId set : module_.attributes[list])
+    effects.reads_arguments |= module_.attributes.has(set, AttributeKind::ByVal);
+  return effects;
+}
+
+Effects DeclaredEffects::of_set(ir::AttributeSetId set) {
   if (!set) return {};
   if (by_set_[set]) return *by_set_[set];
   const auto has = [&](AttributeKind kind) { return module_.attributes.has(set, kind); };
   Effects effects;
-  if (const ir::Attribute* memory = module_.attributes.find(set, AttributeKind::Memory)) effects = parse_memory(module_.strings[memory->text]);
+  if (const ir::Attribute* memory = module_.attributes.find(set, AttributeKind::Memory))
+    effects = parse_memory(module_.strings[memory->text]);
   if (has(AttributeKind::ReadNone)) effects = Effects::none();
-  if (has(AttributeKind::ReadOnly)) effects = effects & Effects{true, false, true, false, false, false};
+  if (has(AttributeKind::ReadOnly))
+    effects = effects & Effects{true, false, true, false, false, false};
   effects.has_others |= !has(AttributeKind::WillReturn) || !has(AttributeKind::NoUnwind);
   by_set_[set] = effects;
   return effects;
@@ -66,15 +91,22 @@ Effects DeclaredEffects::of_function(ir::GlobalId function) {
     switch (info(global.intrinsic).effect) {
       case ir::IntrinsicEffect::Pure: return Effects::none();
       // Those of va_list also touch what the list points at.
-      case ir::IntrinsicEffect::Memory: return global.intrinsic <= ir::Intrinsic::MemsetInline ? kOnArguments : Effects();
+      case ir::IntrinsicEffect::Memory:
+        return global.intrinsic <= ir::Intrinsic::MemsetInline ? kOnArguments : Effects();
       default: return {};
     }
   }
-  if (global.has_code() || has_function_attribute(module_, global.attributes, AttributeKind::NoBuiltin)) return stated;
+  if (!knows_library_ || global.has_code() ||
+      has_function_attribute(module_, global.attributes, AttributeKind::NoBuiltin))
+    return stated;
   const ir::Type& type = module_.types[global.value_type];
   std::string_view name = module_.name_of(function);
-  if (!module_.types[type.element].is_float() || std::ranges::count(type.members, ir::kPtr) != 0) return stated;
-  if (type.element != ir::kDouble && !name.empty()) name.remove_suffix(1);
+  if (!module_.types[type.element].is_float() || std::ranges::count(type.members, ir::kPtr) != 0)
+    return stated;
+  if (type.element != ir::kDouble) {
+    if (!name.ends_with(type.element == ir::kFloat ? 'f' : 'l')) return stated;
+    name.remove_suffix(1);
+  }
   return std::ranges::binary_search(kMaths, name) ? stated & kOnErrno : stated;
 }
 

@@ -9,13 +9,16 @@ namespace dropforge::opt {
 
 class DeclaredEffects {
  public:
-  explicit DeclaredEffects(const ir::Module& module) : module_(module), by_set_(module.attributes.set_count()) {}
+  explicit DeclaredEffects(const ir::Module& module);
 
   Effects of_function(ir::GlobalId function);
   Effects of_attributes(ir::AttributeListId list);
 
  private:
+  Effects of_set(ir::AttributeSetId set);
+
   const ir::Module& module_;
+  bool knows_library_ = true;  ///< No call says `nobuiltin`.
   SideTable<ir::AttributeSetId, std::optional<Effects>> by_set_;
 };
 
