@@ -111,7 +111,8 @@ class Reducer {
     if (!is_term(value)) return value;
     if (function_.is(value, Opcode::Phi)) return start;
     const Value left = evaluate(function_.operand(value, 0), start);
-    return emit(function_[value.inst()], left, evaluate(function_.operand(value, 1), start));
+    const Value right = evaluate(function_.operand(value, 1), start);
+    return emit(function_[value.inst()], left, right);
   }
 
   // How much the term grows when its counter grows by `step`.

@@ -34,6 +34,7 @@ void sink_values(Function& function) {
   // The nearest block that dominates all uses so far. Going backwards meets them before the value.
   SideTable<InstId, BlockId> needed_in(body.inst_limit());
   const auto note_use = [&](Value value, BlockId block) {
+    value = body.resolve(value);
     if (!value.is_local()) return;
     BlockId& common = needed_in[value.inst()];
     const BlockId home = body[value.inst()].block;
