@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import signatures
 import toolchain
-from toolchain import COMMAND, cached, output_of, version_of
+from toolchain import CHECKED, COMMAND, cached, output_of, version_of
 
 RUNTIME = Path(__file__).parent / "runtime"
 each_seed = pytest.mark.parametrize("seed", range(6))
@@ -50,7 +50,7 @@ def test_clang_agrees_with_gcc_on_the_signatures(seed, side, tmp_path):
 def test_signatures(seed, side, level, tmp_path):
     source, other = halves(seed, side)
     ir = toolchain.emit_ir(source, "-w")
-    output_of(COMMAND, "build", level, "-c", ir, "-o", tmp_path / "ours.o")
+    output_of(COMMAND, "build", level, CHECKED, "-c", ir, "-o", tmp_path / "ours.o")
     assert link_and_run(tmp_path, tmp_path / "ours.o", other) == ""
 
 
@@ -69,7 +69,7 @@ def test_program_holds_under_clang(source, host):
 @each_program
 def test_in_memory(source, level, host):
     ir = toolchain.emit_ir(source, "-fexceptions")
-    assert output_of(COMMAND, "run", level, ir, "-l", host) == "ok\n"
+    assert output_of(COMMAND, "run", level, CHECKED, ir, "-l", host) == "ok\n"
 
 
 @each_program
@@ -92,7 +92,7 @@ def test_library_by_name(level, tmp_path):
         'int main(void) { return ns_get16((const unsigned char*)"\\1\\2") != 0x102; }\n'
     )
     ir = toolchain.emit_ir(tmp_path / "user.c")
-    assert "ns_get16" in toolchain.attempt(COMMAND, "run", level, ir).errors
-    output_of(COMMAND, "run", level, ir, "-l", "resolv")
+    assert "ns_get16" in toolchain.attempt(COMMAND, "run", level, CHECKED, ir).errors
+    output_of(COMMAND, "run", level, CHECKED, ir, "-l", "resolv")
     output_of(COMMAND, "build", level, ir, "-l", "resolv", "-o", tmp_path / "program")
     output_of(tmp_path / "program")

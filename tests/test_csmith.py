@@ -1,6 +1,7 @@
 """Random programs from csmith print the checksums that clang's builds print.
 
 As a script, lists the disagreements in a range of seeds: test_csmith.py FIRST LAST [-O2]
+Its programs are smaller than the tests', and are not kept, so that thousands take minutes.
 """
 
 import argparse
@@ -10,11 +11,12 @@ from pathlib import Path
 
 import pytest
 import toolchain
-from toolchain import CLANG, COMMAND, LEVELS, attempt, cached, output_of, version_of
+from toolchain import CHECKED, CLANG, COMMAND, LEVELS, attempt, cached, output_of, version_of
 
 SEEDS = range(1, 41)
 FLAGS = ("-w", "-I/usr/include/csmith")
 REFERENCE_TIMEOUT = 1
+QUICK_TIMEOUT = 0.1
 TIMEOUT = 30
 
 
@@ -43,8 +45,18 @@ def reference(seed):
     return (toolchain.emit_ir(source, *FLAGS), expected) if expected else None
 
 
+def quick_reference(seed, folder):
+    """Like `reference`, for a program of at most four functions, without the cache."""
+    source, ir, executable = (folder / name for name in ["program.c", "program.ll", "program"])
+    source.write_text(output_of("csmith", "--seed", str(seed), "--max-funcs", "4", cwd=folder))
+    output_of(CLANG, *toolchain.UNOPTIMISED, *FLAGS, "-S", "-emit-llvm", source, "-o", ir)
+    output_of(CLANG, "-O0", ir, "-o", executable)
+    outcome = attempt(executable, timeout=QUICK_TIMEOUT)
+    return (ir, outcome.output) if outcome.status == 0 else None
+
+
 def disagreement(ir, expected, level):
-    outcome = attempt(COMMAND, "run", level, ir, timeout=TIMEOUT)
+    outcome = attempt(COMMAND, "run", level, CHECKED, ir, timeout=TIMEOUT)
     if outcome.status != 0:
         return f"{ir} at {level}: {outcome.describe()}"
     if outcome.output != expected:
@@ -68,12 +80,15 @@ def main():
     arguments = parser.parse_args()
     seeds = range(arguments.first, arguments.last + 1)
     compared = disagreements = 0
-    for case in filter(None, map(reference, seeds)):
-        compared += 1
-        for level in [f"-O{arguments.level}"] if arguments.level else LEVELS:
-            if problem := disagreement(*case, level):
-                disagreements += 1
-                print(problem, flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in seeds:
+            if (case := quick_reference(seed, Path(folder))) is None:
+                continue
+            compared += 1
+            for level in [f"-O{arguments.level}"] if arguments.level else LEVELS:
+                if problem := disagreement(*case, level):
+                    disagreements += 1
+                    print(f"seed {seed}: {problem}", flush=True)
     print(f"{compared} compared, {len(seeds) - compared} skipped, {disagreements} disagreements")
     return int(disagreements > 0)
 

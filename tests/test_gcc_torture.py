@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import toolchain
-from toolchain import COMMAND, LEVELS, ToolError, attempt, cached, cached_text, version_of
+from toolchain import CHECKED, COMMAND, LEVELS, ToolError, attempt, cached, cached_text, version_of
 
 SUITE = "gcc.c-torture/execute"
 OLD_C = ["-std=gnu17", "-w", "-Wno-implicit-function-declaration", "-Wno-implicit-int"]
@@ -100,7 +100,7 @@ def run_suite(tests, level, folder):
     tally = Tally()
     for source in tests:
         if ir := reference_ir(source, folder):
-            tally.add(ir, attempt(COMMAND, "run", level, ir, cwd=folder, timeout=TIMEOUT))
+            tally.add(ir, attempt(COMMAND, "run", level, CHECKED, ir, cwd=folder, timeout=TIMEOUT))
     return tally
 
 

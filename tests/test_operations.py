@@ -4,6 +4,7 @@ import subprocess
 
 import operation_cases
 import pytest
+from toolchain import CHECKED
 
 
 @pytest.mark.parametrize(
@@ -21,7 +22,7 @@ def test_operations_agree_with_llvm(dropforge, tmp_path, kind):
     assert len(expected.splitlines()) > 50
     for level in ("-O0", "-O2"):
         for cpu in ("x86-64", "native"):
-            result = dropforge("run", level, "--cpu", cpu, source)
+            result = dropforge("run", level, CHECKED, "--cpu", cpu, source)
             assert (result.returncode, result.stderr) == (0, "")
             assert set(result.stdout.splitlines()) ^ set(expected.splitlines()) == set(), (
                 level,

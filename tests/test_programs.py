@@ -3,7 +3,7 @@
 import pytest
 import toolchain
 from programs import DUKTAPE, PROGRAMS
-from toolchain import COMMAND, output_of
+from toolchain import CHECKED, COMMAND, output_of
 
 STAGES = {
     "unoptimised": toolchain.UNOPTIMISED,
@@ -38,7 +38,7 @@ def test_every_source_is_listed():
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_in_memory(program, level, stage):
-    check(program, COMMAND, "run", level, program.ir(stage=STAGES[stage]), "--")
+    check(program, COMMAND, "run", level, CHECKED, program.ir(stage=STAGES[stage]), "--")
 
 
 def test_as_executable(program, build):

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from toolchain import CHECKED
 
 FILES = sorted((Path(__file__).parent / "run").glob("*.ll"))
 each_file = pytest.mark.parametrize("source", FILES, ids=lambda path: path.stem)
@@ -34,14 +35,14 @@ def test_llvm_agrees_with_the_expectation(tmp_path, source):
 @each_file
 @each_level
 def test_in_memory(dropforge, source, level):
-    result = dropforge("run", level, source)
+    result = dropforge("run", level, CHECKED, source)
     assert (result.returncode, result.stderr, result.stdout) == (0, "", expected_output(source))
 
 
 @each_file
 @each_level
 def test_as_executable(dropforge, tmp_path, source, level):
-    assert dropforge("build", level, source, "-o", "program").stderr == ""
+    assert dropforge("build", level, CHECKED, source, "-o", "program").stderr == ""
     assert output_of(tmp_path / "program") == expected_output(source)
 
 

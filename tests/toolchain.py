@@ -21,6 +21,7 @@ COMMAND = Path(os.environ.get("DROPFORGE", ROOT / "build" / "bin" / "dropforge")
 CACHE = Path(os.environ.get("DROPFORGE_CACHE", ROOT / "build" / "cache")).resolve()
 CLANG = "clang-22"
 LEVELS = ("-O0", "-O2")
+CHECKED = "--check-allocation"
 
 # IR as a front end leaves it: annotated for an optimiser, but untouched by one.
 UNOPTIMISED = ("-O2", "-Xclang", "-disable-llvm-passes")

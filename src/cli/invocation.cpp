@@ -33,6 +33,8 @@ void add_compile_options(CLI::App& command, Invocation& invocation, const std::s
       ->allow_extra_args(false);
   command.add_flag("--time-passes", invocation.times_passes,
                    "Print each stage's time to standard error");
+  command.add_flag("--check-allocation", invocation.checks_allocation,
+                   "Prove each function's register allocation (slow)");
 }
 
 void add_product_options(CLI::App& build, Invocation& invocation) {

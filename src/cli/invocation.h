@@ -27,6 +27,7 @@ struct Invocation {
   unsigned threads = 1;
   std::vector<std::string> libraries;
   bool times_passes = false;
+  bool checks_allocation = false;
 };
 
 /// An exit status instead, if it has printed help, the version, or what is wrong with the line.

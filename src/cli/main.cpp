@@ -26,6 +26,7 @@ driver::Options options_for(const Invocation& invocation, Timings& timings) {
     options.backend =
         invocation.backend == "llvm" ? driver::Backend::Llvm : driver::Backend::Dropforge;
   }
+  options.checks_allocation = invocation.checks_allocation;
   if (invocation.product == Product::Executable) {
     options.destination = driver::Destination::Executable;
   } else if (invocation.product == Product::SharedLibrary) {

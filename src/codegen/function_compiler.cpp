@@ -1,5 +1,6 @@
 #include "codegen/function_compiler.h"
 
+#include "codegen/allocation_checker.h"
 #include "support/error.h"
 
 namespace dropforge::codegen {
@@ -82,14 +83,18 @@ void FunctionCompiler::select() {
 
 void FunctionCompiler::allocate_and_emit(CompiledFunction& output) {
   const bool optimises = context_.settings.optimises;
+  std::optional<AllocationChecker> checker;
   timed(timings_, "allocate", [&] {
     if (optimises) {
       flow_.analyse(function_, target_->constraints);
       shared_constants_.share(function_, flow_, target_->constraints);
     }
+    if (checks_allocations_)
+      checker.emplace(function_, target_->constraints, target_->registers_for(function_));
     if (!optimises || !allocator_.allocate(function_, flow_, *target_))
       fast_allocator_.allocate(function_, *target_);
   });
+  if (checker) timed(timings_, "check", [&] { checker->check(function_); });
   if (optimises)
     timed(timings_, "lay out",
           [&] { block_layout_.arrange(function_, target_->constraints, flow_); });

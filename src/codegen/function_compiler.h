@@ -22,6 +22,8 @@ class FunctionCompiler {
   /// After `prepare`. A machine IR file fills `builder()` instead.
   void translate(ir::GlobalId function, const ir::Cfg& cfg);
   void select();
+  /// From now on, an AllocationChecker judges each function.
+  void check_allocations() { checks_allocations_ = true; }
   void allocate_and_emit(CompiledFunction& output);
 
   mir::Builder& builder() { return builder_; }
@@ -39,6 +41,7 @@ class FunctionCompiler {
   const Context& context_;
   std::unique_ptr<Target> target_;
   Timings* timings_;
+  bool checks_allocations_ = false;
   std::vector<Prepared> prepared_;  // By attribute set, after one for no attributes.
   FunctionPolicy policy_;
   mir::Function function_;

@@ -33,7 +33,9 @@ class Worker {
         machine_file_(machine_file),
         timings_(options.timings != nullptr ? &own_timings : nullptr),
         verifier_(module_),
-        compiler_(context, x86_64::make_backend(context), timings_) {}
+        compiler_(context, x86_64::make_backend(context), timings_) {
+    if (options.checks_allocation) compiler_.check_allocations();
+  }
 
   void compile(ir::GlobalId function, codegen::CompiledFunction& output) {
     codegen::within(module_, function, [&] {

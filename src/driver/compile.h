@@ -27,6 +27,7 @@ struct Options {
   bool optimises_ir = true;  ///< If not, the level applies to the back end alone.
   Backend backend = Backend::FromEnvironment;
   Timings* timings = nullptr;  ///< If set, each stage adds its time here.
+  bool checks_allocation = false;  ///< Proves each function's register allocation. Slow.
 };
 
 /// An input: IR, and for a `.mir` file the text of the machine functions that go with it.
