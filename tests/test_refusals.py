@@ -2,15 +2,13 @@
 
 import pytest
 
-PERSONALITY = "declare i32 @p(...)\ndefine void @f() personality ptr @p {\n"
-
 CASES = {
-    "invoke instruction": PERSONALITY + "invoke void @f() to label %a unwind label %b\n"
-    "a: ret void\nb: landingpad i32 cleanup\nret void }",
-    "inline assembly whose template": 'define void @f() { call void asm "nop", ""()\nret void }',
-    "module-level inline assembly": 'module asm "nop"',
-    "llvm.x86.sse2.pause": "define void @f() { call void @llvm.x86.sse2.pause()\nret void }\n"
-    "declare void @llvm.x86.sse2.pause()",
+    "callbr instruction": 'define void @f() { callbr void asm "", "!i"() to label %a [label %a]\n'
+    "a: ret void }",
+    'constraint "{st}"': 'define void @f(x86_fp80 %x) { call void asm "fld1", "{st}"(x86_fp80 %x)\n'
+    "ret void }",
+    "llvm.x86.avx.vzeroall": "define void @f() { call void @llvm.x86.avx.vzeroall()\nret void }\n"
+    "declare void @llvm.x86.avx.vzeroall()",
     "scalable vectors": "define void @f(<vscale x 2 x i64> %v) { ret void }",
     "ppc_fp128": "define void @f(ppc_fp128 %v) { ret void }",
     "addrspace(256)": "define void @f(ptr addrspace(256) %p) { ret void }",

@@ -31,6 +31,7 @@ void add_compile_options(CLI::App& command, Invocation& invocation, const std::s
   command.add_option("-l", invocation.libraries, "Link a library, by name or path; repeatable")
       ->type_name("LIB")
       ->allow_extra_args(false);
+  command.add_flag("-g", invocation.writes_lines, "Write a line table from the debug information");
   command.add_flag("--time-passes", invocation.times_passes,
                    "Print each stage's time to standard error");
   command.add_flag("--check-allocation", invocation.checks_allocation,

@@ -25,6 +25,7 @@ struct Invocation {
   std::string cpu;
   std::string backend;  ///< Empty to leave it to the environment.
   unsigned threads = 1;
+  bool writes_lines = false;
   std::vector<std::string> libraries;
   bool times_passes = false;
   bool checks_allocation = false;

@@ -21,6 +21,7 @@ driver::Options options_for(const Invocation& invocation, Timings& timings) {
                           .triple = invocation.triple,
                           .cpu = invocation.cpu,
                           .threads = invocation.threads,
+                          .writes_lines = invocation.writes_lines,
                           .timings = invocation.times_passes ? &timings : nullptr};
   if (!invocation.backend.empty()) {
     options.backend =

@@ -150,6 +150,8 @@ void BlockLayout::duplicate_tails() {
     if (target == block || (at + 1 < layout.size() && layout[at + 1] == target)) continue;
     const mir::Block tail = function_->blocks[target];
     const mir::Constraints& ending = constraints_[function_->code[tail.end - 1].opcode];
+    if (std::ranges::count(function_->insts(target), mir::INLINEASM, &mir::Inst::opcode) != 0)
+      continue;
     // A jump table would be copied with its jump.
     if (ending.has(mir::kHasList) && !ending.has(mir::kJumpsToLabels) &&
         !flow_->graph.successors(target).empty())

@@ -18,6 +18,7 @@ struct Settings {
   target::Features features;
   bool optimises = false;
   bool writes_listing = false;  ///< Assembly text in place of machine code.
+  bool writes_lines = false;
 };
 
 /// A block whose address is taken.
@@ -48,6 +49,11 @@ class Context {
   /// The module defines it, and the definition goes into the object.
   static bool is_emitted(const ir::Global& global) {
     return !global.is_declaration() && global.linkage != ir::Linkage::AvailableExternally;
+  }
+
+  /// Assembly text that needs no assembler.
+  static bool is_blank(std::string_view text) {
+    return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
   }
 
   const ir::Module& module;

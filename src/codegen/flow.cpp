@@ -45,6 +45,7 @@ void Flow::weigh_edges(const mir::Function& function, BlockId block) {
       weight = kUnlikely;
     if (likelihood == (index == 0 ? mir::Likelihood::Doubtful : mir::Likelihood::Plausible))
       weight = kDoubtful;
+    if (last.opcode == mir::INVOKE && index == 1) weight = kToDoom;
     if (loop && !loops.contains(loop, next[index])) weight = std::min(weight, kLeavesLoop);
     if (is_doomed_[next[index]] != 0 && is_doomed_[block] == 0 && !loops.is_header(next[index]))
       weight = kToDoom;

@@ -1,6 +1,7 @@
 #include "codegen/function_compiler.h"
 
 #include "codegen/allocation_checker.h"
+#include "codegen/exception_table.h"
 #include "support/error.h"
 
 namespace dropforge::codegen {
@@ -40,8 +41,8 @@ FunctionCompiler::Prepared FunctionCompiler::read_attributes(ir::AttributeSetId 
     }
   }
 
-  // The function's own CPU adds to the one that was asked for. Only its own may fuse a multiply and
-  // an add, though, so that a program computes the same wherever it runs.
+  // The function's own CPU adds to the one that was asked for. Only its own may fuse a multiply
+  // and an add, though, so that a program computes the same wherever it runs.
   target::Features own = context_.settings.features;
   if (const std::string_view cpu = text("target-cpu");
       target::Features::is_known_cpu(context_.object.arch, cpu) && !cpu.empty()) {
@@ -99,6 +100,10 @@ void FunctionCompiler::allocate_and_emit(CompiledFunction& output) {
     timed(timings_, "lay out",
           [&] { block_layout_.arrange(function_, target_->constraints, flow_); });
   timed(timings_, "encode", [&] { target_->emit(function_, output); });
+  output.handlers.personality = {};
+  if (!function_.handlers.personality) return;
+  output.handlers = function_.handlers;
+  output.call_ranges = find_call_ranges(function_);
 }
 
 }  // namespace dropforge::codegen

@@ -7,6 +7,17 @@
 
 namespace dropforge::codegen {
 
+ObjectBuilder::ObjectBuilder(const Context& context, object::Object& object,
+                             const DataRelocations& relocations)
+    : context_(context),
+      object_(object),
+      sections_(context.module, object),
+      relocations_(relocations),
+      unwind_table_(object),
+      exception_tables_(sections_, object, relocations) {
+  if (context.settings.writes_lines) line_table_.emplace(context.module, object);
+}
+
 object::SymbolId ObjectBuilder::routine_symbol(std::string_view name) {
   const StringId id = object_.names.intern(name);
   if (!routines_.get(id)) routines_.set(id, object_.symbols.add({.name = id}));
@@ -32,7 +43,13 @@ void ObjectBuilder::add_function(ir::GlobalId function, const CompiledFunction& 
     define(object::SymbolId(label.symbol.index), label.offset);
 
   if (context_.settings.writes_listing) {
-    append(section.listing, "\n\t.p2align ", std::countr_zero(alignment), "\n", compiled.listing);
+    std::string listing =
+        compiled.handlers.personality
+            ? exception_tables_.add_to_listing(mir::SymbolId(function.index), compiled)
+            : compiled.listing;
+    if (line_table_) listing = line_table_->annotate(function, listing);
+    append(object_.sections[section_id].listing, "\n\t.p2align ", std::countr_zero(alignment), "\n",
+           listing);
     return;
   }
   section.bytes.resize(start);
@@ -46,11 +63,15 @@ void ObjectBuilder::add_function(ir::GlobalId function, const CompiledFunction& 
     }
     section.relocations.push_back(relocation);
   }
-  unwind_table_.add_function(own_symbol, compiled.unwind_steps);
+  unwind_table_.add_function(
+      own_symbol, compiled.unwind_steps,
+      compiled.handlers.personality ? exception_tables_.add(compiled) : object::Personality());
+  if (line_table_) line_table_->add_function(function, compiled);
 }
 
-void ObjectBuilder::finish(const DataRelocations& relocations) {
-  emit_data(context_, relocations, sections_, object_);
+void ObjectBuilder::finish() {
+  emit_data(context_, relocations_, sections_, object_);
+  if (line_table_) line_table_->finish(relocations_);
 }
 
 }  // namespace dropforge::codegen

@@ -1,6 +1,10 @@
 // Gathers compiled functions, in the module's order, and then the data, into an object.
 #pragma once
 
+#include <optional>
+
+#include "codegen/exception_table.h"
+#include "codegen/line_table.h"
 #include "codegen/sections.h"
 #include "codegen/target.h"
 
@@ -9,14 +13,10 @@ namespace dropforge::codegen {
 class ObjectBuilder {
  public:
   /// `object` is the one that the context declared its symbols in.
-  ObjectBuilder(const Context& context, object::Object& object)
-      : context_(context),
-        object_(object),
-        sections_(context.module, object),
-        unwind_table_(object) {}
+  ObjectBuilder(const Context& context, object::Object& object, const DataRelocations& relocations);
 
   void add_function(ir::GlobalId function, const CompiledFunction& compiled);
-  void finish(const DataRelocations& relocations);
+  void finish();
 
  private:
   object::SymbolId routine_symbol(std::string_view name);
@@ -24,7 +24,10 @@ class ObjectBuilder {
   const Context& context_;
   object::Object& object_;
   Sections sections_;
+  DataRelocations relocations_;
   object::UnwindTable unwind_table_;
+  ExceptionTables exception_tables_;
+  std::optional<LineTable> line_table_;
   SideTable<StringId, object::SymbolId> routines_;
 };
 

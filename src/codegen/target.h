@@ -7,6 +7,7 @@
 #include "codegen/context.h"
 #include "mir/machine.h"
 #include "object/unwind.h"
+#include "support/text.h"
 
 namespace dropforge::codegen {
 
@@ -21,11 +22,31 @@ struct RegisterFile {
   }
 };
 
+/// Consecutive blocks whose calls unwind to one place.
+struct CallRange {
+  mir::BlockId first{};  ///< None from the start of the function.
+  mir::BlockId end{};    ///< None to its end.
+  mir::BlockId pad{};    ///< None if they unwind to the caller.
+};
+
+/// What a listing calls a block.
+inline std::string block_label(mir::SymbolId function, mir::BlockId block) {
+  return concat(".Lb", function.index, "_", block.index);
+}
+
+/// In a listing, starts a line that stands for a SOURCE_PLACE; its number follows.
+inline constexpr std::string_view kPlaceMark = "\t#place ";
+
 /// One function's code. Offsets count from its start.
 struct CompiledFunction {
   struct Label {
     mir::SymbolId symbol;
     uint32_t offset;
+  };
+
+  struct SourcePlace {
+    uint32_t offset;
+    ir::MetadataId place;
   };
 
   std::vector<uint8_t> bytes;  ///< The code, then its constants and jump tables.
@@ -36,7 +57,13 @@ struct CompiledFunction {
   std::vector<std::string> routines;
   std::vector<object::UnwindStep> unwind_steps;
   std::vector<Label> labels;
+  std::vector<SourcePlace> places;
+  SideTable<mir::BlockId, uint32_t> block_offsets;  ///< Only for a function with landing pads.
   std::string listing;  ///< Text in place of all the above, from the function's label on.
+
+  // The target leaves these alone.
+  mir::Handlers handlers;
+  std::vector<CallRange> call_ranges;
 };
 
 /// The relocations that data needs, by ELF's numbers.

@@ -72,6 +72,8 @@ void Translator::translate(ir::GlobalId function, const ir::Cfg& cfg, FunctionPo
   policy_ = policy;
   constant_depth_ = 0;
   has_dropped_edges_ = false;
+  unwind_block_ = {};
+  pads_.clear();
   if (values_.size() < body_->inst_limit()) values_.resize(body_->inst_limit());
 
   // A machine block has the number of its IR block.
@@ -90,6 +92,7 @@ void Translator::translate(ir::GlobalId function, const ir::Cfg& cfg, FunctionPo
   }
   builder_.finish();
   for (const ir::BlockId block : phi_blocks_) fill_phis(block);
+  fill_landing_pads();
 
   // Nothing can branch to a block that is unreachable, so any address will do for it.
   for (const BlockAddress& address : context_.block_addresses(function)) {
@@ -150,13 +153,28 @@ void Translator::fill_phis(ir::BlockId block) {
   });
 }
 
+void Translator::mark_place(ir::InstId id, ir::MetadataId& current) {
+  const Opcode opcode = (*body_)[id].opcode;
+  const ir::MetadataId place = body_->places.get(id);
+  if (!place || place == current || opcode == Opcode::Phi || opcode == Opcode::LandingPad ||
+      has_trait(opcode, ir::kInert))
+    return;
+  current = place;
+  builder_.append({.opcode = mir::SOURCE_PLACE, .immediate = static_cast<int32_t>(place.index)});
+}
+
 // The common cases are here, with the builder's fast path inlined into each.
 void Translator::translate_block(ir::BlockId block) {
   block_ = block;
   block_has_ended_ = false;
   const ir::Body& body = *body_;
+  const bool marks_places = context_.settings.writes_lines;
+  ir::MetadataId place;
   for (ir::InstId id = body[block].first; id; id = body[id].next) {
     const ir::Inst& inst = body[id];
+    if (marks_places) [[unlikely]] {
+      mark_place(id, place);
+    }
     const auto operand = [&](size_t index) { return value(inst.words[index]); };
     switch (inst.opcode) {
       case Opcode::Load:
@@ -177,6 +195,7 @@ void Translator::translate_block(ir::BlockId block) {
         values_[id] = translate_call(inst);
         if (block_has_ended_) return;
         continue;
+      case Opcode::Invoke: return translate_invoke(id);
       case Opcode::GetElementPtr:
         values_[id] = translate_address(inst.type, inst.element_type(), body.operands(inst));
         continue;
@@ -251,6 +270,8 @@ mir::Value Translator::translate_rare(const ir::Inst& inst) {
     case Opcode::ShuffleVector: return translate_shuffle(inst);
     case Opcode::RetVoid: translate_return({}); return {};
     case Opcode::Ret: translate_return(operands[0]); return {};
+    case Opcode::LandingPad: return translate_landing_pad(inst);
+    case Opcode::Resume: translate_resume(inst); return {};
     case Opcode::Switch: translate_switch(inst); return {};
     case Opcode::Unreachable: builder_.append({mir::UNREACHABLE}); return {};
     case Opcode::IndirectBr: {

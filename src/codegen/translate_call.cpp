@@ -9,17 +9,6 @@ namespace {
 
 using ir::AttributeKind;
 
-// The constraints of inline assembly, without the clobbers.
-std::vector<std::string_view> operand_constraints(std::string_view text) {
-  std::vector<std::string_view> constraints;
-  while (!text.empty()) {
-    const std::string_view constraint = text.substr(0, text.find(','));
-    if (!constraint.starts_with('~')) constraints.push_back(constraint);
-    text.remove_prefix(std::min(text.size(), constraint.size() + 1));
-  }
-  return constraints;
-}
-
 }  // namespace
 
 Translator::Translator(const Context& context, mir::Builder& builder)
@@ -258,8 +247,9 @@ mir::Value Translator::translate_call(const ir::Inst& inst) {
                  .arguments = arguments_,
                  .results = results_,
                  .is_vararg = is_vararg,
-                 .is_tail = wants_tail && !result_slot && !frame.calls_returns_twice &&
-                            is_in_tail_position(inst)});
+                 .unwind = unwind_block_,
+                 .is_tail = wants_tail && !unwind_block_ && !result_slot &&
+                            !frame.calls_returns_twice && is_in_tail_position(inst)});
   if (must_be_tail && !block_has_ended_)
     unsupported("musttail with variadic arguments, or with any on the stack");
 
@@ -297,75 +287,6 @@ mir::Value Translator::translate_square_root(ir::Value callee, mir::Value argume
   const mir::Value result = builder_.phi(type);
   builder_.set_incoming(result, {{{root, before}, {reported, negative}}});
   return result;
-}
-
-// An empty template leaves each output as the input that is tied to it, and is a barrier.
-mir::Value Translator::translate_inline_assembly(const ir::Inst& inst,
-                                                 const ir::Constant& assembly) {
-  if (assembly.bytes().find_first_not_of(" \t\r\n") != std::string_view::npos) {
-    unsupported("inline assembly whose template is not empty");
-  }
-  const std::span<const ir::Value> arguments = body_->operands(inst).subspan(1);
-  struct Output {
-    std::string_view constraint;
-    mir::Value address{};  // None if it is part of the result.
-    ir::TypeId stored_type{};
-    mir::Value content{};
-  };
-  std::vector<Output> outputs;
-  size_t next_argument = 0;
-  const auto take_argument = [&] {
-    if (next_argument == arguments.size())
-      unsupported("inline assembly with more constraints than operands");
-    return value(arguments[next_argument++]);
-  };
-  for (const std::string_view constraint : operand_constraints(module_.strings[assembly.text])) {
-    if (constraint.starts_with('=')) {
-      Output& output = outputs.emplace_back(Output{constraint});
-      if (!constraint.starts_with("=*")) continue;
-      const ir::AttributeSetId attributes = module_.attributes.at(
-          module_[inst.call_site()].attributes, ir::kFirstParameterSlot + next_argument);
-      const ir::Attribute* pointee =
-          module_.attributes.find(attributes, AttributeKind::ElementType);
-      if (pointee == nullptr)
-        unsupported("an indirect output of inline assembly without elementtype");
-      output.address = take_argument();
-      output.stored_type = pointee->type;
-      continue;
-    }
-    const mir::Value input = take_argument();
-    size_t tied = outputs.size();
-    std::from_chars(constraint.data(), constraint.data() + constraint.size(), tied);
-    if (tied < outputs.size()) outputs[tied].content = input;
-    // So is an input and an output that name the same register.
-    for (Output& output : outputs) {
-      if (constraint.starts_with('{') && output.constraint.substr(1) == constraint)
-        output.content = input;
-    }
-  }
-
-  // The register is the same, whatever the types that go in and come out.
-  const auto read_as = [&](mir::Value content, mir::Type type) {
-    if (!content) return builder_.zero(type);
-    const mir::Type given = builder_.type_of(content);
-    if (given == mir::kAggregate || type == mir::kAggregate)
-      unsupported("an aggregate as an operand of inline assembly");
-    const mir::Value bits = builder_.bitcast(content, mir::Type::integer(given.total_bits()));
-    return builder_.bitcast(
-        builder_.resize(bits, mir::Type::integer(type.total_bits()), mir::Extend::Zero), type);
-  };
-  builder_.append({mir::MEMBARRIER});
-  for (const Output& output : outputs) {
-    if (output.address && output.content)
-      builder_.store(read_as(output.content, context_.machine_type(output.stored_type)),
-                     output.address);
-  }
-  if (inst.type == ir::kVoid) return {};
-  std::erase_if(outputs, [](const Output& output) { return static_cast<bool>(output.address); });
-  size_t index = 0;
-  return make_leaves(inst.type, [&](mir::Type type, int32_t) {
-    return read_as(index < outputs.size() ? outputs[index++].content : mir::Value(), type);
-  });
 }
 
 }  // namespace dropforge::codegen

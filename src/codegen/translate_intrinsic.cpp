@@ -135,6 +135,10 @@ Value Translator::translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee)
     return static_cast<int32_t>(*module_.integer_value(arguments[index]));
   };
 
+  if (intrinsic == Intrinsic::Unknown && arguments.empty() && inst.type == ir::kVoid) {
+    if (builder_.machine().lower_intrinsic(builder_, module_.name_of(callee))) return {};
+  }
+
   Operation operation{kOpcodeOf[static_cast<size_t>(intrinsic)]};
   if (intrinsic != Intrinsic::Unknown && inst.type != ir::kVoid)
     operation.type = context_.machine_type(inst.type);
@@ -148,6 +152,7 @@ Value Translator::translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee)
     case Intrinsic::ThreadlocalAddress:
     case Intrinsic::LaunderInvariantGroup:
     case Intrinsic::StripInvariantGroup: return argument(0);
+    case Intrinsic::EhTypeidFor: return builder_.integer(kI32, type_number(arguments[0]));
     case Intrinsic::InvariantStart: return builder_.zero(operation.type);
     case Intrinsic::ClearCache:
       return builder_.call_routine("__clear_cache", {}, {argument(0), argument(1)});

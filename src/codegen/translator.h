@@ -1,10 +1,10 @@
 // IR to generic machine IR, in one walk over the reachable blocks in reverse postorder.
 //
 // The function is verified. An aggregate becomes the flat list of its leaves: the scalars and
-// vectors in it. The jobs are spread over translate.cpp, translate_call.cpp,
-// translate_constant.cpp, translate_intrinsic.cpp and translate_switch.cpp.
+// vectors in it. The jobs are spread over translate*.cpp.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "codegen/context.h"
@@ -33,6 +33,13 @@ class Translator {
     mir::BlockId from;
     ir::BlockId origin;
     uint32_t next;
+  };
+
+  /// The exception and its selector, at a landing pad.
+  struct Pad {
+    uint32_t actions = 0;
+    std::array<mir::Value, 2> phis;
+    std::array<std::vector<mir::Incoming>, 2> inputs;
   };
 
   struct SwitchRange {
@@ -83,6 +90,7 @@ class Translator {
   // translate.cpp
   void prepare_blocks(const ir::Cfg& cfg);
   void translate_block(ir::BlockId block);
+  void mark_place(ir::InstId id, ir::MetadataId& current);
   mir::Value translate_rare(const ir::Inst& inst);
   mir::Value translate_arithmetic(ir::Opcode opcode, mir::Type type, mir::Value a, mir::Value b);
   mir::Value translate_alloca(const ir::Inst& inst);
@@ -119,6 +127,14 @@ class Translator {
   bool wants_stack_guard() const;
   void check_stack_guard();
 
+  // translate_exceptions.cpp
+  int32_t type_number(ir::Value type_info);
+  Pad& pad_of(ir::BlockId block);
+  void translate_invoke(ir::InstId id);
+  mir::Value translate_landing_pad(const ir::Inst& inst);
+  void translate_resume(const ir::Inst& inst);
+  void fill_landing_pads();
+
   // translate_intrinsic.cpp
   mir::Value translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee);
 
@@ -140,6 +156,8 @@ class Translator {
   bool returns_through_memory_ = false;
   bool block_has_ended_ = false;  ///< By a tail call.
   bool has_dropped_edges_ = false;
+  mir::BlockId unwind_block_;  ///< While an invoke is translated.
+  std::map<uint32_t, Pad> pads_;
   uint32_t constant_depth_ = 0;
 
   SideTable<ir::InstId, mir::Value> values_;

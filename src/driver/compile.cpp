@@ -8,6 +8,7 @@
 #include "codegen/object_builder.h"
 #include "driver/llvm_backend.h"
 #include "driver/machine_file.h"
+#include "driver/system_assembler.h"
 #include "driver/target_choice.h"
 #include "format/bitcode.h"
 #include "ir/linker.h"
@@ -49,6 +50,8 @@ class Worker {
     codegen::within(module_, function, [&] {
       build_generic(function);
       const mir::Function& code = compiler_.builder().function();
+      if (code.handlers.personality || !code.assembly_texts.empty())
+        unsupported("exceptions and inline assembly in machine IR text");
       // Selecting again could drop dead copies, and the text would not print as it was read.
       const bool was_selected = machine_file_.replaces(function) && mir::is_selected(code);
       if (form == TextForm::Mir && !was_selected) compiler_.select();
@@ -108,12 +111,11 @@ class Compilation {
                  {.destination = options.destination,
                   .features = target_.features,
                   .optimises = options.optimisation_level > 0,
-                  .writes_listing = output == Output::Listing},
+                  .writes_listing = output == Output::Listing,
+                  .writes_lines = options.writes_lines},
                  object_),
         machine_file_(program, context_) {
-    if (module_.assembly.find_first_not_of(" \t\r\n") != std::string::npos) {
-      throw Unsupported({module_.file}, "module-level inline assembly");
-    }
+    object_.preamble = module_.assembly;
     ir::FunctionVerifier verifier(module_);
     for (const ir::GlobalId id : module_.order) {
       if (!module_[id].has_code()) continue;
@@ -126,8 +128,8 @@ class Compilation {
   }
 
   object::Object make_object() {
-    codegen::ObjectBuilder builder(context_, object_);
     Worker first(context_, machine_file_, options_);
+    codegen::ObjectBuilder builder(context_, object_, first.data_relocations());
     if (options_.threads <= 1 || functions_.size() <= 1) {
       codegen::CompiledFunction compiled;
       for (const ir::GlobalId function : functions_) {
@@ -142,7 +144,7 @@ class Compilation {
       });
     }
     collect_timings(first);
-    timed(options_.timings, "object", [&] { builder.finish(first.data_relocations()); });
+    timed(options_.timings, "object", [&] { builder.finish(); });
     return std::move(object_);
   }
 
@@ -223,7 +225,7 @@ void verify_and_optimise(Program& program, const Options& options) {
   if (!wants_optimising(program, options)) return;
   timed(options.timings, "verify", [&] { verify_functions(program.module, options.threads); });
   opt::optimise(program.module, choose_target(program.module, options).data_layout,
-                {options.threads, options.timings});
+                {options.threads, options.timings, options.writes_lines});
 }
 
 Compilation start(Program& program, const Options& options, Output output) {
@@ -255,21 +257,29 @@ void check(const Program& program, const Options& options) {
 object::Object compile(Program program, const Options& options) {
   if (requests_llvm(options))
     return object::read_elf(compile_with_llvm(program, options, llvm_tools::Product::Object));
-  return start(program, options, Output::Bytes).make_object();
+  if (!needs_assembler(program.module)) return start(program, options, Output::Bytes).make_object();
+  const std::string text =
+      object::write_assembly(start(program, options, Output::Listing).make_object());
+  return timed(options.timings, "assemble", [&] { return assemble(text, program.module.file); });
 }
 
 std::string emit_text(Program program, const Options& options, TextForm form) {
   switch (form) {
     case TextForm::Ir:
-    case TextForm::Bitcode:
+    case TextForm::Bitcode: {
       if (!program.machine_text.empty())
         throw Unsupported({program.module.file}, "turning machine IR back into IR");
-      verify_and_optimise(program, options);
+      // The places that the optimiser can keep serve a line table, but are not valid debug
+      // information.
+      Options without_lines = options;
+      without_lines.writes_lines = false;
+      verify_and_optimise(program, without_lines);
       timed(options.timings, "verify", [&] { verify_functions(program.module, options.threads); });
       return timed(options.timings, "print", [&] {
         return form == TextForm::Ir ? ir::print_module(program.module)
                                     : format::write_bitcode(program.module);
       });
+    }
     case TextForm::Assembly:
       if (uses_llvm(program.module, options))
         return compile_with_llvm(program, options, llvm_tools::Product::Assembly);

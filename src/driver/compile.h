@@ -24,9 +24,10 @@ struct Options {
   std::string features;  ///< "+avx2,-fma", on top of the CPU's.
   unsigned threads = 1;
   Destination destination = Destination::Object;
-  bool optimises_ir = true;  ///< If not, the level applies to the back end alone.
+  bool writes_lines = false;  ///< A DWARF line table, from the `!dbg` places.
+  bool optimises_ir = true;   ///< If not, the level applies to the back end alone.
   Backend backend = Backend::FromEnvironment;
-  Timings* timings = nullptr;  ///< If set, each stage adds its time here.
+  Timings* timings = nullptr;      ///< If set, each stage adds its time here.
   bool checks_allocation = false;  ///< Proves each function's register allocation. Slow.
 };
 

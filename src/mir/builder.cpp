@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "mir/legalise.h"
+#include "support/error.h"
 
 namespace dropforge::mir {
 
@@ -225,6 +226,17 @@ std::vector<Value> Builder::parts(Value whole) const {
 std::pair<uint32_t, Type> Builder::part_shape(Type type) {
   if (type.is_vector()) return {type.lanes(), type.scalar()};
   return {static_cast<uint32_t>(divide_up(type.bits(), 64)), kI64};
+}
+
+Value with_same_low_bits(Builder& builder, Value value, Type type) {
+  if (builder.type_of(value) == type) return value;
+  const Value bits = builder.bitcast(value, Type::integer(builder.type_of(value).total_bits()));
+  return builder.bitcast(builder.resize(bits, Type::integer(type.total_bits()), Extend::Zero),
+                         type);
+}
+
+void Machine::lower_assembly(Builder& /*builder*/, Assembly& /*assembly*/) {
+  unsupported("inline assembly on this target");
 }
 
 }  // namespace dropforge::mir

@@ -157,4 +157,8 @@ class Builder {
   Buffer<Value> parts_;
 };
 
+/// What a register that was given `value` holds when it is read as `type`; any further bits are
+/// zero.
+Value with_same_low_bits(Builder& builder, Value value, Type type);
+
 }  // namespace dropforge::mir

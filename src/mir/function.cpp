@@ -19,6 +19,8 @@ void Function::reset(const SymbolTable& module_symbols, SymbolId own_symbol) {
   labels.clear();
   routines.clear();
   frame = {};
+  if (handlers.personality || !handlers.types.empty()) handlers = {};
+  assembly_texts.clear();
 }
 
 SlotId Function::add_slot(uint64_t size, uint64_t alignment) {

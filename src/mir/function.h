@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mir/descriptor.h"
+#include "mir/exceptions.h"
 #include "mir/symbols.h"
 #include "support/buffer.h"
 #include "support/flow_graph.h"
@@ -200,6 +201,8 @@ struct Function {
   /// Their ids continue after the module's symbols.
   std::vector<std::string> routines;
   FrameNeeds frame;
+  Handlers handlers;
+  std::vector<std::string> assembly_texts;  ///< INLINEASM's operand is an index.
 };
 
 }  // namespace dropforge::mir

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "mir/assembly.h"
 #include "mir/function.h"
 
 namespace dropforge::mir {
@@ -58,6 +59,7 @@ struct Call {
   std::span<const Argument> arguments{};
   std::span<Argument> results{};  ///< Their values are filled in.
   bool is_vararg = false;
+  BlockId unwind{};      ///< If set, it is an INVOKE, and what follows goes in a new block.
   bool is_tail = false;  ///< Nothing of the caller's frame is needed, and it returns these results.
 };
 
@@ -82,6 +84,12 @@ class Machine {
   /// If not, the caller passes memory for them.
   virtual bool returns_in_registers(std::span<const Argument> results) const = 0;
 
+  /// Appends INLINEASM, and fills in the outputs. By default it is refused.
+  virtual void lower_assembly(Builder& builder, Assembly& assembly);
+
+  /// Appends one of the target's own intrinsics that has no operands. False if it is not known.
+  virtual bool lower_intrinsic(Builder& /*builder*/, std::string_view /*name*/) { return false; }
+
   /// What is wrong with a target instruction beyond its signature, or nothing.
   virtual std::string_view find_fault(const Function& function, const Inst& inst) const = 0;
 
@@ -104,6 +112,8 @@ class Machine {
   std::span<const std::string_view> register_names;
   std::span<const std::string_view> condition_names;
   std::span<const std::string_view> reach_names;  ///< For Inst::scale, where the base is a symbol.
+  /// Where a landing pad finds the exception and its selector; none if there is no INVOKE.
+  std::array<Physical, 2> exception_registers{kNoRegister, kNoRegister};
   RegisterSet vector_registers = 0;
   RegisterSet reserved_registers = 0;  ///< Those that no list may name.
 };

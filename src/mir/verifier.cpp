@@ -125,6 +125,8 @@ void Verifier::check_place(const Inst& inst) {
     require(position_ == range.begin || function_.code[position_ - 1].opcode == G_PHI,
             "phis must open their block");
   }
+  require(inst.opcode != INVOKE && inst.opcode != RECEIVE && inst.opcode != INLINEASM,
+          "exceptions and inline assembly have no text form");
   if (inst.opcode == ARGUMENTS) {
     require(block_ == function_.layout.front() && position_ == range.begin,
             "ARGUMENTS must open the function");

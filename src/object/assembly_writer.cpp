@@ -107,6 +107,9 @@ class AssemblyWriter {
       append_string(out_, object_.source_name);
       out_ += '\n';
     }
+    if (!object_.preamble.empty())
+      append(out_, object_.preamble,
+             object_.arch == target::Arch::X86_64 ? "\n\t.att_syntax\n" : "\n");
     index_symbols();
     for (const SymbolId id : object_.symbols.ids()) write_attributes(id);
     for (const SectionId id : object_.sections.ids()) {

@@ -76,6 +76,7 @@ struct Group {
 struct Object {
   target::Arch arch = target::Arch::X86_64;
   std::string source_name;
+  std::string preamble;  ///< For assembly output, text that comes before all sections.
   StringTable names;
   SideTable<SectionId, Section> sections;
   SideTable<SymbolId, Symbol> symbols;

@@ -4,10 +4,12 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "support/bits.h"
 #include "support/error.h"
+#include "support/leb128.h"
 
 namespace dropforge::object {
 namespace {
@@ -48,10 +50,13 @@ void append_fixed(Bytes& out, uint32_t value, unsigned size) {
   for (unsigned index = 0; index < size; ++index) out.push_back(value >> (8 * index));
 }
 
+uint32_t relative32(target::Arch arch) {
+  return arch == target::Arch::X86_64 ? R_X86_64_PC32 : R_AARCH64_PREL32;
+}
+
 void append_uleb128(Bytes& out, int32_t value) {
   expect(value >= 0, "an unwind offset has the wrong sign");
-  for (; value >= 0x80; value >>= 7) out.push_back(value | 0x80);
-  out.push_back(value);
+  dropforge::append_uleb128(out, value);
 }
 
 void append_advance(Bytes& out, uint32_t distance) {
@@ -111,7 +116,31 @@ void append_directive(std::string& listing, const UnwindStep& step) {
   listing += '\n';
 }
 
-void UnwindTable::add_function(SymbolId function, std::span<const UnwindStep> steps) {
+// The offset of the plain common entry, or of a copy that also names a personality routine.
+size_t UnwindTable::common_entry_for(SymbolId routine_slot) {
+  if (!routine_slot) return 0;
+  const auto known =
+      std::ranges::find(common_entries_, routine_slot, &std::pair<SymbolId, size_t>::first);
+  if (known != common_entries_.end()) return known->second;
+
+  constexpr size_t kFactorsStart = 12, kFactorsEnd = 15, kRulesStart = 17;
+  Section& section = object_.sections[section_];
+  Bytes& out = section.bytes;
+  const Bytes plain(out.begin(), out.begin() + 4 + out[0]);
+  const size_t start = out.size();
+  out.insert(out.end(), {0, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'P', 'L', 'R', 0});
+  out.insert(out.end(), plain.begin() + kFactorsStart, plain.begin() + kFactorsEnd);
+  out.insert(out.end(), {7, 0x9b});  // The routine is reached through a PC-relative slot.
+  section.relocations.push_back({out.size(), routine_slot, relative32(object_.arch)});
+  out.insert(out.end(), {0, 0, 0, 0, 0x1b, 0x1b});
+  out.insert(out.end(), plain.begin() + kRulesStart, plain.end());
+  out.resize(align_up(out.size(), 4), Nop);
+  out[start] = static_cast<uint8_t>(out.size() - start - 4);
+  return common_entries_.emplace_back(routine_slot, start).second;
+}
+
+void UnwindTable::add_function(SymbolId function, std::span<const UnwindStep> steps,
+                               Personality personality) {
   if (!section_) {
     if (object_.arch != target::Arch::X86_64) unsupported("unwind tables for this architecture");
     section_ = object_.sections.add(
@@ -128,14 +157,19 @@ void UnwindTable::add_function(SymbolId function, std::span<const UnwindStep> st
 
   Section& section = object_.sections[section_];
   Bytes& out = section.bytes;
+  const size_t common_entry = common_entry_for(personality.routine_slot);
   const size_t start = out.size();
-  append_fixed(out, 0, 4);           // The length, known at the end.
-  append_fixed(out, out.size(), 4);  // The distance back to the common entry.
+  append_fixed(out, 0, 4);                          // The length, known at the end.
+  append_fixed(out, out.size() - common_entry, 4);  // The distance back to the common entry.
   section.relocations.push_back(
       {out.size(), code_start_, R_X86_64_PC32, static_cast<int64_t>(symbol.offset)});
   append_fixed(out, 0, 4);
   append_fixed(out, symbol.size, 4);
-  out.push_back(0);  // No augmentation data.
+  out.push_back(personality.table ? 4 : 0);  // The size of the augmentation data.
+  if (personality.table) {
+    section.relocations.push_back({out.size(), personality.table, relative32(object_.arch)});
+    append_fixed(out, 0, 4);
+  }
 
   uint32_t code_offset = 0;
   for (const UnwindStep& step : steps) {

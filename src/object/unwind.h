@@ -29,6 +29,12 @@ struct UnwindStep {
 /// Appends the step's directive as one line.
 void append_directive(std::string& listing, const UnwindStep& step);
 
+/// For a function that has landing pads.
+struct Personality {
+  SymbolId routine_slot{};  ///< Holds the routine's address.
+  SymbolId table{};         ///< What the routine reads.
+};
+
 /// Writes an object's `.eh_frame` section, which the first function creates.
 class UnwindTable {
  public:
@@ -36,9 +42,13 @@ class UnwindTable {
 
   /// `function` is defined and has its size. The entry follows the code even when another object
   /// overrides the symbol.
-  void add_function(SymbolId function, std::span<const UnwindStep> steps);
+  void add_function(SymbolId function, std::span<const UnwindStep> steps,
+                    Personality personality = {});
 
  private:
+  size_t common_entry_for(SymbolId routine_slot);
+
+  std::vector<std::pair<SymbolId, size_t>> common_entries_;
   Object& object_;
   SectionId section_;
   SymbolId code_start_;  ///< A temporary at the start of the latest function's section.

@@ -10,18 +10,21 @@ constexpr int64_t kLopsidedWeights = 50;
 
 class Canonicaliser {
  public:
-  explicit Canonicaliser(Function& function) : function_(function), module_(function.module), body_(*function.body) {}
+  explicit Canonicaliser(Function& function)
+      : function_(function), module_(function.module), body_(*function.body) {}
 
   void run() {
-    body_.places.clear();
+    if (!function_.facts.keeps_places) body_.places.clear();
     body_.names.clear();
     body_.spellings.clear();
     weights_kind_ = module_.strings.find("prof");
     function_.cfg();
     for (const BlockId block : body_.blocks()) {
       for (const InstId id : body_.insts(block)) {
-        if (has_trait(body_[id].opcode, ir::kInert)) body_.erase(id);
-        else if (function_.cfg().is_reachable(block)) visit(id);
+        if (has_trait(body_[id].opcode, ir::kInert))
+          body_.erase(id);
+        else if (function_.cfg().is_reachable(block))
+          visit(id);
       }
     }
     function_.tidy_flow();
@@ -29,10 +32,11 @@ class Canonicaliser {
 
  private:
   void visit(InstId id) {
-    if (body_[id].opcode != Opcode::Phi) {
+    if (body_[id].opcode != Opcode::Phi && body_[id].opcode != Opcode::LandingPad) {
       for (size_t index = 0; index < body_.operands(id).size(); ++index) {
         const Value operand = body_.resolve(body_.operands(id)[index]);
-        const Value expanded = operand.is_interned_constant() ? expand_address(id, operand) : operand;
+        const Value expanded =
+            operand.is_interned_constant() ? expand_address(id, operand) : operand;
         body_.operands(id)[index] = expanded;
       }
     }
@@ -51,10 +55,13 @@ class Canonicaliser {
   // A constant address within a global becomes an offset like any other.
   Value expand_address(InstId before, Value value) {
     const ir::Constant constant = module_.constants[value.constant()];
-    if (constant.kind != ir::ConstantKind::Expression || constant.opcode != Opcode::GetElementPtr) return value;
+    if (constant.kind != ir::ConstantKind::Expression || constant.opcode != Opcode::GetElementPtr)
+      return value;
     const std::span<const Value> operands = constant.operands();
-    const bool is_known = std::ranges::all_of(operands.subspan(1), [&](Value index) { return function_.number(index).has_value(); });
-    if (!is_known || !operands[0].is_global() || !function_.layout.is_sized(constant.element_type)) return value;
+    const bool is_known = std::ranges::all_of(
+        operands.subspan(1), [&](Value index) { return function_.number(index).has_value(); });
+    if (!is_known || !operands[0].is_global() || !function_.layout.is_sized(constant.element_type))
+      return value;
     return build_address(before, constant.element_type, operands);
   }
 
@@ -65,7 +72,8 @@ class Canonicaliser {
     for (size_t at = 1; at < operands.size(); ++at) {
       const std::optional<int64_t> known = function_.number(operands[at]);
       if (at > 1) {
-        const TypeId outer = std::exchange(element, module_.types[element].member(known.value_or(0)));
+        const TypeId outer =
+            std::exchange(element, module_.types[element].member(known.value_or(0)));
         if (module_.types[outer].kind == ir::TypeKind::Struct) {
           offset += function_.layout.offset(outer, *known);
           continue;
@@ -78,10 +86,14 @@ class Canonicaliser {
       }
       Value index = operands[at];
       if (const uint32_t bits = module_.types[function_.type_of(index)].bits; bits != 64) {
-        index = function_.insert(before, bits < 64 ? Opcode::SExt : Opcode::Trunc, ir::kI64, {index});
+        index =
+            function_.insert(before, bits < 64 ? Opcode::SExt : Opcode::Trunc, ir::kI64, {index});
       }
-      if (stride != 1) index = function_.insert(before, Opcode::Mul, ir::kI64, {index, module_.integer(ir::kI64, static_cast<int64_t>(stride))});
-      address = function_.insert(before, Function::offset_record(function_.type_of(address)), {address, index});
+      if (stride != 1)
+        index = function_.insert(before, Opcode::Mul, ir::kI64,
+                                 {index, module_.integer(ir::kI64, static_cast<int64_t>(stride))});
+      address = function_.insert(before, Function::offset_record(function_.type_of(address)),
+                                 {address, index});
     }
     return function_.insert_offset(before, address, static_cast<int64_t>(offset));
   }
@@ -96,9 +108,12 @@ class Canonicaliser {
 
   bool is_splittable(TypeId id) const {
     const ir::Type& type = module_.types[id];
-    if (type.kind == ir::TypeKind::Vector) return type.count <= 2 && module_.types[type.element].is_float() && type.element != ir::kX86Fp80;
-    return type.is_aggregate() && type.member_count() <= Facts::kMostMembers && function_.layout.is_sized(id) &&
-           function_.layout.leaf_count(id) <= kMostSplitLeaves && function_.layout.nesting(id) <= kDeepestSplit;
+    if (type.kind == ir::TypeKind::Vector)
+      return type.count <= 2 && module_.types[type.element].is_float() &&
+             type.element != ir::kX86Fp80;
+    return type.is_aggregate() && type.member_count() <= Facts::kMostMembers &&
+           function_.layout.is_sized(id) && function_.layout.leaf_count(id) <= kMostSplitLeaves &&
+           function_.layout.nesting(id) <= kDeepestSplit;
   }
 
   void split_access(InstId id) {
@@ -111,18 +126,24 @@ class Canonicaliser {
     Value whole = is_load ? module_.poison(type) : access.words[0];
     for (uint32_t index = 0; index < module_.types[type].member_count(); ++index) {
       const TypeId member = module_.types[type].member(index);
-      const Value address = function_.insert_offset(id, access.words[is_load ? 0 : 1], static_cast<int64_t>(function_.layout.offset(type, index)));
+      const Value address =
+          function_.insert_offset(id, access.words[is_load ? 0 : 1],
+                                  static_cast<int64_t>(function_.layout.offset(type, index)));
       const Value lane = module_.integer(ir::kI64, index);
       Inst part{.opcode = access.opcode, .detail = ir::Align::of(1).code};
-      Inst select{.opcode = is_load ? Opcode::InsertValue : Opcode::ExtractValue, .type = is_load ? type : member};
+      Inst select{.opcode = is_load ? Opcode::InsertValue : Opcode::ExtractValue,
+                  .type = is_load ? type : member};
       if (!is_vector) select.set_extra(function_.facts.single_index(index).index);
       if (is_load) {
         part.type = member;
         const InstId loaded = function_.insert(id, part, {address});
-        whole = is_vector ? function_.insert(id, Opcode::InsertElement, type, {whole, loaded, lane}) : function_.insert(id, select, {whole, loaded});
+        whole = is_vector ? function_.insert(id, Opcode::InsertElement, type, {whole, loaded, lane})
+                          : function_.insert(id, select, {whole, loaded});
         split_access(loaded);
       } else {
-        const Value stored = is_vector ? function_.insert(id, Opcode::ExtractElement, member, {whole, lane}) : function_.insert(id, select, {whole});
+        const Value stored =
+            is_vector ? function_.insert(id, Opcode::ExtractElement, member, {whole, lane})
+                      : function_.insert(id, select, {whole});
         split_access(function_.insert(id, part, {stored, address}));
       }
     }
@@ -135,15 +156,21 @@ class Canonicaliser {
 
   void visit_call(InstId id) {
     const ir::Intrinsic intrinsic = function_.intrinsic(body_[id]);
-    if (intrinsic != ir::Intrinsic::None && info(intrinsic).effect == ir::IntrinsicEffect::Marker) body_.erase(id);
+    if (intrinsic != ir::Intrinsic::None && info(intrinsic).effect == ir::IntrinsicEffect::Marker)
+      body_.erase(id);
   }
 
   void read_weights(InstId id) {
     body_[id].detail = 0;
-    const ir::MetadataId node = weights_kind_ ? module_.metadata.find_attachment(body_.attachments(id), weights_kind_) : ir::MetadataId();
+    const ir::MetadataId node =
+        weights_kind_ ? module_.metadata.find_attachment(body_.attachments(id), weights_kind_)
+                      : ir::MetadataId();
     if (!node || module_.metadata[node].fields.size() < 3) return;
     const std::span<const ir::MetadataField> weights = module_.metadata[node].fields.last(2);
-    const auto weight = [&](size_t index) { return static_cast<int64_t>(static_cast<uint32_t>(module_.integer_value(weights[index].constant()).value_or(0))); };
+    const auto weight = [&](size_t index) {
+      return static_cast<int64_t>(
+          static_cast<uint32_t>(module_.integer_value(weights[index].constant()).value_or(0)));
+    };
     const int64_t taken = weight(0);
     const int64_t other = weight(1);
     if (taken == other) return;
@@ -168,9 +195,11 @@ void repeat_phi_entries(Function& function) {
     function.for_each_phi(block, [&](InstId phi) {
       const std::span<const Value> entries = function.body->operands(phi);
       if (entries.size() == predecessors.size() * 2) return;
-      for (size_t at = 0; at < entries.size(); at += 2) inputs.set(entries[at + 1].block(), entries[at]);
+      for (size_t at = 0; at < entries.size(); at += 2)
+        inputs.set(entries[at + 1].block(), entries[at]);
       for (size_t at = 1; at < predecessors.size(); ++at) {
-        if (predecessors[at] == predecessors[at - 1]) function.add_incoming(phi, inputs[predecessors[at]], predecessors[at]);
+        if (predecessors[at] == predecessors[at - 1])
+          function.add_incoming(phi, inputs[predecessors[at]], predecessors[at]);
       }
     });
   }
@@ -207,10 +236,13 @@ void compact(Function& function) {
     for (const InstId id : old.insts(block)) {
       const InstId copy = fresh.create(old[id], old.operands(id));
       fresh.append(blocks[block], copy);
+      if (old.places.get(id)) fresh.places.set(copy, old.places[id]);
       for (Value& operand : fresh.operands(copy)) {
         operand = old.resolve(operand);
-        if (operand.is_local()) operand = insts[operand.inst()];
-        else if (operand.is_block()) operand = blocks[operand.block()];
+        if (operand.is_local())
+          operand = insts[operand.inst()];
+        else if (operand.is_block())
+          operand = blocks[operand.block()];
       }
     }
   }

@@ -6,7 +6,8 @@ namespace dropforge::opt {
 
 void Cloner::forget_latest() {
   for (const BlockId block : latest_blocks_) block_copies_[block] = {};
-  for (const auto& [original, copy] : std::span(copies_).subspan(latest_start_)) inst_copies_[original] = {};
+  for (const auto& [original, copy] : std::span(copies_).subspan(latest_start_))
+    inst_copies_[original] = {};
   latest_blocks_.clear();
   latest_start_ = copies_.size();
 }
@@ -20,9 +21,12 @@ void Cloner::clone(std::span<const BlockId> blocks) {
     body.insert_block(block_copies_[block]);
     for (const InstId id : body.insts(block)) {
       const bool is_left_empty = block == blocks[0] && body[id].opcode == Opcode::Phi;
-      operands_.assign(body.operands(id).begin(), body.operands(id).begin() + (is_left_empty ? 0 : std::ssize(body.operands(id))));
+      operands_.assign(
+          body.operands(id).begin(),
+          body.operands(id).begin() + (is_left_empty ? 0 : std::ssize(body.operands(id))));
       const InstId copy = body.create(body[id], operands_);
       body.append(block_copies_[block], copy);
+      function_.copy_place(body, id, copy);
       inst_copies_.set(id, copy);
       copies_.emplace_back(id, copy);
     }
@@ -30,8 +34,10 @@ void Cloner::clone(std::span<const BlockId> blocks) {
   for (const auto& [original, copy] : std::span(copies_).subspan(latest_start_)) {
     const bool is_phi = body[copy].opcode == Opcode::Phi;
     for (Value& operand : body.operands(copy)) {
-      if (!operand.is_block()) operand = copy_of(operand);
-      else if (is_phi || operand.block() != blocks[0]) operand = copy_of(operand.block());
+      if (!operand.is_block())
+        operand = copy_of(operand);
+      else if (is_phi || operand.block() != blocks[0])
+        operand = copy_of(operand.block());
     }
   }
   for (const BlockId block : latest_blocks_) {
@@ -42,7 +48,9 @@ void Cloner::clone(std::span<const BlockId> blocks) {
     std::ranges::sort(exits_);
     exits_.erase(std::unique(exits_.begin(), exits_.end()), exits_.end());
     for (const BlockId to : exits_) {
-      function_.for_each_phi(to, [&](InstId phi) { function_.add_incoming(phi, copy_of(function_.incoming(phi, block)), copy_of(block)); });
+      function_.for_each_phi(to, [&](InstId phi) {
+        function_.add_incoming(phi, copy_of(function_.incoming(phi, block)), copy_of(block));
+      });
     }
   }
   function_.flow_changed();
@@ -71,7 +79,8 @@ void Cloner::repair() {
         const Value operand = operands[index] = body.resolve(operands[index]);
         if (!operand.is_local() || variables_.get(operand.inst()) == 0) continue;
         const BlockId reader = body[id].opcode == Opcode::Phi ? operands[index + 1].block() : block;
-        if (reader != body[operand.inst()].block) sites_.push_back({variables_[operand.inst()], {id, index}});
+        if (reader != body[operand.inst()].block)
+          sites_.push_back({variables_[operand.inst()], {id, index}});
       }
     }
   }
@@ -92,7 +101,9 @@ void Cloner::repair() {
     define(originals[variable]);
     std::ranges::for_each(definitions_[variable], define);
     for (const auto [user, index] : uses_[variable]) {
-      const Value reaching = body[user].opcode == Opcode::Phi ? ssa_.at_exit(body.operands(user)[index + 1].block()) : ssa_.at_entry(body[user].block);
+      const Value reaching = body[user].opcode == Opcode::Phi
+                                 ? ssa_.at_exit(body.operands(user)[index + 1].block())
+                                 : ssa_.at_entry(body[user].block);
       body.operands(user)[index] = reaching;
     }
   }

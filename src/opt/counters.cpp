@@ -24,8 +24,8 @@ void widen(Function& function, const LoopShape& loop, const Counter& counter, Op
   // The promise on each truncation is what lets an extension of it fold away.
   const Inst truncation{.opcode = Opcode::Trunc, .flags = promise, .type = narrow};
   function.body->replace(counter.next, function.insert(counter.next, truncation, {next}));
-  function.body->replace(
-      counter.phi, function.insert(function.first_after_phis(loop.header), truncation, {wide}));
+  function.body->replace(counter.phi,
+                         function.insert(function.top_of(loop.header), truncation, {wide}));
 }
 
 // Values in one loop that are `invariant + counter * invariant`, for one counter each.

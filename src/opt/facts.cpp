@@ -12,8 +12,7 @@ using ir::Opcode;
 
 namespace {
 
-// Exception handling and callbr end a block with an instruction that has effects or a result, which
-// the passes do not expect.
+// The passes know nothing of funclets and callbr.
 bool is_optimisable(const ir::Module& module, const ir::Global& function) {
   if (!function.has_code() ||
       has_function_attribute(module, function.attributes, AttributeKind::OptNone) ||
@@ -24,7 +23,7 @@ bool is_optimisable(const ir::Module& module, const ir::Global& function) {
   const ir::Body& body = *function.body;
   for (const ir::BlockId block : body.blocks()) {
     const Opcode last = body[body[block].last].opcode;
-    if (last > Opcode::Unreachable) return false;
+    if (last > Opcode::Resume && last != Opcode::Invoke) return false;
   }
   return true;
 }
@@ -91,6 +90,14 @@ void Facts::declare_helpers() {
     single_indices_.push_back(module.index_lists.intern({&index, 1}));
   }
 
+  const size_t site_count = module.call_site_count();
+  for (const ir::CallSiteId id : IdRange<ir::CallSiteId>(site_count)) {
+    if (module[id].label_count != 2) continue;
+    ir::CallSite site = module[id];
+    site.label_count = 0;
+    plain_sites_.set(id, module.intern(site));
+  }
+
   bool has_by_value = false;
   for (const ir::AttributeSetId set : IdRange<ir::AttributeSetId>(module.attributes.set_count())) {
     has_by_value |= module.attributes.has(set, AttributeKind::ByVal);
@@ -131,7 +138,7 @@ void Facts::count_uses(GlobalId function, std::vector<GlobalId>& callees) {
         if (operand.is_interned_constant()) is_constant_used_[operand.constant()] = true;
         if (operand.is_global()) {
           GlobalFacts& facts = globals_[operand.global()];
-          const bool is_called = inst.opcode == Opcode::Call && index == 0;
+          const bool is_called = info(inst.opcode).shape == ir::Shape::Call && index == 0;
           facts.call_count += is_called ? 1 : 0;
           facts.has_other_uses |= !is_called && inst.opcode != Opcode::Load &&
                                   (inst.opcode != Opcode::Store || index != 1);

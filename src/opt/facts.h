@@ -46,6 +46,8 @@ struct Summary {
   uint32_t stack_bytes = 0;
   bool can_inline = false;
   bool never_returns = false;
+  bool may_unwind = true;
+  bool has_landing_pads = false;
 };
 
 struct GlobalFacts {
@@ -91,6 +93,8 @@ class Facts {
   /// The list of one index, for members up to kMostMembers.
   static constexpr uint32_t kMostMembers = 64;
   ir::IndexListId single_index(uint32_t index) const { return single_indices_[index]; }
+  /// An invoke's site, as a call's.
+  ir::CallSiteId plain_site(ir::CallSiteId site) const { return plain_sites_[site]; }
   /// For copying `byval` arguments; none in a module that has no such attribute.
   ir::GlobalId memcpy_function;
   ir::CallSiteId memcpy_site;
@@ -98,6 +102,7 @@ class Facts {
   ir::Module& module;
   const ir::TypeLayout& layout;
   const Tbaa tbaa;
+  bool keeps_places = false;
 
  private:
   void declare_helpers();
@@ -109,6 +114,7 @@ class Facts {
   bool allows_interposition_ = false;
   SideTable<ir::GlobalId, GlobalFacts> globals_;
   SideTable<ir::CallSiteId, Effects> site_effects_;
+  SideTable<ir::CallSiteId, ir::CallSiteId> plain_sites_;
   std::vector<ir::GlobalId> functions_;
   std::unique_ptr<std::atomic<bool>[]> is_published_;
   std::vector<std::pair<ir::GlobalId, ir::BlockId>> block_addresses_;

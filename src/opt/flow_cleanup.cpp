@@ -15,12 +15,14 @@ bool FlowCleanup::ends_after_no_return(BlockId block) {
   ir::Body& body = *function_.body;
   const InstId last = function_.terminator(block);
   const InstId call = body[last].previous;
-  if (body[last].opcode == Opcode::Unreachable || !call || body[call].opcode != Opcode::Call) return false;
+  if (body[last].opcode == Opcode::Unreachable || !call || body[call].opcode != Opcode::Call)
+    return false;
   const ir::GlobalId callee = function_.callee(body[call]);
   if (!callee || body[call].tail_kind() == ir::TailKind::MustTail) return false;
   const Summary* summary = function_.facts.summary(callee, function_.id);
   if ((summary == nullptr || !summary->never_returns) &&
-      !has_function_attribute(function_.module, function_.module[callee].attributes, ir::AttributeKind::NoReturn)) {
+      !has_function_attribute(function_.module, function_.module[callee].attributes,
+                              ir::AttributeKind::NoReturn)) {
     return false;
   }
   body[last].opcode = Opcode::Unreachable;
@@ -31,24 +33,36 @@ bool FlowCleanup::ends_after_no_return(BlockId block) {
 bool FlowCleanup::forward_phis(BlockId block, BlockId target) {
   const std::span<const BlockId> predecessors = cfg_->predecessors(block);
   const std::span<const BlockId> others = cfg_->predecessors(target);
-  if (is_touched_[block] != 0 || is_touched_[target] != 0 || predecessors.size() + others.size() > kMostPhiEntries) return false;
+  if (is_touched_[block] != 0 || is_touched_[target] != 0 ||
+      predecessors.size() + others.size() > kMostPhiEntries)
+    return false;
   // Keep the one way into a loop, and the one way back.
-  if (std::ranges::any_of(others, [&](BlockId from) { return cfg_->position(from) >= cfg_->position(target); })) return false;
+  if (std::ranges::any_of(
+          others, [&](BlockId from) { return cfg_->position(from) >= cfg_->position(target); }))
+    return false;
   for (const BlockId from : predecessors) {
     const Opcode last = function_[function_.terminator(from)].opcode;
-    if (is_touched_[from] != 0 || last == Opcode::IndirectBr || std::ranges::binary_search(others, from)) return false;
+    if (is_touched_[from] != 0 || last == Opcode::IndirectBr || last == Opcode::Invoke ||
+        std::ranges::binary_search(others, from))
+      return false;
     if (last == Opcode::Switch && predecessors.size() == 1) return false;
   }
   uint32_t unaccounted_uses = 0;
-  function_.for_each_phi(block, [&](InstId phi) { unaccounted_uses += function_.use_counts.contains(phi) ? function_.use_counts[phi] : 1U << 16; });
-  function_.for_each_phi(target, [&](InstId phi) { unaccounted_uses -= function_.block_of(function_.incoming(phi, block)) == block ? 1 : 0; });
+  function_.for_each_phi(block, [&](InstId phi) {
+    unaccounted_uses += function_.use_counts.contains(phi) ? function_.use_counts[phi] : 1U << 16;
+  });
+  function_.for_each_phi(target, [&](InstId phi) {
+    unaccounted_uses -= function_.block_of(function_.incoming(phi, block)) == block ? 1 : 0;
+  });
   if (unaccounted_uses != 0) return false;
 
   function_.for_each_phi(target, [&](InstId phi) {
     const Value input = function_.incoming(phi, block);
     for (const BlockId from : predecessors) {
-      const Value passed = function_.block_of(input) == block ? function_.incoming(input.inst(), from) : input;
-      if (passed.is_local() && function_.use_counts.contains(passed.inst())) function_.use_counts[passed.inst()] += 1U << 8;
+      const Value passed =
+          function_.block_of(input) == block ? function_.incoming(input.inst(), from) : input;
+      if (passed.is_local() && function_.use_counts.contains(passed.inst()))
+        function_.use_counts[passed.inst()] += 1U << 8;
       function_.add_incoming(phi, passed, from);
     }
   });
@@ -83,9 +97,11 @@ bool FlowCleanup::bypass_forwarders() {
     has_changed |= ends_after_no_return(block);
     if (body[function_.terminator(block)].opcode == Opcode::IndirectBr) continue;
     for (Value& operand : body.operands(function_.terminator(block))) {
-      if (operand.is_block() && replacements_[operand.block()]) operand = replacements_[operand.block()];
+      if (operand.is_block() && replacements_[operand.block()])
+        operand = replacements_[operand.block()];
     }
-    if (const Inst& last = body[function_.terminator(block)]; last.opcode == Opcode::CondBr && last.words[1] == last.words[2]) {
+    if (const Inst& last = body[function_.terminator(block)];
+        last.opcode == Opcode::CondBr && last.words[1] == last.words[2]) {
       function_.set_jump(block, last.words[1].block());
       has_changed = true;
     }

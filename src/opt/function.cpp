@@ -20,6 +20,21 @@ ir::GlobalId Function::callee(const Inst& call) const {
   return matches ? target.global() : ir::GlobalId();
 }
 
+bool Function::may_unwind(const Inst& inst) const {
+  if (inst.opcode != Opcode::Call && inst.opcode != Opcode::Invoke)
+    return inst.opcode == Opcode::Resume;
+  if (has_function_attribute(module, module[inst.call_site()].attributes,
+                             ir::AttributeKind::NoUnwind))
+    return false;
+  const ir::GlobalId target = callee(inst);
+  if (!target) return true;
+  if (module[target].intrinsic > ir::Intrinsic::Unknown ||
+      has_function_attribute(module, module[target].attributes, ir::AttributeKind::NoUnwind))
+    return false;
+  const Summary* summary = facts.summary(target, id);
+  return summary == nullptr || summary->may_unwind;
+}
+
 Effects Function::effects(const Inst& inst) const {
   constexpr Effects kReads{true, false, true, false, false, false};
   constexpr Effects kWrites{false, true, false, true, true, false};
@@ -41,6 +56,7 @@ Effects Function::effects(const Inst& inst) const {
       const Summary* summary = facts.summary(target, id);
       return summary != nullptr ? known & summary->effects : known;
     }
+    case Opcode::Resume: return {};
     default: return has_trait(inst.opcode, ir::kEffects) ? Effects() : Effects::none();
   }
 }
@@ -98,7 +114,7 @@ uint32_t Function::cost(const Inst& inst) const {
 bool Function::can_duplicate(const Inst& inst) const {
   if (inst.opcode == Opcode::IndirectBr || inst.opcode == Opcode::Alloca || inst.type == ir::kToken)
     return false;
-  if (inst.opcode != Opcode::Call) return true;
+  if (inst.opcode != Opcode::Call && inst.opcode != Opcode::Invoke) return true;
   const ir::GlobalId target = callee(inst);
   const auto has = [&](ir::AttributeKind kind) {
     return has_function_attribute(module, module[inst.call_site()].attributes, kind) ||

@@ -39,6 +39,12 @@ class Function {
   InstId first(BlockId block) const { return (*body)[block].first; }
   InstId first_after_phis(BlockId block) const;
 
+  /// The first instruction that others may be put before.
+  InstId top_of(BlockId block) const {
+    const InstId inst = first_after_phis(block);
+    return (*body)[inst].opcode == Opcode::LandingPad ? (*body)[inst].next : inst;
+  }
+
   // Matching. Values that come out of these are resolved.
 
   TypeId type_of(Value value) const { return module.type_of(*body, value); }
@@ -51,18 +57,30 @@ class Function {
     return value.is_local() ? std::nullopt : module.integer_value(value);
   }
   /// Erased for anything but a local.
-  Opcode opcode(Value value) const { return value.is_local() ? (*body)[value.inst()].opcode : Opcode::Erased; }
+  Opcode opcode(Value value) const {
+    return value.is_local() ? (*body)[value.inst()].opcode : Opcode::Erased;
+  }
   bool is(Value value, Opcode wanted) const { return opcode(value) == wanted; }
-  bool has_flag(Value value, uint16_t flag) const { return ((*body)[value.inst()].flags & flag) != 0; }
-  Value operand(Value value, size_t index) const { return body->resolve(body->operands((*body)[value.inst()])[index]); }
+  bool has_flag(Value value, uint16_t flag) const {
+    return ((*body)[value.inst()].flags & flag) != 0;
+  }
+  Value operand(Value value, size_t index) const {
+    return body->resolve(body->operands((*body)[value.inst()])[index]);
+  }
   /// The second operand of `value`, if that has this opcode and the operand is a number.
   std::optional<int64_t> constant_operand(Value value, Opcode wanted) const {
     return is(value, wanted) ? number(operand(value, 1)) : std::nullopt;
   }
-  bool is_offset(Value value) const { return is(value, Opcode::GetElementPtr) && is_offset((*body)[value.inst()]); }
-  static bool is_offset(const Inst& inst) { return inst.opcode == Opcode::GetElementPtr && inst.detail == kOffsetMark; }
+  bool is_offset(Value value) const {
+    return is(value, Opcode::GetElementPtr) && is_offset((*body)[value.inst()]);
+  }
+  static bool is_offset(const Inst& inst) {
+    return inst.opcode == Opcode::GetElementPtr && inst.detail == kOffsetMark;
+  }
   /// None for what is not an instruction.
-  BlockId block_of(Value value) const { return value.is_local() ? (*body)[value.inst()].block : BlockId(); }
+  BlockId block_of(Value value) const {
+    return value.is_local() ? (*body)[value.inst()].block : BlockId();
+  }
 
   /// None unless it is a direct call whose type is the callee's.
   ir::GlobalId callee(const Inst& call) const;
@@ -70,6 +88,7 @@ class Function {
     const ir::GlobalId target = inst.opcode == Opcode::Call ? callee(inst) : ir::GlobalId();
     return target ? module[target].intrinsic : ir::Intrinsic::None;
   }
+  bool may_unwind(const Inst& inst) const;
   /// Of any instruction.
   Effects effects(const Inst& inst) const;
   /// It neither traps nor touches memory, so it may run where it did not.
@@ -80,7 +99,9 @@ class Function {
   bool can_duplicate(const Inst& inst) const;
 
   /// As of the last removal of dead code; new instructions count as used once.
-  bool has_one_use(Value value) const { return value.is_local() && use_counts.get(value.inst()) <= 1; }
+  bool has_one_use(Value value) const {
+    return value.is_local() && use_counts.get(value.inst()) <= 1;
+  }
   SideTable<InstId, uint32_t> use_counts;
 
   // Editing.
@@ -88,14 +109,20 @@ class Function {
   InstId insert(InstId before, const Inst& inst, std::initializer_list<Value> operands) {
     const InstId added = body->create(inst, operands);
     body->insert_before(before, added);
+    copy_place(*body, before, added);
     return added;
   }
   InstId insert(InstId before, Opcode opcode, TypeId type, std::initializer_list<Value> operands) {
     return insert(before, {.opcode = opcode, .type = type}, operands);
   }
+  void copy_place(const ir::Body& source, InstId from, InstId to) {
+    if (source.places.contains(from)) body->places.set(to, source.places[from]);
+  }
   static Inst offset_record(TypeId pointer);
   Value insert_offset(InstId before, Value base, int64_t offset);
-  InstId insert_phi(BlockId block, TypeId type) { return insert(first(block), Opcode::Phi, type, {}); }
+  InstId insert_phi(BlockId block, TypeId type) {
+    return insert(first(block), Opcode::Phi, type, {});
+  }
   void move_before(InstId position, InstId moved) {
     body->detach(moved);
     body->insert_before(position, moved);
@@ -112,8 +139,8 @@ class Function {
       visit(inst);
     }
   }
-  /// An entry for a block that no longer is a predecessor may stay until `tidy_flow`. Of two entries
-  /// for one block, the later counts.
+  /// An entry for a block that no longer is a predecessor may stay until `tidy_flow`. Of two
+  /// entries for one block, the later counts.
   Value incoming(InstId phi, BlockId from) const;
   void add_incoming(InstId phi, Value value, BlockId from) {
     body->append_operand(phi, value);
@@ -123,7 +150,8 @@ class Function {
   // Analyses.
 
   void flow_changed() { has_cfg_ = has_dominators_ = has_loops_ = false; }
-  /// After edges were removed: deletes what is unreachable, and phi entries for edges that are gone.
+  /// After edges were removed: deletes what is unreachable, and phi entries for edges that are
+  /// gone.
   void tidy_flow();
   const ir::Cfg& cfg();
   const DominatorTree<BlockId>& dominators();

@@ -8,7 +8,8 @@ namespace {
 constexpr size_t kMostWriters = 96, kMostAccesses = 256, kMostExits = 8, kMostKept = 8;
 // Each level walks all the loops inside it again.
 constexpr uint32_t kDeepest = 12;
-// In a large loop, such as an interpreter's, a value hoisted from a rare path only takes a register.
+// In a large loop, such as an interpreter's, a value hoisted from a rare path only takes a
+// register.
 constexpr size_t kLargeLoop = 40;
 
 }  // namespace
@@ -34,7 +35,8 @@ bool Hoister::survey() {
       if (leaves || (next != loop_.header && cfg_->position(next) <= cfg_->position(block))) {
         last_certain_ = dominators_->common_dominator(last_certain_, block);
       }
-      if (leaves && exits_.size() <= kMostExits && std::ranges::count(exits_, next) == 0) exits_.push_back(next);
+      if (leaves && exits_.size() <= kMostExits && std::ranges::count(exits_, next) == 0)
+        exits_.push_back(next);
     }
   }
   return writers_.size() <= kMostWriters;
@@ -60,7 +62,9 @@ bool Hoister::is_safe_to_load(InstId access, const Location& location) const {
     for (InstId id = function_.terminator(block); id; id = function_[id].previous) {
       const Inst& inst = function_[id];
       if (--budget < 0 || function_.effects(inst).has_others) return false;
-      if ((inst.opcode == Opcode::Load || inst.opcode == Opcode::Store) && aliases_.accessed_by(inst).covers(location)) return true;
+      if ((inst.opcode == Opcode::Load || inst.opcode == Opcode::Store) &&
+          aliases_.accessed_by(inst).covers(location))
+        return true;
     }
     if (cfg_->predecessors(block).size() != 1) return false;
   }
@@ -68,19 +72,25 @@ bool Hoister::is_safe_to_load(InstId access, const Location& location) const {
 
 bool Hoister::can_hoist(InstId id) const {
   const Inst& inst = function_[id];
-  const bool is_rare = (*loops_)[loop_.id].size > kLargeLoop && !dominators_->dominates(inst.block, loop_.latch);
-  if (is_rare || is_terminator(inst.opcode) || inst.opcode == Opcode::Phi || inst.opcode == Opcode::Alloca) return false;
+  const bool is_rare =
+      (*loops_)[loop_.id].size > kLargeLoop && !dominators_->dominates(inst.block, loop_.latch);
+  if (is_rare || is_terminator(inst.opcode) || inst.opcode == Opcode::Phi ||
+      inst.opcode == Opcode::Alloca)
+    return false;
   for (const Value operand : function_.body->operands(inst)) {
     if (!is_invariant(function_.body->resolve(operand))) return false;
   }
   if (function_.is_speculatable(inst)) return true;
   if (inst.opcode != Opcode::Load) {
     const Effects effects = function_.effects(inst);
-    return effects.is_removable() && (!effects.reads() || (knows_memory_ && writers_.empty())) && always_runs(id);
+    return effects.is_removable() && (!effects.reads() || (knows_memory_ && writers_.empty())) &&
+           always_runs(id);
   }
   if (inst.flags != 0 || !knows_memory_) return false;
   const Location location = aliases_.accessed_by(inst);
-  const auto changes_it = [&](InstId writer) { return function_[writer].block && aliases_.may_write(function_[writer], location); };
+  const auto changes_it = [&](InstId writer) {
+    return function_[writer].block && aliases_.may_write(function_[writer], location);
+  };
   return std::ranges::none_of(writers_, changes_it) && is_safe_to_load(id, location);
 }
 
@@ -88,17 +98,22 @@ bool Hoister::can_hoist(InstId id) const {
 void Hoister::regroup(InstId id) {
   const bool is_offset = function_.is_offset(id);
   if (!is_offset && (!function_.is(id, Opcode::Add) || function_[id].type != ir::kI64)) return;
-  const auto is_same_kind = [&](Value value) { return is_offset ? function_.is_offset(value) : function_.is(value, Opcode::Add); };
+  const auto is_same_kind = [&](Value value) {
+    return is_offset ? function_.is_offset(value) : function_.is(value, Opcode::Add);
+  };
   Value inner = function_.operand(id, 0);
   Value fixed = function_.operand(id, 1);
   if (!is_offset && is_invariant(inner)) std::swap(inner, fixed);
-  if (!fixed.is_local() || !is_invariant(fixed) || !is_same_kind(inner) || is_invariant(inner) || !function_.has_one_use(inner)) return;
+  if (!fixed.is_local() || !is_invariant(fixed) || !is_same_kind(inner) || is_invariant(inner) ||
+      !function_.has_one_use(inner))
+    return;
   Value also_fixed = function_.operand(inner, 0);
   Value variable = function_.operand(inner, 1);
   if (!is_offset && !is_invariant(also_fixed)) std::swap(also_fixed, variable);
   if (!is_invariant(also_fixed)) return;
   function_[id].flags = 0;
-  const Value sum = function_.insert(function_.terminator(loop_.preheader), Inst(function_[id]), {also_fixed, fixed});
+  const Value sum = function_.insert(function_.terminator(loop_.preheader), Inst(function_[id]),
+                                     {also_fixed, fixed});
   std::ranges::copy(std::array{sum, variable}, function_.body->operands(id).begin());
 }
 
@@ -130,9 +145,12 @@ void Hoister::keep_in_register(InstId store) {
     const Inst& inst = body[id];
     if (!inst.block || !loops_->contains(loop_.id, inst.block)) continue;
     if (!aliases_.may_write(inst, location) && !aliases_.may_read(inst, location)) continue;
-    if ((inst.opcode != Opcode::Load && inst.opcode != Opcode::Store) || inst.flags != 0 || inst.extra() != model.extra()) return;
+    if ((inst.opcode != Opcode::Load && inst.opcode != Opcode::Store) || inst.flags != 0 ||
+        inst.extra() != model.extra())
+      return;
     const Location other = aliases_.accessed_by(inst);
-    const TypeId accessed = inst.opcode == Opcode::Load ? inst.type : function_.type_of(function_.operand(id, 0));
+    const TypeId accessed =
+        inst.opcode == Opcode::Load ? inst.type : function_.type_of(function_.operand(id, 0));
     if (other.base != location.base || other.offset != location.offset || accessed != type) return;
     is_safe |= inst.opcode == Opcode::Store && always_runs(id);
     members_.push_back(id);
@@ -142,11 +160,12 @@ void Hoister::keep_in_register(InstId store) {
   Inst load{.opcode = Opcode::Load, .detail = model.detail, .type = type};
   load.set_extra(model.extra());
   ssa_.start_variable(type);
-  ssa_.define(loop_.preheader, function_.insert(function_.terminator(loop_.preheader), load, {address}));
+  ssa_.define(loop_.preheader,
+              function_.insert(function_.terminator(loop_.preheader), load, {address}));
   ssa_.replace_accesses(members_);
   for (const BlockId exit : exits_) {
     const Value last = ssa_.at_entry(exit);
-    function_.insert(function_.first_after_phis(exit), model, {last, address});
+    function_.insert(function_.top_of(exit), model, {last, address});
   }
 }
 
@@ -157,12 +176,16 @@ void Hoister::dedicate_exits() {
   const size_t block_limit = function_.body->block_limit();
   for (const BlockId block : cfg.order()) {
     const LoopId loop = loops.loop_of(block);
-    if (!loop || loops[loop].size > kLargeLoop || function_[function_.terminator(block)].opcode != Opcode::CondBr) continue;
+    if (!loop || loops[loop].size > kLargeLoop ||
+        function_[function_.terminator(block)].opcode != Opcode::CondBr)
+      continue;
     for (const BlockId next : cfg.successors(block)) {
       const size_t ways_in = cfg.predecessors(next).size();
       if (loops.contains(loop, next) || ways_in == 1 || ways_in > kMostAccesses) continue;
       const BlockId edge = function_.add_block(next);
-      function_.for_each_phi(next, [&](InstId phi) { function_.add_incoming(phi, function_.incoming(phi, block), edge); });
+      function_.for_each_phi(next, [&](InstId phi) {
+        function_.add_incoming(phi, function_.incoming(phi, block), edge);
+      });
       function_.retarget(block, next, edge);
     }
   }
@@ -184,11 +207,15 @@ void Hoister::run() {
     hoist();
 
     const auto is_dedicated = [&](BlockId exit) { return cfg_->predecessors(exit).size() == 1; };
-    if (!knows_memory_ || accesses_.size() > kMostAccesses || exits_.size() > kMostExits || !std::ranges::all_of(exits_, is_dedicated)) continue;
+    if (!knows_memory_ || accesses_.size() > kMostAccesses || exits_.size() > kMostExits ||
+        !std::ranges::all_of(exits_, is_dedicated))
+      continue;
     size_t kept = 0;
     for (const InstId writer : writers_) {
       const Inst& inst = function_[writer];
-      if (inst.opcode != Opcode::Store || inst.flags != 0 || !is_invariant(function_.operand(writer, 1)) || kept == kMostKept) continue;
+      if (inst.opcode != Opcode::Store || inst.flags != 0 ||
+          !is_invariant(function_.operand(writer, 1)) || kept == kMostKept)
+        continue;
       keep_in_register(writer);
       kept += function_[writer].block ? 0 : 1;
     }

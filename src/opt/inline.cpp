@@ -53,6 +53,7 @@ void Inliner::inline_call(InstId call, ir::GlobalId callee) {
     body.insert_block(blocks_[block], after);
     for (const InstId id : source.insts(block)) {
       const InstId copy = body.create(source[id], source.operands(id));
+      function_.copy_place(source, id, copy);
       values_[id] = copy;
       copies_.push_back(copy);
       if (source[id].opcode == Opcode::Alloca) {
@@ -86,9 +87,30 @@ void Inliner::inline_call(InstId call, ir::GlobalId callee) {
   }
 }
 
+void Inliner::drop_needless_unwinding() {
+  ir::Body& body = *function_.body;
+  bool has_changed = false;
+  for (const BlockId block : body.blocks()) {
+    const InstId id = function_.terminator(block);
+    if (body[id].opcode != Opcode::Invoke || function_.may_unwind(body[id])) continue;
+    const size_t count = body.operands(id).size() - 2;
+    const Value normal = body.operands(id)[count];
+    body.truncate_operands(id, count);
+    body[id].opcode = Opcode::Call;
+    body[id].set_extra(function_.facts.plain_site(body[id].call_site()).index);
+    body.append(block, body.create({.opcode = Opcode::Br, .words = {normal}}));
+    has_changed = true;
+  }
+  if (has_changed) function_.tidy_flow();
+}
+
 const Summary* Inliner::inlinable_summary(const Inst& call) const {
   const ir::GlobalId callee = function_.callee(call);
   const Summary* summary = callee ? function_.facts.summary(callee, function_.id) : nullptr;
+  // The callee's landing pads need their own routine.
+  if (summary != nullptr && summary->has_landing_pads &&
+      function_.module[callee].personality != function_.module[function_.id].personality)
+    return nullptr;
   return summary != nullptr && summary->can_inline && is_compatible(call, callee) ? summary
                                                                                   : nullptr;
 }

@@ -10,6 +10,9 @@ class Inliner {
  public:
   explicit Inliner(Function& function) : function_(function), callee_(function.facts) {}
 
+  /// Turns an invoke of what cannot unwind into a call.
+  void drop_needless_unwinding();
+
   /// It calls some function that could be inlined.
   bool has_candidates() const;
   /// True if it inlined anything.

@@ -29,7 +29,8 @@ Summary Inliner::summarise() {
   const ir::Global& global = function_.module[function_.id];
   Summary summary{.effects = Effects::none(),
                   .can_inline = !function_.facts[function_.id].has_block_addresses,
-                  .never_returns = true};
+                  .never_returns = true,
+                  .may_unwind = false};
   const Aliases aliases(function_);
   const auto note = [&](Value address, bool reads, bool writes) {
     const Value object = aliases.locate(address).object;
@@ -50,6 +51,9 @@ Summary Inliner::summarise() {
       summary.size += function_.cost(inst);
       if (inst.opcode == Opcode::Ret || inst.opcode == Opcode::RetVoid)
         summary.never_returns = false;
+      summary.may_unwind = summary.may_unwind || function_.may_unwind(inst);
+      summary.has_landing_pads |=
+          inst.opcode == Opcode::LandingPad || inst.opcode == Opcode::Resume;
       if (inst.opcode == Opcode::Alloca) {
         const std::optional<int64_t> count = function_.number(inst.words[0]);
         const uint64_t size = function_.layout.size(inst.element_type());

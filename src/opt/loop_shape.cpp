@@ -7,14 +7,19 @@ namespace {
 
 // Sends the edges from `sources`, which are sorted, through one new block.
 void funnel(Function& function, std::span<const BlockId> sources, BlockId header) {
-  const auto cannot_be_moved = [&](BlockId from) { return function[function.terminator(from)].opcode == Opcode::IndirectBr; };
-  if (std::ranges::any_of(sources, cannot_be_moved)) return;
+  const auto cannot_be_moved = [&](BlockId from) {
+    return function[function.terminator(from)].opcode == Opcode::IndirectBr;
+  };
+  if (std::ranges::any_of(sources, cannot_be_moved) ||
+      function.top_of(header) != function.first_after_phis(header))
+    return;
   const BlockId block = function.add_block(header);
   function.for_each_phi(header, [&](InstId phi) {
     const InstId merged = function.insert_phi(block, function[phi].type);
     for (size_t at = 0; at < function.body->operands(phi).size(); at += 2) {
       const BlockId from = function.body->operands(phi)[at + 1].block();
-      if (std::ranges::binary_search(sources, from)) function.add_incoming(merged, function.operand(phi, at), from);
+      if (std::ranges::binary_search(sources, from))
+        function.add_incoming(merged, function.operand(phi, at), from);
     }
     const std::span<const Value> entries = function.body->operands(merged);
     bool is_uniform = true;
@@ -42,8 +47,10 @@ void shape_loops(Function& function) {
       std::vector<BlockId>& list = loops.contains(loop, from) ? latches : entries;
       if (list.empty() || list.back() != from) list.push_back(from);
     }
-    if (entries.size() > 1 || function[function.terminator(entries[0])].opcode != Opcode::Br) funnel(function, entries, header);
-    if (latches.size() > 1 || cfg.predecessors(header).size() > entries.size() + 1) funnel(function, latches, header);
+    if (entries.size() > 1 || function[function.terminator(entries[0])].opcode != Opcode::Br)
+      funnel(function, entries, header);
+    if (latches.size() > 1 || cfg.predecessors(header).size() > entries.size() + 1)
+      funnel(function, latches, header);
   }
   if (function.body->block_limit() != block_limit) function.tidy_flow();
 }
@@ -57,7 +64,8 @@ std::optional<LoopShape> shape_of(const ir::Cfg& cfg, const Loops& loops, LoopId
   return LoopShape{loop, header, predecessors[1 - back], predecessors[back]};
 }
 
-std::optional<Counter> as_counter(const Function& function, const Loops& loops, const LoopShape& loop, InstId phi) {
+std::optional<Counter> as_counter(const Function& function, const Loops& loops,
+                                  const LoopShape& loop, InstId phi) {
   const Value next = function.incoming(phi, loop.latch);
   if (!function.is(next, Opcode::Add) && !function.is_offset(next)) return std::nullopt;
   for (const size_t index : {0, 1}) {

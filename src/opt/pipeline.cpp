@@ -38,6 +38,8 @@ class Optimiser {
   Summary optimise(ir::GlobalId id) {
     function_.open(id);
     remove_dead_code();
+    if (function_.module[id].personality)
+      pass("inline", [&] { inliner_.drop_needless_unwinding(); });
     if (pass("inline", [&] { return inliner_.has_candidates(); })) {
       simplify(Loads::Keep);  // Finds constant arguments, and calls that never run.
       if (pass("inline", [&] { return inliner_.run(); })) {
@@ -178,7 +180,10 @@ void optimise(ir::Module& module, const target::DataLayout& data_layout, const S
   ir::TypeLayout layout(module.types, data_layout);
   Facts facts = timed(settings.timings, "globals", [&] { return Facts(module, layout); });
   layout.update();
-  for (const ir::GlobalId id : facts.functions()) drop_debug_attachment(module, module[id]);
+  facts.keeps_places = settings.keeps_places;
+  for (const ir::GlobalId id : facts.functions()) {
+    if (!settings.keeps_places) drop_debug_attachment(module, module[id]);
+  }
 
   // Where the order is free, the largest go first, so that the threads finish together.
   const auto largest_first = [&] {

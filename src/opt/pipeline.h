@@ -9,6 +9,7 @@ namespace dropforge::opt {
 struct Settings {
   unsigned threads = 1;
   Timings* timings = nullptr;
+  bool keeps_places = false;  ///< For a line table. Inlining leaves their scopes as they were.
 };
 
 /// The module is verified, little-endian and has 64-bit pointers. The result is the same on any

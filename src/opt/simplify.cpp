@@ -45,6 +45,7 @@ Value Simplifier::number(const Inst& inst, std::span<const Value> operands, Inst
   if (!existing) {
     existing = body.create(inst, operands);
     body.insert_before(cursor_, existing);
+    function_.copy_place(body, cursor_, existing);
   }
   uint32_t older = kNone;
   if (newest_[id].inst) {
@@ -211,6 +212,8 @@ Value Simplifier::simplify_phi(InstId phi) {
   if (!common) return module_.undef(function_[phi].type);
   const BlockId home = function_.block_of(common);
   if (!home) return common;
+  // An invoke's result does not exist on its way to the landing pad.
+  if (has_undefined && is(common, Opcode::Invoke)) return {};
   // Without an undefined input, only edges that are about to go keep it from dominating.
   const bool dominates = home != block_ && dominators_->dominates(home, block_);
   return dominates || (!has_undefined && cfg_->position(home) < cfg_->position(block_)) ? common

@@ -1,5 +1,5 @@
-// Jump threading. Where a block's branch is decided by the way in, that way gets its own copy of the
-// block, which jumps straight on.
+// Jump threading. Where a block's branch is decided by the way in, that way gets its own copy of
+// the block, which jumps straight on.
 #include <algorithm>
 
 #include "opt/flow_cleanup.h"
@@ -27,12 +27,17 @@ Value FlowCleanup::value_on_edge(Value value, BlockId block, BlockId from, int d
       operands[index] = value_on_edge(function_.operand(value, index), block, from, depth + 1);
       if (!operands[index]) return {};
     }
-    const bool compares_nulls = inst.opcode == Opcode::ICmp && inst.type == ir::kI1 && operands[0] == operands[1] && function_.module.is_zero(operands[0]);
-    return compares_nulls ? function_.module.integer(ir::kI1, compare_integers(inst.predicate(), 0, 0) ? 1 : 0) : fold(function_, inst, operands);
+    const bool compares_nulls = inst.opcode == Opcode::ICmp && inst.type == ir::kI1 &&
+                                operands[0] == operands[1] && function_.module.is_zero(operands[0]);
+    return compares_nulls
+               ? function_.module.integer(ir::kI1, compare_integers(inst.predicate(), 0, 0) ? 1 : 0)
+               : fold(function_, inst, operands);
   }
   if (!value.is_local()) return value;
   const InstId last = function_.terminator(from);
-  if (function_[last].opcode != Opcode::CondBr || function_.operand(last, 0) != value || function_[last].words[1] == function_[last].words[2]) return {};
+  if (function_[last].opcode != Opcode::CondBr || function_.operand(last, 0) != value ||
+      function_[last].words[1] == function_[last].words[2])
+    return {};
   return function_.module.integer(ir::kI1, function_[last].words[1] == block ? 1 : 0);
 }
 
@@ -45,25 +50,35 @@ BlockId FlowCleanup::destination_on_edge(BlockId block, BlockId from) {
 bool FlowCleanup::thread_block(BlockId block) {
   ir::Body& body = *function_.body;
   const std::span<const BlockId> predecessors = cfg_->predecessors(block);
-  if (predecessors.size() < 2 || predecessors.size() + cfg_->successors(block).size() > kMostEdges) return false;
+  if (predecessors.size() < 2 || predecessors.size() + cfg_->successors(block).size() > kMostEdges)
+    return false;
   uint32_t cost = 0;
   uint32_t count = 0;
   for (const InstId id : body.insts(block)) {
     if (id == function_.terminator(block)) break;
+    if (body[id].opcode == Opcode::LandingPad) return false;
     cost += function_.cost(body[id]);
-    if (cost > kMostCopied || ++count > kMostCopied + kMostPhis || !function_.can_duplicate(body[id])) return false;
+    if (cost > kMostCopied || ++count > kMostCopied + kMostPhis ||
+        !function_.can_duplicate(body[id]))
+      return false;
   }
 
   threads_.clear();
   for (const BlockId from : predecessors) {
     // A copy of a loop's header would make a second way into the loop.
     if (cfg_->position(from) >= cfg_->position(block)) return false;
-    if (body[function_.terminator(from)].opcode == Opcode::IndirectBr || (!threads_.empty() && threads_.back().second == from)) continue;
+    if (body[function_.terminator(from)].opcode == Opcode::IndirectBr ||
+        (!threads_.empty() && threads_.back().second == from))
+      continue;
     if (std::ranges::count(body.operands(function_.terminator(from)), Value(block)) == 0) continue;
-    if (const BlockId destination = destination_on_edge(block, from)) threads_.emplace_back(destination, from);
+    if (const BlockId destination = destination_on_edge(block, from))
+      threads_.emplace_back(destination, from);
   }
   if (threads_.empty()) return false;
-  if (std::ranges::any_of(cfg_->successors(block), [&](BlockId to) { return cfg_->predecessors(to).size() > 4 * kMostEdges; })) return false;
+  if (std::ranges::any_of(cfg_->successors(block), [&](BlockId to) {
+        return cfg_->predecessors(to).size() > 4 * kMostEdges;
+      }))
+    return false;
 
   std::ranges::sort(threads_);
   for (size_t at = 0; at < threads_.size(); ++at) {
@@ -72,7 +87,9 @@ bool FlowCleanup::thread_block(BlockId block) {
       cloner_.clone({&block, 1});
       function_.set_jump(cloner_.copy_of(block), destination);
     }
-    function_.for_each_phi(block, [&, from = from](InstId phi) { function_.add_incoming(cloner_.copy_of(phi).inst(), function_.incoming(phi, from), from); });
+    function_.for_each_phi(block, [&, from = from](InstId phi) {
+      function_.add_incoming(cloner_.copy_of(phi).inst(), function_.incoming(phi, from), from);
+    });
     function_.retarget(from, block, cloner_.copy_of(block));
   }
   return true;

@@ -48,6 +48,8 @@ void Assembler::start(const mir::Function& function, VectorForms forms,
   gaps_.clear();
   references_.clear();
   unwind_marks_.clear();
+  place_marks_.clear();
+  output.places.clear();
   constants_.clear();
   constant_index_.clear();
   tables_.clear();
@@ -125,6 +127,12 @@ void Assembler::unwind(object::UnwindStep step) {
   if (is_listing_) return object::append_directive(output_->listing, step);
   output_->unwind_steps.push_back(step);
   unwind_marks_.push_back(here());
+}
+
+void Assembler::mark_place(ir::MetadataId place) {
+  if (is_listing_) return append(output_->listing, codegen::kPlaceMark, place.index, "\n");
+  output_->places.push_back({0, place});
+  place_marks_.push_back(here());
 }
 
 Label Assembler::constant(uint64_t low, uint64_t high, uint32_t size) {
@@ -229,6 +237,12 @@ void Assembler::resolve_references() {
       output_->relocations.push_back({field, object::SymbolId(reference.target.index()),
                                       reference.relocation, reference.addend});
     }
+  }
+  for (size_t index = 0; index < place_marks_.size(); ++index)
+    output_->places[index].offset = final_offset(place_marks_[index]);
+  if (function_->handlers.personality) {
+    for (const Label block : function_->layout)
+      output_->block_offsets.set(block, final_offset(labels_[block]));
   }
   for (size_t index = 0; index < unwind_marks_.size(); ++index) {
     output_->unwind_steps[index].code_offset = final_offset(unwind_marks_[index]);

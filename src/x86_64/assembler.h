@@ -44,6 +44,9 @@ class Assembler {
   void call_for_thread_local(mir::SymbolId variable, mir::SymbolId resolver);
 
   void unwind(object::UnwindStep step);
+  void mark_place(ir::MetadataId place);
+  /// Only in a listing.
+  void put_text(std::string_view text) { output_->listing += text; }
 
   /// Memory that holds the number, in `size` aligned bytes.
   Label constant(uint64_t low, uint64_t high, uint32_t size);
@@ -118,6 +121,7 @@ class Assembler {
   std::vector<uint32_t> growth_;  ///< The total size of the gaps before each, and of all.
   std::vector<Reference> references_;
   std::vector<Mark> unwind_marks_;
+  std::vector<Mark> place_marks_;
   std::vector<PooledConstant> constants_;
   HashIndex<Id<PooledConstant>> constant_index_;
   std::vector<Table> tables_;

@@ -6,6 +6,7 @@
 #include "support/error.h"
 #include "x86_64/convention.h"
 #include "x86_64/emitter.h"
+#include "x86_64/inline_assembly.h"
 #include "x86_64/selector.h"
 
 namespace dropforge::x86_64 {
@@ -28,7 +29,8 @@ constexpr int32_t kVaListSize = 24;
 
 class Backend final : public codegen::Target {
  public:
-  explicit Backend(const codegen::Context& context) : convention_(x87_), emitter_(context) {
+  explicit Backend(const codegen::Context& context)
+      : context_(context), convention_(x87_), emitter_(context) {
     register_classes = kIntegers | kInMemory;
     widest_move = kF128;
     target_descriptors = x86_64::target_descriptors();
@@ -36,6 +38,7 @@ class Backend final : public codegen::Target {
     condition_names = kConditionNames;
     reach_names = kReachNames;
     vector_registers = kVectorRegisters;
+    exception_registers = {kRax, kRdx};
     reserved_registers = kCalleeSaved | register_bit(kRsp);
     data_relocations = {R_X86_64_64, R_X86_64_32, R_X86_64_PC64, R_X86_64_PC32};
   }
@@ -54,6 +57,14 @@ class Backend final : public codegen::Target {
   void select(Function& function) override {
     selector_.select_function(function, constraints, features_);
     Frame::plan(function);
+    if (function.assembly_texts.empty()) return;
+    for (const ListEntry& entry : function.lists) {
+      if (entry.fixed != kNoRegister &&
+          (Frame::reserved_registers(function) & register_bit(entry.fixed)) != 0) {
+        unsupported(concat("inline assembly that uses ", kRegisterNames[entry.fixed],
+                           ", which this frame needs"));
+      }
+    }
   }
 
   codegen::RegisterFile registers_for(const Function& function) const override {
@@ -78,12 +89,26 @@ class Backend final : public codegen::Target {
     return convention_.returns_in_registers(results);
   }
 
+  bool lower_intrinsic(Builder& builder, std::string_view name) override {
+    constexpr std::pair<std::string_view, Opcode> kRows[] = {{"llvm.x86.sse2.pause", PAUSE},
+                                                             {"llvm.x86.sse2.lfence", LFENCE},
+                                                             {"llvm.x86.sse2.mfence", MFENCE},
+                                                             {"llvm.x86.sse.sfence", SFENCE}};
+    const auto* row = std::ranges::find(kRows, name, &std::pair<std::string_view, Opcode>::first);
+    if (row != std::end(kRows)) builder.append({row->second});
+    return row != std::end(kRows);
+  }
+  void lower_assembly(Builder& builder, Assembly& assembly) override {
+    lower_inline_assembly(context_, builder, assembly);
+  }
+
   std::optional<Results> lower(Builder& builder, const Operation& operation) override;
   std::string_view find_fault(const Function& function, const Inst& inst) const override;
 
  private:
   void fill_legality();
 
+  const codegen::Context& context_;
   target::Features features_;
   VectorForms forms_ = VectorForms::Sse;
   X87 x87_;

@@ -38,7 +38,7 @@ bool Emitter::are_flags_live_after(const Inst& inst) const {
   constexpr int kFarthest = 32;
   for (const Inst* next = &inst + 1; next != block_end_; ++next) {
     if (next - &inst > kFarthest) return true;
-    if (next->opcode == mir::CALL) return false;
+    if (next->opcode == mir::CALL || next->opcode == mir::INLINEASM) return false;
     if (next->opcode < mir::kFirstTargetOpcode) continue;
     const Encoding& row = encoding_of(next->opcode);
     if (row.has(kReadsFlags | kSetsFlags)) return row.has(kReadsFlags);
@@ -152,6 +152,14 @@ void Emitter::expand(const Inst& inst) {
       return assembler_.call_for_thread_local(first.symbol(), inst.operands[2].symbol());
     case GROW_STACK: return frame_.emit_growth(inst.result());
     case SET_STACK: return assembler_.put(make(MOV, kQword, reg(kRsp), {}, first));
+    case mir::INVOKE:
+      transfer(Assembler::Transfer::Call, first);
+      if (inst.operands[2].block() != next_block_) assembler_.jump(inst.operands[2].block());
+      return;
+    case mir::INLINEASM:
+      return assembler_.put_text(function_->assembly_texts[first.immediate_value()]);
+    case mir::SOURCE_PLACE: return assembler_.mark_place(ir::MetadataId(inst.immediate));
+    case mir::RECEIVE:
     case mir::ARGUMENTS:
     case mir::MEMBARRIER: return;
     default: internal_error(concat(mir::describe(inst.opcode).name.view(), " was never selected"));

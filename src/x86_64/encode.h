@@ -19,6 +19,9 @@ struct Encoded {
 /// Where there is a choice of encodings, this makes the GNU assembler's.
 Encoded encode(const mir::Inst& inst, VectorForms forms, uint8_t* out);
 
+/// With its `%`. `size` is log2 of the bytes meant, for a general register.
+void append_register(std::string& out, mir::Physical reg, unsigned size);
+
 /// One line. `place` is the text for a rip-relative base: "table" or "errno@GOTTPOFF".
 void append_instruction(std::string& out, const mir::Inst& inst, VectorForms forms,
                         std::string_view place);

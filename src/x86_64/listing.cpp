@@ -8,7 +8,7 @@
 namespace dropforge::x86_64 {
 
 std::string Assembler::text_of(mir::Value place) const {
-  if (place.is_block()) return concat(".Lb", function_->symbol.index, "_", place.index());
+  if (place.is_block()) return codegen::block_label(function_->symbol, place.block());
   if (place.index() >= context_.symbols.size())
     return std::string(function_->symbol_info(place.symbol()).name);
   std::string text;

@@ -4,20 +4,6 @@
 namespace dropforge::x86_64 {
 namespace {
 
-void append_register(std::string& out, mir::Physical reg, unsigned size) {
-  const std::string_view name = kRegisterNames[reg];
-  out += '%';
-  if (reg >= kXmm0 || size == 3) {
-    out += name;
-  } else if (reg >= kR8) {
-    append(out, name, "bwd"[size]);
-  } else if (size == 0) {
-    append(out, name.substr(1, reg < kRsp ? 1 : 2), 'l');
-  } else {
-    append(out, size == 2 ? "e" : "", name.substr(1));
-  }
-}
-
 unsigned size_of_letter(char letter, unsigned operation_size) {
   const size_t fixed = std::string_view("bwdq").find(letter);
   return fixed == std::string_view::npos ? operation_size : static_cast<unsigned>(fixed);
@@ -46,6 +32,20 @@ void append_memory(std::string& out, const mir::Inst& inst, std::string_view pla
 }
 
 }  // namespace
+
+void append_register(std::string& out, mir::Physical reg, unsigned size) {
+  const std::string_view name = kRegisterNames[reg];
+  out += '%';
+  if (reg >= kXmm0 || size == 3) {
+    out += name;
+  } else if (reg >= kR8) {
+    append(out, name, "bwd"[size]);
+  } else if (size == 0) {
+    append(out, name.substr(1, reg < kRsp ? 1 : 2), 'l');
+  } else {
+    append(out, size == 2 ? "e" : "", name.substr(1));
+  }
+}
 
 void append_instruction(std::string& out, const mir::Inst& inst, VectorForms forms,
                         std::string_view place) {

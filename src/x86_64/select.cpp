@@ -225,6 +225,7 @@ inline void Selector::select(const Inst& inst) {
     case G_LOAD: return select_load(inst);
     case G_STORE: return select_store(inst);
     case CALL:
+    case INVOKE:
     case TAIL_CALL:
     case RETURN: return select_call(inst);
     case G_BRCOND: {

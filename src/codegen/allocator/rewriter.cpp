@@ -114,8 +114,9 @@ bool Rewriter::has_one_predecessor(BlockId block) const {
 void Rewriter::rewrite_block(BlockId block) {
   const auto emit_edge = [&](BlockId from, BlockId to) {
     gather_edge_moves(from, to);
+    // The block may open with RECEIVE, whose registers are in use already.
     const Position entry = liveness_->range_of(to).from;
-    flush_moves({entry, entry + kPositionsPerIndex});
+    flush_moves({entry, entry + kPositionsPerIndex + kResultPoint});
   };
   const auto ends_in_jump = [&](BlockId each) {
     return function_->insts(each).back().opcode == mir::G_BR;
@@ -134,7 +135,7 @@ void Rewriter::rewrite_block(BlockId block) {
         if (step.index != index || step.is_late != is_late) break;
         moves_.add(step.to, step.from, type_of(step.web));
       }
-      flush_moves({gap_of(index) - 1, gap_of(index) + 1});
+      flush_moves({gap_of(index) - 1, gap_of(index) + kResultPoint});
     }
     if (inst.opcode == mir::G_BR) emit_edge(block, inst.operands[1].block());
     rewrite_inst(inst, index);
