@@ -112,9 +112,13 @@ def ir_size(bench: Bench) -> None:
     columns = ("Bytes", "Instructions", "Bytes an instruction")
     table = Table("Size of the IR", "The whole module, after parsing.", columns)
     tool = COMMAND.parent / "bench" / "ir_size"
+    all_sizes = all_instructions = 0
     for program in bench.programs:
         size, instructions = map(int, output_of(tool, program.ir()).split())
         table.add(program.name, size, instructions, Target(most=48))
+        all_sizes += size
+        all_instructions += instructions
+    table.add("**all together**", all_sizes, all_instructions, Target(most=48))
 
 
 def start_up(bench: Bench) -> None:
