@@ -39,7 +39,7 @@ constexpr auto kGenericOpcode = [] {
       {Opcode::FPToSI, mir::G_FPTOSI},
       {Opcode::UIToFP, mir::G_UITOFP},
       {Opcode::SIToFP, mir::G_SITOFP},
-      {Opcode::VAArg, mir::G_VAARG},
+
       {Opcode::ExtractElement, mir::G_EXTRACT_VECTOR_ELT},
   };
   for (const auto& [from, to] : kPairs) table[static_cast<size_t>(from)] = to;
@@ -167,6 +167,7 @@ void Translator::mark_place(ir::InstId id, ir::MetadataId& current) {
 void Translator::translate_block(ir::BlockId block) {
   block_ = block;
   block_has_ended_ = false;
+  slot_contents_.forget_all();
   const ir::Body& body = *body_;
   const bool marks_places = context_.settings.writes_lines;
   ir::MetadataId place;
@@ -179,14 +180,26 @@ void Translator::translate_block(ir::BlockId block) {
     switch (inst.opcode) {
       case Opcode::Load:
         if (inst.flags == 0 && inst.type.index <= ir::kPtr.index) [[likely]] {
-          values_[id] = builder_.load(context_.machine_type(inst.type), operand(0));
+          const mir::Type type = context_.machine_type(inst.type);
+          const mir::Value address = operand(0);
+          mir::Value content =
+              address.is_slot() ? slot_contents_.find(address.slot(), type) : mir::Value();
+          if (!content) content = builder_.load(type, address);
+          if (address.is_slot()) slot_contents_.remember(address.slot(), type, content);
+          values_[id] = content;
           continue;
         }
         break;
       case Opcode::Store:
         if (inst.flags == 0) [[likely]] {
           if (const mir::Value stored = operand(0); !stored.is_parts()) [[likely]] {
-            builder_.store(stored, operand(1));
+            const mir::Value address = operand(1);
+            builder_.store(stored, address);
+            if (address.is_slot()) {
+              slot_contents_.remember(address.slot(), builder_.type_of(stored), stored);
+            } else {
+              slot_contents_.forget_all();
+            }
             continue;
           }
         }
@@ -233,6 +246,7 @@ void Translator::translate_block(ir::BlockId block) {
           continue;
         }
     }
+    if (has_trait(inst.opcode, ir::kEffects | ir::kMayTrap)) slot_contents_.forget_all();
     values_[id] = translate_rare(inst);
   }
 }
@@ -258,6 +272,8 @@ mir::Value Translator::translate_rare(const ir::Inst& inst) {
     case Opcode::AtomicRMW: return translate_atomic(inst);
     case Opcode::Phi:
       return make_leaves(inst.type, [&](mir::Type type, int32_t) { return builder_.phi(type); });
+    case Opcode::VAArg:
+      return builder_.convert(mir::G_VAARG, context_.machine_type(inst.type), value(operands[0]));
     case Opcode::Freeze: return value(operands[0]);
     case Opcode::Select:
     case Opcode::InsertElement: {

@@ -192,8 +192,10 @@ mir::Value Translator::translate_call(const ir::Inst& inst) {
   const ir::Global* callee = operands[0].is_global() ? &module_[operands[0].global()] : nullptr;
   if (callee != nullptr && callee->intrinsic != ir::Intrinsic::None) {
     if (info(callee->intrinsic).effect == ir::IntrinsicEffect::Marker) return {};
+    if (info(callee->intrinsic).effect != ir::IntrinsicEffect::Pure) slot_contents_.forget_all();
     return translate_intrinsic(inst, operands[0].global());
   }
+  slot_contents_.forget_all();
   const ir::CallSite& site = module_[inst.call_site()];
   if (site.bundles) {
     unsupported(concat("the operand bundle \"",

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "codegen/context.h"
+#include "codegen/slot_contents.h"
 #include "ir/cfg.h"
 #include "mir/builder.h"
 
@@ -163,6 +164,7 @@ class Translator {
   SideTable<ir::InstId, mir::Value> values_;
   SideTable<ir::BlockId, uint32_t> first_edge_;
   SideTable<ir::BlockId, ir::Value> incoming_;
+  SlotContents slot_contents_;
   std::vector<ir::BlockId> phi_blocks_;
   std::vector<Edge> edges_;
   /// Constants that feed phis are translated in the entry block, because some need code.
