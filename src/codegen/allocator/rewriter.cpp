@@ -93,11 +93,12 @@ void Rewriter::gather_edge_moves(BlockId from, BlockId to) {
   const auto inputs = std::ranges::equal_range(phi_inputs_[from.index], to, {}, &EdgeInput::to);
   for (const EdgeInput& input : inputs) {
     webs_[input.web].has_phi_in = to;
-    if (!input.value) continue;
     if (input.value.is_virtual() && liveness_->web_of(input.value) == input.web) {
       carry(input.web);
     } else {
-      define(Value::reg(input.web + mir::kPhysicalLimit), location(input.value, exit), entry);
+      // Any bits will do for an undefined input, but `freeze` needs the slot to hold the same.
+      define(Value::reg(input.web + mir::kPhysicalLimit),
+             input.value ? location(input.value, exit) : location(input.web, entry), entry);
     }
   }
   for (const uint32_t web : moving_at_entry_[to.index]) {
