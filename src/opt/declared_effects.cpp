@@ -38,7 +38,8 @@ Effects parse_memory(std::string_view text) {
   const auto allows = [&](std::optional<std::string_view> access, std::string_view verb) {
     return access.value_or(by_default).find(verb) != std::string_view::npos;
   };
-  // Hidden state that it reads may change at any other call.
+  // Hidden state that it reads may change at any other call. Writing that state counts as writing
+  // errno, the least write that a reading call cannot pass.
   const bool reads_any =
       allows({}, "read") || allows(error_number, "read") || allows(hidden, "read");
   const bool writes_any = allows({}, "write");
@@ -46,7 +47,7 @@ Effects parse_memory(std::string_view text) {
           writes_any,
           reads_any || allows(arguments, "read"),
           writes_any || allows(arguments, "write"),
-          writes_any || allows(error_number, "write"),
+          writes_any || allows(error_number, "write") || allows(hidden, "write"),
           writes_any || allows(hidden, "write")};
 }
 
