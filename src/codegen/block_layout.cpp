@@ -108,14 +108,20 @@ void BlockLayout::place_all() {
   std::vector<OpenLoop> open{{{}, flow_->loops.order(), 0}};
   std::vector<BlockId>& layout = function_->layout;
   layout.clear();
+  bool has_new_end = false;  // Placing a cold block gives the last one no new successor to take.
   while (!open.empty()) {
     OpenLoop& current = open.back();
-    BlockId next = layout.empty() ? BlockId() : best_successor(layout.back(), current.loop);
-    while (!current.rest.empty() && is_placed_[current.rest.front()] != 0)
-      current.rest = current.rest.subspan(1);
+    BlockId next = has_new_end ? best_successor(layout.back(), current.loop) : BlockId();
+    while (!current.rest.empty() && is_placed_[current.rest.front()] != 0) {
+      // An inner loop whose header is placed is finished.
+      const LoopId inner = flow_->loops.loop_of(current.rest.front());
+      const bool is_whole = inner != current.loop && flow_->loops.is_header(current.rest.front());
+      current.rest = current.rest.subspan(is_whole ? flow_->loops[inner].size : 1);
+    }
     if (!next && current.rest.empty()) {
       if (current.loop) rotate_loop(current.loop, current.start);
       open.pop_back();
+      has_new_end = true;
       continue;
     }
     if (!next) next = current.rest.front();
@@ -123,6 +129,7 @@ void BlockLayout::place_all() {
       open.push_back({loop, flow_->loops.nodes(loop), layout.size()});
     }
     place(next);
+    has_new_end = !is_cold(next);
   }
   layout.insert(layout.end(), cold_.begin(), cold_.end());
 }

@@ -44,6 +44,7 @@ struct Summary {
   Effects effects;
   uint32_t size = 0;
   uint32_t stack_bytes = 0;
+  uint32_t inlined_depth = 0;  ///< The most times that any of its code has been inlined.
   bool can_inline = false;
   bool never_returns = false;
   bool may_unwind = true;

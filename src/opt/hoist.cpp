@@ -216,7 +216,7 @@ void Hoister::run() {
       if (inst.opcode != Opcode::Store || inst.flags != 0 ||
           !is_invariant(function_.operand(writer, 1)) || kept == kMostKept)
         continue;
-      keep_in_register(writer);
+      if (ssa_.is_affordable()) keep_in_register(writer);
       kept += function_[writer].block ? 0 : 1;
     }
   }

@@ -37,6 +37,7 @@ class Inliner {
   uint64_t size_ = 0;
   uint64_t size_limit_ = 0;
   uint64_t stack_bytes_ = 0;
+  uint32_t inlined_depth_ = 0;
   std::vector<InstId> calls_;
   SideTable<InstId, Value> values_;
   SideTable<BlockId, BlockId> blocks_;

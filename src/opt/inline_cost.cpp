@@ -28,6 +28,7 @@ Summary Inliner::summarise() {
   const ir::Body& body = *function_.body;
   const ir::Global& global = function_.module[function_.id];
   Summary summary{.effects = Effects::none(),
+                  .inlined_depth = std::exchange(inlined_depth_, 0),
                   .can_inline = !function_.facts[function_.id].has_block_addresses,
                   .never_returns = true,
                   .may_unwind = false};
@@ -88,6 +89,10 @@ Summary Inliner::summarise() {
     for (const BlockId next : cfg.successors(block))
       summary.effects.has_others |= cfg.position(next) <= cfg.position(block);
   }
+  // Instructions that cost nothing to run still take time to compile.
+  constexpr size_t kMostRecordsPerUnit = 8;
+  summary.size =
+      std::max(summary.size, static_cast<uint32_t>(body.inst_limit() / kMostRecordsPerUnit));
   summary.effects.has_others |= summary.never_returns;
   // Copying a byval argument reads it; and another module's copy of the function may have been
   // optimised less.
@@ -178,10 +183,14 @@ bool Inliner::is_worthwhile(InstId call, ir::GlobalId callee, const Summary& sum
     return has_function_attribute(module, module[callee].attributes, kind);
   };
   const auto accept = [&] {
+    inlined_depth_ = std::max(inlined_depth_, summary.inlined_depth + 1);
     size_ += summary.size;
     stack_bytes_ += summary.stack_bytes;
     return true;
   };
+  // In a chain of calls, each level would optimise all those below it once more.
+  constexpr uint32_t kDeepest = 32;
+  if (summary.inlined_depth >= kDeepest && summary.size > kUsualLimit) return false;
   constexpr uint64_t kLargestForced = 200'000;
   if (callee_has(AttributeKind::AlwaysInline)) return size_ < kLargestForced && accept();
   const uint32_t saved = function_.cost(function_[call]);

@@ -102,8 +102,11 @@ class Optimiser {
   void transform() {
     bool has_changed = promote();
     if (has_changed) remove_dead_code();
-    has_changed |= restructure();
-    if (has_loops()) {
+    // Copying blocks needs SSA form to be repaired, which cannot stop halfway.
+    ssa_.prepare();
+    const bool can_copy = ssa_.is_affordable();
+    has_changed |= can_copy && restructure();
+    if (can_copy && has_loops()) {
       optimise_loops();
     } else if (has_changed) {
       simplify(Loads::Forward);

@@ -184,6 +184,7 @@ bool Promoter::run() {
       if (accesses.empty()) continue;
       const auto is_gone = [&](const Access& access) { return !function_[access.inst].block; };
       if (slots_[index].has_block_operations && std::ranges::any_of(accesses, is_gone)) continue;
+      if (!ssa_.is_affordable()) return has_changed;
       if (!cut(slots_[index], accesses)) continue;
       has_changed = true;
       if (slots_[index].has_block_operations) {

@@ -13,12 +13,16 @@ class SsaBuilder {
   explicit SsaBuilder(Function& function) : function_(function) {}
 
   /// Call once the flow graph is as it will stay, with every block reachable.
-  void prepare() { has_frontiers_ = false; }
+  void prepare();
+  /// False once more variables could take more than linear time, in phis or in finding their
+  /// places.
+  bool is_affordable();
 
   void start_variable(TypeId type);
   /// The variable's value at the end of the block. All definitions come before any reading.
   void define(BlockId block, Value value);
-  /// Takes the stores as definitions, and replaces the loads. Those of one block are together, and in order.
+  /// Takes the stores as definitions, and replaces the loads. Those of one block are together, and
+  /// in order.
   void replace_accesses(std::span<const InstId> accesses);
   Value at_entry(BlockId block);
   Value at_exit(BlockId block);
@@ -36,7 +40,7 @@ class SsaBuilder {
     InstId phi{};
   };
 
-  void find_frontiers();
+  bool find_frontiers(size_t most_pairs);
   void place_joins();
   Mark& mark(BlockId block);
   Value reaching(BlockId block);
@@ -44,6 +48,7 @@ class SsaBuilder {
   Value with_phis_filled(Value value);
 
   Function& function_;
+  int64_t budget_ = 0;
   bool has_frontiers_ = false;
   bool has_joins_ = false;
   TypeId type_;

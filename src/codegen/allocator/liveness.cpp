@@ -11,6 +11,7 @@ using mir::Value;
 namespace {
 
 constexpr int64_t kBudgetPerInstruction = 150, kLeastBudget = 200'000;
+constexpr Position kPositionsPerUnit = 32;
 
 uint32_t index_or_none(Value value) { return value.is_virtual() ? value.virtual_index() : kNoWeb; }
 
@@ -209,6 +210,8 @@ bool Liveness::analyse(const mir::Function& function, const Flow& flow,
   });
   for (uint32_t value = 0; value < value_count(); ++value) {
     add_ranges(value);
+    // Looking for a register reads the whole length of a range.
+    for (const Range range : ranges(value)) budget_ -= (range.to - range.from) / kPositionsPerUnit;
     if (budget_ < 0) return false;
   }
   coalesce();
