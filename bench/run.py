@@ -13,6 +13,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 import toolchain
 from measure import Command, Sample, Table, Target, least_cpu, race
 from programs import PROGRAMS, Program
+from shapes import SHAPES
 from toolchain import COMMAND, ToolError, output_of
 
 LLC = ("llc-22", "-filetype=obj", "-relocation-model=pic")
@@ -195,6 +196,27 @@ def threads(bench: Bench) -> None:
     table.add(largest.name, one, two, Target(least=1.5))
 
 
+def scaling(bench: Bench) -> None:
+    counts = {"small": 2_000, "large": 20_000}
+    for level in toolchain.LEVELS:
+        runs = {}
+        for name, shape in SHAPES.items():
+            for size, count in counts.items():
+                (bench.folder / f"{size}.ll").write_text("\n".join(shape(count)))
+            runs[name] = bench.race(
+                **{size: bench.ours(bench.folder / f"{size}.ll", level) for size in counts}
+            )
+        method = "Whole process, on the modules of bench/shapes.py."
+        table = Table(f"{level}: time at scale", method, ("20,000, ms", "2,000, ms", "Ratio"))
+        for name, cpu in zip(runs, map(least_cpu, runs.values()), strict=True):
+            table.add(name, cpu["large"], cpu["small"], Target(most=15))
+        method = "Peak resident memory in the same runs."
+        table = Table(f"{level}: memory at scale", method, ("20,000, MB", "2,000, MB", "Ratio"))
+        for name, samples in runs.items():
+            small, large = (min(run.peak_bytes for run in samples[size]) / 1e6 for size in counts)
+            table.add(name, large, small, Target(most=15))
+
+
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "compile": compile_time,
     "stages": stages,
@@ -205,6 +227,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "o2-compile": optimised_compile_time,
     "o2-against-o0": optimised_against_o0,
     "threads": threads,
+    "scaling": scaling,
 }
 
 
