@@ -43,12 +43,12 @@ class CheckerTest : public testing::Test {
     constraints_[kCall].traits = mir::kCall;
     constraints_[kReturn].fixed[1] = kR0.physical();
 
-    const auto add = [&] { return function.add_register(mir::kI64); };
+    const auto add = [&] { return function_.add_register(mir::kI64); };
     const Value kept = add(), first = add(), second = add(), one = add(), other = add();
     const Value sum = add(), seven = add(), difference = add();
     const auto phi = [&](Value result, Value start, Value next) {
       Inst inst = make(mir::G_PHI, result);
-      function.set_list(inst, {{{start, kEntry}, {next, kLoop}}});
+      function_.set_list(inst, {{{start, kEntry}, {next, kLoop}}});
       return inst;
     };
     original_ = {
@@ -57,29 +57,29 @@ class CheckerTest : public testing::Test {
          make(kBranch, {}, kLoop, kExit)},
         {make(kAdd, sum, kept, one), make(mir::COPY, seven, kSeven),
          make(kSubtract, difference, sum, seven), make(kReturn, {}, difference)}};
-    function.frame.written_registers = kRegisters.general;
+    function_.frame.written_registers = kRegisters.general;
   }
 
-  // The checker's complaint about `allocated`, or nothing.
+  // The checker's complaint about `allocated_`, or nothing.
   std::string verdict() {
     install(original_);
-    function.slots.clear();
-    AllocationChecker checker(function, constraints_.data(), kRegisters);
-    add_spill_slot(function, mir::kI64);
-    install(allocated);
+    function_.slots.clear();
+    AllocationChecker checker(function_, constraints_.data(), kRegisters);
+    add_spill_slot(function_, mir::kI64);
+    install(allocated_);
     try {
-      checker.check(function);
+      checker.check(function_);
     } catch (const InternalError& failure) {
-      const std::string message(failure.message());
+      const std::string& message = failure.message();
       return message.substr(message.find("instruction"));
     }
     return "";
   }
 
-  std::vector<Inst>& block(BlockId id) { return allocated[id.index]; }
+  std::vector<Inst>& block(BlockId id) { return allocated_[id.index]; }
 
-  mir::Function function;
-  Code allocated = {
+  mir::Function function_;
+  Code allocated_ = {
       {make(kMake, kR0), make_spill(kSlot, kR0, mir::kI64), make(kMake, kR2), make(kMake, kR3),
        make(mir::G_BR, {}, kLoop)},
       {make(kCall, {}), make(kBranch, {}, kEdge, kExit)},
@@ -90,13 +90,13 @@ class CheckerTest : public testing::Test {
 
  private:
   void install(const Code& code) {
-    function.code.clear();
-    function.blocks.clear();
-    function.layout.clear();
+    function_.code.clear();
+    function_.blocks.clear();
+    function_.layout.clear();
     for (const std::vector<Inst>& insts : code) {
-      const uint32_t begin = function.code.size();
-      for (const Inst& inst : insts) function.code.push_back(inst);
-      function.layout.push_back(function.blocks.add({begin, function.code.size()}));
+      const uint32_t begin = function_.code.size();
+      for (const Inst& inst : insts) function_.code.push_back(inst);
+      function_.layout.push_back(function_.blocks.add({begin, function_.code.size()}));
     }
   }
 
@@ -170,7 +170,7 @@ TEST_F(CheckerTest, FindsALostInstruction) {
 }
 
 TEST_F(CheckerTest, FindsACalleeSavedRegisterThatIsNotSaved) {
-  function.frame.written_registers = mir::register_bit(kR2.physical());
+  function_.frame.written_registers = mir::register_bit(kR2.physical());
   EXPECT_EQ(verdict(),
             "instruction 3 of block 0: a callee-saved register is written but not saved");
 }
