@@ -71,6 +71,16 @@ class Optimiser {
     });
   }
 
+  void tidy(ir::GlobalId id) {
+    enter_ssa_form(id);
+    remove_dead_code();
+    simplify(Loads::Forward);
+    restructure();
+    pass("dead code", [&] { dead_code_.remove_stores(); });
+    remove_dead_code();
+    pass("late", [&] { finish(function_); });
+  }
+
   Timings own_timings;
 
  private:
@@ -226,6 +236,22 @@ void optimise(ir::Module& module, const target::DataLayout& data_layout, const S
   for (const std::unique_ptr<Optimiser>& optimiser : optimisers) {
     if (optimiser && settings.timings != nullptr) settings.timings->add(optimiser->own_timings);
   }
+}
+
+void tidy(ir::Module& module, const target::DataLayout& data_layout, ir::GlobalId only,
+          Timings* timings) {
+  ir::TypeLayout layout(module.types, data_layout);
+  Facts facts(module, layout);
+  layout.update();
+  facts.survey_uses();
+  for (const ir::GlobalId id : facts.functions()) facts.publish(id, {});
+  const auto optimiser = std::make_unique<Optimiser>(facts, timings);
+  for (const ir::GlobalId id : facts.functions()) {
+    if (only && id != only) continue;
+    drop_debug_attachment(module, module[id]);
+    optimiser->tidy(id);
+  }
+  if (timings != nullptr) timings->add(optimiser->own_timings);
 }
 
 }  // namespace dropforge::opt

@@ -16,4 +16,9 @@ struct Settings {
 /// number of threads. Debug information in the functions that are optimised is dropped.
 void optimise(ir::Module& module, const target::DataLayout& data_layout, const Settings& settings);
 
+/// The part of the pipeline that keeps to one function and leaves its loops and calls alone. It
+/// runs on `only`, or without that on every function. The module is as `optimise` needs it.
+void tidy(ir::Module& module, const target::DataLayout& data_layout, ir::GlobalId only,
+          Timings* timings);
+
 }  // namespace dropforge::opt
