@@ -5,11 +5,13 @@
 namespace dropforge::driver {
 
 target::Triple choose_triple(const ir::Module& module, const Options& options) {
-  if (!options.triple.empty()) return target::Triple::parse(options.triple);
+  // Parsing a triple takes as long as compiling a small function.
+  target::Triple host = target::Triple::host();
+  const std::string& text = options.triple.empty() ? module.triple : options.triple;
+  if (text == host.text) return host;
+  if (!options.triple.empty()) return target::Triple::parse(text);
   // llvmlite writes this triple into a module that was given none.
-  if (module.triple.empty() || module.triple == "unknown-unknown-unknown")
-    return target::Triple::host();
-  return target::Triple::parse(module.triple);
+  return text.empty() || text == "unknown-unknown-unknown" ? host : target::Triple::parse(text);
 }
 
 bool is_generated(const target::Triple& triple) {

@@ -16,7 +16,7 @@ constexpr std::string_view kArchitectures =
     "x86_64 amd64=x86_64 x86_64h=x86_64 aarch64 arm64=aarch64 arm64e=aarch64 arm64ec=aarch64 "
     "aarch64_be aarch64_32 arm64_32=aarch64_32 i386 i486=i386 i586=i386 i686=i386 i786=i386 arm "
     "armeb xscale=arm thumb thumbeb riscv32 riscv64 wasm32 wasm64 nvptx nvptx64 amdgcn r600 "
-    "powerpc ppc=powerpc ppc32=powerpc powerpcle ppcle=powerpcle powerpc64 ppc64=powerpc64 "
+    "powerpc powerpcspe=powerpc ppc=powerpc ppc32=powerpc powerpcle ppcle=powerpcle powerpc64 ppc64=powerpc64 "
     "powerpc64le ppc64le=powerpc64le s390x systemz=s390x mips mipseb=mips mipsisa32r6=mips mipsel "
     "mipsisa32r6el=mipsel mips64 mips64eb=mips64 mipsisa64r6=mips64 mips64el "
     "mipsisa64r6el=mips64el loongarch32 loongarch64 sparc sparcel sparcv9 sparc64=sparcv9 "
