@@ -49,6 +49,19 @@ void Engine::define(std::string_view name, const void* address) {
                       {.value = reinterpret_cast<uint64_t>(address), .strength = Strength::Host});
 }
 
+void Engine::forget(std::string_view name) {
+  if (has(name)) image_->exports.set(image_->names.find(name), {});
+}
+
+bool Engine::has(std::string_view name) const {
+  return find_export(*image_, name).strength != Strength::Undefined;
+}
+
+bool Engine::can_resolve(std::string_view name) {
+  return has(name) || name == "__dso_handle" || find_runtime_function(name) ||
+         image_->libraries.find(std::string(name)).address != nullptr;
+}
+
 void Engine::load_library(std::string_view name) { image_->libraries.load(name); }
 
 void Engine::link() {

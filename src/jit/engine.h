@@ -29,6 +29,15 @@ class Engine {
   /// Gives a name to a function or variable of the host, for the objects linked from now on.
   void define(std::string_view name, const void* address);
 
+  /// Unbinds a name, so that it may be defined again. Code that is linked keeps the old meaning.
+  void forget(std::string_view name);
+
+  /// Whether a linked object or `define` has bound the name.
+  bool has(std::string_view name) const;
+
+  /// Whether a reference to the name would resolve without the pending objects.
+  bool can_resolve(std::string_view name);
+
   /// Takes "z" as in `-l z`, a file name or a path. Throws InvalidInput ("LinkError").
   void load_library(std::string_view name);
 
