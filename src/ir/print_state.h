@@ -31,6 +31,8 @@ class Printer {
   std::string take_text() { return std::move(out_); }
 
  private:
+  friend class Excerpts;
+
   using Number = Id<struct NumberTag>;
   using Operands = std::span<const Value>;
 

@@ -1,6 +1,7 @@
 // The one extension module, dropforge._native. Each part fills a submodule of its own.
 #include <nanobind/nanobind.h>
 
+#include "python/binding/interface.h"
 #include "python/errors.h"
 #include "python/ir/interface.h"
 
@@ -11,4 +12,5 @@ NB_MODULE(_native, module) {
   module.attr("version") = DROPFORGE_VERSION;
   init_errors(module);
   init_ir(module.def_submodule("ir"));
+  init_binding(module.def_submodule("binding"));
 }

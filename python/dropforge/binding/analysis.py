@@ -1,0 +1,31 @@
+"""Drawings of control flow."""
+
+from __future__ import annotations
+
+from dropforge.binding.module import ModuleRef, handle_of_any_module
+from dropforge.binding.value import ValueRef
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def get_function_cfg(func: Any, show_inst: bool = True) -> str:
+    """Graphviz text for a ValueRef or an `ir.Function`."""
+    function: ValueRef = func
+    if not isinstance(func, ValueRef):
+        function = ModuleRef(handle_of_any_module(func.module), None).get_function(func.name)
+    return function._handle.flow_graph(bool(show_inst))
+
+
+def view_dot_graph(graph: str, filename: str | None = None, view: bool = False) -> Any:
+    """Needs the package `graphviz`. Opens a viewer, or returns what a notebook can show."""
+    import builtins
+    from importlib import import_module
+
+    source = import_module("graphviz").Source(graph)
+    if view:
+        return source.render(filename, view=True)
+    if hasattr(builtins, "__IPYTHON__"):
+        return import_module("IPython.display").SVG(data=source.pipe("svg"))
+    return source
