@@ -1,4 +1,8 @@
+#include <algorithm>
+
 #include "codegen/translator.h"
+#include "mir/legalise.h"
+#include "mir/list_operations.h"
 #include "support/error.h"
 
 namespace dropforge::codegen {
@@ -117,6 +121,47 @@ constexpr std::pair<Intrinsic, Opcode> kDirect[] = {
     {Intrinsic::Debugtrap, G_DEBUGTRAP},
     {Intrinsic::Ubsantrap, G_UBSANTRAP},
     {Intrinsic::Readcyclecounter, G_READCYCLECOUNTER},
+    {Intrinsic::Clmul, G_CLMUL},
+    {Intrinsic::SmulFix, G_SMULFIX},
+    {Intrinsic::UmulFix, G_UMULFIX},
+    {Intrinsic::SmulFixSat, G_SMULFIXSAT},
+    {Intrinsic::UmulFixSat, G_UMULFIXSAT},
+    {Intrinsic::SdivFix, G_SDIVFIX},
+    {Intrinsic::UdivFix, G_UDIVFIX},
+    {Intrinsic::SdivFixSat, G_SDIVFIXSAT},
+    {Intrinsic::UdivFixSat, G_UDIVFIXSAT},
+    {Intrinsic::FptruncRound, G_INTRINSIC_FPTRUNC_ROUND},
+    {Intrinsic::SetRounding, G_SET_ROUNDING},
+    {Intrinsic::GetFpenv, G_GET_FPENV},
+    {Intrinsic::SetFpenv, G_SET_FPENV},
+    {Intrinsic::ResetFpenv, G_RESET_FPENV},
+    {Intrinsic::GetFpmode, G_GET_FPMODE},
+    {Intrinsic::SetFpmode, G_SET_FPMODE},
+    {Intrinsic::ResetFpmode, G_RESET_FPMODE},
+    {Intrinsic::VectorInsert, G_INSERT_SUBVECTOR},
+    {Intrinsic::VectorExtract, G_EXTRACT_SUBVECTOR},
+    {Intrinsic::VectorCompress, G_VECTOR_COMPRESS},
+    {Intrinsic::Stepvector, G_STEP_VECTOR},
+    {Intrinsic::Vscale, G_VSCALE},
+    {Intrinsic::Readsteadycounter, G_READSTEADYCOUNTER},
+    {Intrinsic::ReadRegister, G_READ_REGISTER},
+    {Intrinsic::ReadVolatileRegister, G_READ_REGISTER},
+    {Intrinsic::WriteRegister, G_WRITE_REGISTER},
+    {Intrinsic::Stackguard, LOAD_STACK_GUARD},
+    // The other constrained intrinsics take the opcode of their plain namesake.
+    {Intrinsic::ConstrainedFadd, G_FADD},
+    {Intrinsic::ConstrainedFsub, G_FSUB},
+    {Intrinsic::ConstrainedFmul, G_FMUL},
+    {Intrinsic::ConstrainedFdiv, G_FDIV},
+    {Intrinsic::ConstrainedFrem, G_FREM},
+    {Intrinsic::ConstrainedFptosi, G_FPTOSI},
+    {Intrinsic::ConstrainedFptoui, G_FPTOUI},
+    {Intrinsic::ConstrainedSitofp, G_SITOFP},
+    {Intrinsic::ConstrainedUitofp, G_UITOFP},
+    {Intrinsic::ConstrainedFptrunc, G_FPTRUNC},
+    {Intrinsic::ConstrainedFpext, G_FPEXT},
+    {Intrinsic::ConstrainedFcmp, G_STRICT_FCMP},
+    {Intrinsic::ConstrainedFcmps, G_STRICT_FCMPS},
 };
 
 constexpr auto kOpcodeOf = [] {
@@ -125,6 +170,47 @@ constexpr auto kOpcodeOf = [] {
   return table;
 }();
 
+constexpr std::string_view kRoundingNames[] = {
+    "round.towardzero", "round.tonearest", "round.upward", "round.downward", "round.tonearestaway"};
+
+bool is_constrained(Intrinsic intrinsic) {
+  return intrinsic >= Intrinsic::ConstrainedFadd && intrinsic <= Intrinsic::ConstrainedTrunc;
+}
+
+Opcode opcode_of(Intrinsic intrinsic) {
+  const Opcode listed = kOpcodeOf[static_cast<size_t>(intrinsic)];
+  if (listed != ERASED || !is_constrained(intrinsic)) return listed;
+  const std::string_view name = info(intrinsic).name;
+  return opcode_of(ir::find_intrinsic(concat("llvm", name.substr(name.rfind('.')))));
+}
+
+// The position among `names` of a metadata string, which may stand alone in a tuple.
+int32_t choice_named(const ir::Module& module, ir::Value operand,
+                     std::span<const std::string_view> names) {
+  StringId string;
+  if (operand.is_metadata()) {
+    const ir::MetadataNode& node = module.metadata[operand.metadata()];
+    if (node.kind == ir::MetadataNode::Kind::String) string = node.name;
+    if (node.fields.size() == 1 && node.fields[0].kind == ir::MetadataField::Kind::String)
+      string = node.fields[0].string();
+  }
+  const std::string_view name = string ? module.strings[string] : "";
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) unsupported(concat("the metadata operand \"", name, '"'));
+  return static_cast<int32_t>(found - names.begin());
+}
+
+// A rounding argument only promises what the mode is, and exceptions are always kept.
+Value build_constrained(Builder& builder, const Operation& operation) {
+  if (describe(operation.opcode).constraints.has(kEffects)) return builder.build(operation).first;
+  // A CPU's own minimum may raise "invalid" for a quiet NaN.
+  if ((operation.opcode == G_FMINNUM || operation.opcode == G_FMAXNUM) &&
+      operation.type.bits() > 16) {
+    if (const Rewrite called = call_library(builder, operation)) return called->first;
+  }
+  return build_strictly(builder, operation);
+}
+
 }  // namespace
 
 Value Translator::translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee) {
@@ -132,14 +218,15 @@ Value Translator::translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee)
   const std::span<const ir::Value> arguments = body_->operands(inst).subspan(1);
   const auto argument = [&](size_t index) { return value(arguments[index]); };
   const auto number = [&](size_t index) {
-    return static_cast<int32_t>(*module_.integer_value(arguments[index]));
+    return static_cast<int32_t>(
+        std::clamp<int64_t>(*module_.integer_value(arguments[index]), INT32_MIN, INT32_MAX));
   };
 
   if (intrinsic == Intrinsic::Unknown && arguments.empty() && inst.type == ir::kVoid) {
     if (builder_.machine().lower_intrinsic(builder_, module_.name_of(callee))) return {};
   }
 
-  Operation operation{kOpcodeOf[static_cast<size_t>(intrinsic)]};
+  Operation operation{opcode_of(intrinsic)};
   if (intrinsic != Intrinsic::Unknown && inst.type != ir::kVoid)
     operation.type = context_.machine_type(inst.type);
   switch (intrinsic) {
@@ -194,13 +281,50 @@ Value Translator::translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee)
     case Intrinsic::FShr:
       if (arguments[0] == arguments[1]) return builder_.op(G_ROTR, argument(0), argument(2));
       break;
+    case Intrinsic::Stepvector:
+    case Intrinsic::Vscale: operation.immediate = 1; break;
+    case Intrinsic::FptruncRound:
+      operation.immediate = choice_named(module_, arguments[1], kRoundingNames);
+      break;
+    case Intrinsic::ConstrainedFcmp:
+    case Intrinsic::ConstrainedFcmps:
+      operation.detail =
+          choice_named(module_, arguments[2],
+                       std::span(kPredicateNames).first(static_cast<size_t>(Predicate::Eq)));
+      break;
+    case Intrinsic::ReadRegister:
+    case Intrinsic::ReadVolatileRegister:
+    case Intrinsic::WriteRegister:
+      operation.immediate = choice_named(module_, arguments[0], builder_.machine().register_names);
+      if (intrinsic != Intrinsic::WriteRegister) break;
+      operation.a = argument(1);
+      return builder_.build(operation).first;
+    case Intrinsic::VectorExtract:
     case Intrinsic::IsFpclass: operation.immediate = number(1); break;
     case Intrinsic::Frameaddress:
     case Intrinsic::Returnaddress: operation.immediate = number(0); break;
+    case Intrinsic::VectorInsert:
     case Intrinsic::Prefetch: operation.immediate = number(2); break;
     default: break;
   }
-  if (operation.opcode == ERASED) unsupported(concat("the intrinsic ", module_.name_of(callee)));
+  if (operation.opcode >= G_SMULFIX && operation.opcode <= G_UDIVFIXSAT)
+    operation.immediate = number(2);
+  if (operation.opcode == ERASED) {
+    ListOperation call{G_INTRINSIC, info(intrinsic).name};
+    ListResults built;
+    if (is_known_intrinsic(call.intrinsic)) {
+      if (operation.type) {
+        for_each_leaf(inst.type, 0, [&](ir::TypeId leaf, uint64_t) {
+          call.results.push_back(context_.machine_type(leaf));
+        });
+      }
+      for (const ir::Value operand : arguments) call.sources.push_back(value(operand));
+      built = build_intrinsic(builder_, call);
+    }
+    if (!built) unsupported(concat("the intrinsic ", module_.name_of(callee)));
+    if (operation.type == kAggregate) return builder_.join(kAggregate, *built);
+    return built->empty() ? Value() : built->front();
+  }
 
   const size_t source_count = mir::describe(operation.opcode).sources().size();
   if (source_count > 0) operation.a = argument(0);
@@ -211,6 +335,7 @@ Value Translator::translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee)
     operation.detail = number(3) != 0 ? kVolatile : 0;
     if (intrinsic == Intrinsic::MemsetInline) operation.immediate = 1;
   }
+  if (is_constrained(intrinsic)) return build_constrained(builder_, operation);
   if (operation.type != kAggregate) return builder_.build(operation).first;
 
   const std::span<const ir::TypeId> members = module_.types[inst.type].members;

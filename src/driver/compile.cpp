@@ -288,14 +288,4 @@ std::string emit_text(Program program, const Options& options, TextForm form) {
   }
 }
 
-std::string describe_opcodes() {
-  std::string text;
-  for (uint16_t opcode = mir::PHI; opcode < mir::kFirstTargetOpcode; ++opcode) {
-    const mir::Descriptor& descriptor = mir::describe(static_cast<mir::Opcode>(opcode));
-    const std::string_view name = descriptor.name.view();
-    append(text, name, std::string(40 - name.size(), ' '), descriptor.signature.view(), "\n");
-  }
-  return text;
-}
-
 }  // namespace dropforge::driver

@@ -1,4 +1,4 @@
-// Counting, reversing and rotating bits, at any width.
+// Counting, reversing and rotating bits, and multiplying without carries, at any width.
 #include <algorithm>
 #include <bit>
 
@@ -114,6 +114,55 @@ Value funnel_shift(Builder& builder, Opcode opcode, Value high, Value low, Value
   return builder.op(G_OR, upper, lower);
 }
 
+Value count_redundant_signs(Builder& builder, Value value, Type type) {
+  const Value signs = builder.op(G_ASHR, value, type.bits() - 1);
+  return builder.op(G_SUB, builder.op(G_CTLZ, builder.op(G_XOR, value, signs)), 1);
+}
+
+// With only every fourth bit of each factor, an ordinary product's carries stay in the gaps.
+Value multiply_words_without_carries(Builder& builder, Value a, Value b) {
+  constexpr uint32_t kPhases = 4;
+  const auto phase_of = [&](Value word, uint32_t phase) {
+    return builder.op(G_AND, word, static_cast<int64_t>(uint64_t{0x1111111111111111} << phase));
+  };
+  std::array<Value, kPhases> left;
+  std::array<Value, kPhases> right;
+  for (uint32_t phase = 0; phase < kPhases; ++phase) {
+    left[phase] = phase_of(a, phase);
+    right[phase] = phase_of(b, phase);
+  }
+  Value product;
+  for (uint32_t phase = 0; phase < kPhases; ++phase) {
+    Value sum = builder.op(G_MUL, left[0], right[phase]);
+    for (uint32_t step = 1; step < kPhases; ++step) {
+      sum = builder.op(G_XOR, sum, builder.op(G_MUL, left[step], right[(phase - step) % kPhases]));
+    }
+    product = product ? builder.op(G_OR, product, phase_of(sum, phase)) : phase_of(sum, phase);
+  }
+  return product;
+}
+
+// The high half of a limbs' product is the low half for their mirror images, mirrored.
+Value multiply_without_carries(Builder& builder, const Operation& operation) {
+  const std::vector<Value> left = limbs_of(builder, operation.a, Extend::Any);
+  const std::vector<Value> right = limbs_of(builder, operation.b, Extend::Any);
+  std::vector<Value> product(left.size());
+  const auto add = [&](size_t index, Value term) {
+    product[index] = product[index] ? builder.op(G_XOR, product[index], term) : term;
+  };
+  for (size_t index = 0; index < product.size(); ++index) {
+    for (size_t step = 0; step <= index; ++step) {
+      add(index, multiply_words_without_carries(builder, left[step], right[index - step]));
+      if (index + 1 == product.size()) continue;
+      const Value mirrored_left = builder.op(G_BITREVERSE, left[step]);
+      const Value mirrored = multiply_words_without_carries(
+          builder, mirrored_left, builder.op(G_BITREVERSE, right[index - step]));
+      add(index + 1, builder.op(G_LSHR, builder.op(G_BITREVERSE, mirrored), 1));
+    }
+  }
+  return from_limbs(builder, operation.type, product);
+}
+
 }  // namespace
 
 Rewrite expand_bits(Builder& builder, const Operation& operation) {
@@ -123,6 +172,8 @@ Rewrite expand_bits(Builder& builder, const Operation& operation) {
     case G_CTLZ_ZERO_POISON:
     case G_CTTZ:
     case G_CTTZ_ZERO_POISON: return count_zeros(builder, operation);
+    case G_CTLS: return count_redundant_signs(builder, operation.a, operation.type);
+    case G_CLMUL: return multiply_without_carries(builder, operation);
     case G_BSWAP:
     case G_BITREVERSE: return reverse(builder, operation);
     case G_ROTL: return funnel_shift(builder, G_FSHL, operation.a, operation.a, operation.b);

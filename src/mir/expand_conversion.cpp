@@ -80,18 +80,20 @@ Value saturate(Builder& builder, const Operation& cast) {
   const bool is_signed = cast.opcode == G_FPTOSI_SAT;
   const uint32_t bits = cast.type.bits();
   const uint32_t value_bits = is_signed ? bits - 1 : bits;
-  const double limit =
-      from == kF32 && value_bits >= 128 ? HUGE_VAL : std::ldexp(1.0, static_cast<int>(value_bits));
+  // Every format here holds the small limits, which can then be constants.
+  const Value limit = value_bits < 128
+                          ? builder.real(from, std::ldexp(1.0, static_cast<int>(value_bits)))
+                          : power_of_two(builder, from, builder.integer(kI32, value_bits));
+  const Value zero = builder.zero(from);
 
   Value result = builder.convert(is_signed ? G_FPTOSI : G_FPTOUI, cast.type, source);
-  const auto replace_if = [&](Predicate predicate, double bound, Value replacement) {
-    result = builder.select(builder.compare(predicate, source, builder.real(from, bound)),
-                            replacement, result);
+  const auto replace_if = [&](Predicate predicate, Value bound, Value replacement) {
+    result = builder.select(builder.compare(predicate, source, bound), replacement, result);
   };
   replace_if(Predicate::Oge, limit, builder.bit_range(cast.type, 0, value_bits));
-  replace_if(Predicate::Ole, is_signed ? -limit : 0,
+  replace_if(Predicate::Ole, is_signed ? builder.op(G_FNEG, limit) : zero,
              builder.bit_range(cast.type, value_bits, bits));
-  replace_if(Predicate::Uno, 0, builder.zero(cast.type));
+  replace_if(Predicate::Uno, zero, builder.zero(cast.type));
   return result;
 }
 

@@ -83,11 +83,39 @@ Value extremum(Builder& builder, const Operation& operation, Predicate wins, OnN
   return builder.select(gives_nan, sum, result);
 }
 
+// As in IEEE 754-2008, a signalling NaN gives a quiet one.
+Value signalling_extremum(Builder& builder, const Operation& operation, Opcode quiet_form) {
+  const auto signals = [&](Value value) {
+    return classify(builder, {.opcode = G_IS_FPCLASS, .type = kI1, .a = value, .immediate = 1});
+  };
+  const Value first_signals = signals(operation.a);
+  const Value either_signals = builder.op(G_OR, first_signals, signals(operation.b));
+  const Value quiet_nan = builder.op(G_FADD, operation.a, operation.b);
+  return builder.select(either_signals, quiet_nan,
+                        builder.op(quiet_form, operation.a, operation.b));
+}
+
+// The product of two bfloats is exact in f64, but the sum need not be. Rounded to odd, it can be
+// rounded again. Knuth's two-sum finds what the addition lost.
+Value multiply_add_to_odd(Builder& builder, const Operation& operation) {
+  const Value product = builder.op(G_FMUL, operation.a, operation.b);
+  const Value sum = builder.op(G_FADD, product, operation.c);
+  const Value added = builder.op(G_FSUB, sum, product);
+  const Value lost_of_product = builder.op(G_FSUB, product, builder.op(G_FSUB, sum, added));
+  const Value lost = builder.op(G_FADD, lost_of_product, builder.op(G_FSUB, operation.c, added));
+  const Value bits = builder.bitcast(sum, kI64);
+  const Value inward = builder.op(G_ASHR, builder.op(G_XOR, bits, builder.bitcast(lost, kI64)), 63);
+  const Value odd = builder.bitcast(builder.op(G_OR, builder.op(G_ADD, bits, inward), 1), kF64);
+  return builder.select(builder.compare(Predicate::One, lost, builder.zero(kF64)), odd, sum);
+}
+
 // f32 has more than twice the precision of a 16-bit float, so rounding twice does no harm, except
-// after a fused operation, which is exact in f64.
+// after a fused operation, which for f16 is exact in f64.
 Rewrite promote_small_float(Builder& builder, const Operation& operation) {
   const Type small = builder.type_of(operation.a);
-  if (!small.is_float() || small.bits() != 16 || operation.opcode == G_FPEXT) return std::nullopt;
+  if (!small.is_float() || small.bits() != 16 || operation.opcode == G_FPEXT ||
+      operation.opcode == G_INTRINSIC_FPTRUNC_ROUND)
+    return std::nullopt;
   const Type wider = operation.opcode == G_FMA ? kF64 : kF32;
   Operation promoted = operation;
   for (Value* source : {&promoted.a, &promoted.b, &promoted.c}) {
@@ -95,7 +123,9 @@ Rewrite promote_small_float(Builder& builder, const Operation& operation) {
   }
   if (operation.type == small) promoted.type = wider;
   if (operation.second_type == small) promoted.second_type = wider;
-  Results results = builder.build(promoted);
+  Results results = small == kBF16 && operation.opcode == G_FMA
+                        ? multiply_add_to_odd(builder, promoted)
+                        : builder.build(promoted);
   if (operation.type == small) results.first = builder.convert(G_FPTRUNC, small, results.first);
   if (operation.second_type == small)
     results.second = builder.convert(G_FPTRUNC, small, results.second);
@@ -118,6 +148,8 @@ Rewrite expand_float(Builder& builder, const Operation& operation) {
     case G_FMAXIMUM: return extremum(builder, operation, Predicate::Ogt, OnNaN::Propagate);
     case G_FMINIMUMNUM: return extremum(builder, operation, Predicate::Olt, OnNaN::PreferNumber);
     case G_FMAXIMUMNUM: return extremum(builder, operation, Predicate::Ogt, OnNaN::PreferNumber);
+    case G_FMINNUM_IEEE: return signalling_extremum(builder, operation, G_FMINIMUMNUM);
+    case G_FMAXNUM_IEEE: return signalling_extremum(builder, operation, G_FMAXIMUMNUM);
     case G_FMAD:
       return builder.op(G_FADD, builder.op(G_FMUL, operation.a, operation.b), operation.c);
     case G_FCANONICALIZE: return builder.op(G_FMUL, operation.a, builder.real(operation.type, 1));

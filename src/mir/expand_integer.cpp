@@ -1,4 +1,4 @@
-// Overflow, saturation, minimum and maximum, in terms of plain arithmetic at any width.
+// Overflow, saturation, extremes, averages and fixed point, in plain arithmetic at any width.
 #include "mir/legalise.h"
 
 namespace dropforge::mir {
@@ -61,6 +61,50 @@ class Expansion {
     return builder_.op(G_XOR, sign, builder_.bit_range(type_, 0, type_.bits() - 1));
   }
 
+  Value distance(Opcode larger, Opcode smaller) {
+    const Value high = builder_.op(larger, a_, b_);
+    return builder_.op(G_SUB, high, builder_.op(smaller, a_, b_));
+  }
+
+  // The bits in common and half of the others round down; all bits less that half round up.
+  Value average(Opcode combine, Opcode halve) {
+    const Value different = builder_.op(G_XOR, a_, b_);
+    const Value half = type_.bits() > 1  ? builder_.op(halve, different, 1)
+                       : halve == G_ASHR ? different
+                                         : builder_.zero(type_);
+    return builder_.op(combine == G_AND ? G_ADD : G_SUB, builder_.op(combine, a_, b_), half);
+  }
+
+  Value clamp(Opcode truncation) {
+    const Type from = builder_.type_of(a_);
+    const uint32_t value_bits = type_.bits() - (truncation == G_TRUNC_SSAT_S ? 1 : 0);
+    Value value = builder_.op(truncation == G_TRUNC_USAT_U ? G_UMIN : G_SMIN, a_,
+                              builder_.bit_range(from, 0, value_bits));
+    if (truncation == G_TRUNC_SSAT_U) value = builder_.op(G_SMAX, value, 0);
+    if (truncation == G_TRUNC_SSAT_S)
+      value = builder_.op(G_SMAX, value, builder_.bit_range(from, value_bits, from.bits()));
+    return builder_.resize(value, type_, Extend::Any);
+  }
+
+  // This and the quotient are wide enough to be exact, and round down.
+  Value fixed_product(Extend extension, uint32_t scale) {
+    const Value product = widened(G_MUL, Type::integer(type_.bits() * 2), extension);
+    return builder_.op(extension == Extend::Sign ? G_ASHR : G_LSHR, product, scale);
+  }
+
+  Value fixed_quotient(Extend extension, uint32_t scale) {
+    const Type exact = Type::integer(type_.bits() + scale + 1);
+    const Value dividend = builder_.op(G_SHL, builder_.resize(a_, exact, extension), scale);
+    const Value divisor = builder_.resize(b_, exact, extension);
+    if (extension == Extend::Zero) return builder_.op(G_UDIV, dividend, divisor);
+    const Value quotient = builder_.op(G_SDIV, dividend, divisor);
+    const Value is_inexact =
+        builder_.compare(Predicate::Ne, builder_.op(G_MUL, quotient, divisor), dividend);
+    const Value rounded_up =
+        builder_.op(G_AND, is_inexact, is_negative(builder_.op(G_XOR, a_, b_)));
+    return builder_.op(G_SUB, quotient, builder_.resize(rounded_up, exact, Extend::Zero));
+  }
+
  private:
   Value is_negative(Value value) { return builder_.compare(Predicate::Slt, value, 0); }
 
@@ -81,9 +125,26 @@ Results divide_with_remainder(Builder& builder, Opcode divide, const Operation& 
   return {quotient, builder.op(G_SUB, operation.a, builder.op(G_MUL, quotient, operation.b))};
 }
 
+Value fixed_point(Builder& builder, const Operation& operation) {
+  // The opcodes come in the order of these three bits.
+  const unsigned form = operation.opcode - G_SMULFIX;
+  const bool is_signed = (form & 1) == 0;
+  const bool saturates = (form & 2) != 0;
+  const bool divides = (form & 4) != 0;
+  const Extend extension = is_signed ? Extend::Sign : Extend::Zero;
+  const uint32_t scale = immediate_within(operation, 0, operation.type.bits());
+  Expansion expand(builder, operation);
+  const Value exact =
+      divides ? expand.fixed_quotient(extension, scale) : expand.fixed_product(extension, scale);
+  const Opcode clamp = is_signed ? G_TRUNC_SSAT_S : G_TRUNC_USAT_U;
+  return builder.convert(saturates ? clamp : G_TRUNC, operation.type, exact);
+}
+
 }  // namespace
 
 Rewrite expand_integer(Builder& builder, const Operation& operation) {
+  if (operation.opcode >= G_SMULFIX && operation.opcode <= G_UDIVFIXSAT)
+    return fixed_point(builder, operation);
   Expansion expand(builder, operation);
   switch (operation.opcode) {
     case G_SMIN: return expand.pick(Predicate::Slt);
@@ -91,6 +152,15 @@ Rewrite expand_integer(Builder& builder, const Operation& operation) {
     case G_UMIN: return expand.pick(Predicate::Ult);
     case G_UMAX: return expand.pick(Predicate::Ugt);
     case G_ABS: return expand.absolute();
+    case G_ABDS: return expand.distance(G_SMAX, G_SMIN);
+    case G_ABDU: return expand.distance(G_UMAX, G_UMIN);
+    case G_UAVGFLOOR: return expand.average(G_AND, G_LSHR);
+    case G_UAVGCEIL: return expand.average(G_OR, G_LSHR);
+    case G_SAVGFLOOR: return expand.average(G_AND, G_ASHR);
+    case G_SAVGCEIL: return expand.average(G_OR, G_ASHR);
+    case G_TRUNC_SSAT_S:
+    case G_TRUNC_SSAT_U:
+    case G_TRUNC_USAT_U: return expand.clamp(operation.opcode);
     case G_SCMP: return expand.three_way(Predicate::Sgt);
     case G_UCMP: return expand.three_way(Predicate::Ugt);
     case G_UADDO:

@@ -1,6 +1,7 @@
 // Memory is little-endian, and may be read at any alignment.
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "mir/legalise.h"
 #include "support/error.h"
@@ -151,7 +152,57 @@ void fill_memory(Builder& builder, const Operation& fill) {
   });
 }
 
+// The type in memory of an extending load or a truncating store, whose immediate is its width.
+Type narrow_type(const Operation& access, Type wide) {
+  const uint32_t bits = immediate_within(access, 1, wide.bits() - 1);
+  if (wide.is_integer()) return Type::integer(bits);
+  for (const Type real : {kF16, kF32, kF64, kF80}) {
+    if (real.bits() == bits) return wide.with_scalar(real);
+  }
+  unsupported(concat("a float of ", bits, " bits"));
+}
+
+Value load_extending(Builder& builder, const Operation& load, Opcode extension) {
+  const Operation plain{G_LOAD,     narrow_type(load, load.type), load.a, {}, {}, load.detail,
+                        load.offset};
+  return builder.convert(extension, load.type, build_atomic(builder, plain).first);
+}
+
+// Bit 0 of the immediate says that the step comes before the access; the rest is the plain form's.
+Results access_indexed(Builder& builder, Operation access, Opcode plain) {
+  const bool is_store = plain == G_STORE;
+  Value& base = is_store ? access.b : access.a;
+  const Value next = builder.op(G_PTR_ADD, base, std::exchange(is_store ? access.c : access.b, {}));
+  if (is_store || plain == G_LOAD) immediate_within(access, 0, 1);
+  if ((access.immediate & 1) != 0) base = next;
+  access.opcode = plain;
+  access.immediate &= ~1;
+  access.second_type = {};
+  if (is_store) access.type = {};
+  const Value loaded = build_atomic(builder, access).first;
+  return is_store ? Results(next) : Results(loaded, next);
+}
+
 }  // namespace
+
+Rewrite expand_compound_access(Builder& builder, const Operation& operation) {
+  switch (operation.opcode) {
+    case G_SEXTLOAD: return load_extending(builder, operation, G_SEXT);
+    case G_ZEXTLOAD: return load_extending(builder, operation, G_ZEXT);
+    case G_FPEXTLOAD: return load_extending(builder, operation, G_FPEXT);
+    case G_FPTRUNCSTORE: {
+      const Type narrow = narrow_type(operation, builder.type_of(operation.a));
+      const Value stored = builder.convert(G_FPTRUNC, narrow, operation.a);
+      return build_atomic(
+          builder, {G_STORE, {}, stored, operation.b, {}, operation.detail, operation.offset});
+    }
+    case G_INDEXED_LOAD: return access_indexed(builder, operation, G_LOAD);
+    case G_INDEXED_SEXTLOAD: return access_indexed(builder, operation, G_SEXTLOAD);
+    case G_INDEXED_ZEXTLOAD: return access_indexed(builder, operation, G_ZEXTLOAD);
+    case G_INDEXED_STORE: return access_indexed(builder, operation, G_STORE);
+    default: return std::nullopt;
+  }
+}
 
 Rewrite expand_memory(Builder& builder, const Operation& operation) {
   if (operation.ordering() != Ordering::NotAtomic) return std::nullopt;

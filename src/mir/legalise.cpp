@@ -1,5 +1,6 @@
 #include "mir/legalise.h"
 
+#include "mir/standing.h"
 #include "support/error.h"
 
 namespace dropforge::mir {
@@ -7,8 +8,10 @@ namespace {
 
 // Operations that are other operations under another name, or nothing at all.
 Rewrite rename(Builder& builder, const Operation& operation) {
+  if (is_marker(operation.opcode)) return Results();
   switch (operation.opcode) {
     case COPY:
+    case KILL:
     case ARITH_FENCE:
     case G_FREEZE:  // Undefined values are zero by now, so every use agrees already.
     case G_CONSTANT:
@@ -16,15 +19,23 @@ Rewrite rename(Builder& builder, const Operation& operation) {
     case G_CONSTANT_FOLD_BARRIER:
     case G_FRAME_INDEX:
     case G_GLOBAL_VALUE:
+    case G_CONSTANT_POOL:  // Pools and tables that a function names are globals of the module.
+    case G_JUMP_TABLE:
+    case G_PTRAUTH_GLOBAL_VALUE:  // Without keys, a signed pointer is the plain one.
     case G_BLOCK_ADDR:
     case G_ADDRSPACE_CAST:
     case G_ASSERT_SEXT:
     case G_ASSERT_ZEXT:
     case G_ASSERT_ALIGN: return operation.a;
+    case COPY_TO_REGCLASS:
+    case COPY_LANEMASK: return builder.bitcast(operation.a, operation.type);
+    case INIT_UNDEF:
     case IMPLICIT_DEF:
     case G_IMPLICIT_DEF: return builder.zero(operation.type);
-    case LIFETIME_START:
-    case LIFETIME_END: return Results();
+    case G_VSCALE: return builder.integer(operation.type, operation.immediate);  // The scale is 1.
+    case RELOC_NONE:  // Any reference makes the linker keep the symbol.
+      builder.store(operation.a, builder.function().add_slot(8, 8), 0, kVolatile);
+      return Results();
     case G_PTRTOINT:
     case G_INTTOPTR: return builder.resize(operation.a, operation.type, Extend::Zero);
     case G_PTRMASK: return builder.op(G_AND, operation.a, operation.b);
@@ -69,8 +80,9 @@ Rewrite widen(Builder& builder, const Operation& operation) {
 Results legalise(Builder& builder, const Operation& operation) {
   if (const Rewrite custom = builder.machine().lower(builder, operation)) return *custom;
   for (const auto stage :
-       {rename, expand_memory, expand_atomic, select_parts, split_vector, split_integer, widen,
-        expand_integer, expand_bits, expand_conversion, expand_float, call_library}) {
+       {rename, expand_memory, expand_atomic, expand_compound_access, expand_strict, expand_fields,
+        select_parts, split_vector, split_integer, widen, expand_integer, expand_bits,
+        expand_rounding, expand_conversion, expand_float, call_library}) {
     if (const Rewrite rewritten = stage(builder, operation)) return *rewritten;
   }
   const Type source = builder.type_of(operation.a);

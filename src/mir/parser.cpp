@@ -4,7 +4,9 @@
 #include <unordered_set>
 
 #include "mir/legalise.h"
+#include "mir/list_operations.h"
 #include "mir/operand_parser.h"
+#include "mir/standing.h"
 #include "mir/syntax.h"
 #include "mir/typing.h"
 #include "mir/verifier.h"
@@ -66,6 +68,9 @@ class Parser {
   void parse_option(Inst& inst, const Descriptor& descriptor);
   void parse_list(Opcode opcode, ListKind kind);
   void parse_phi_inputs(Value phi);
+  void parse_variadic_arguments();
+  void parse_list_operation(Opcode opcode, std::span<const Result> results);
+  std::vector<Value> parse_values();
 
   bool goes_in_as_it_is(const Inst& inst, std::span<const Result> results) const;
   Value define(const Result& result, Opcode opcode);
@@ -91,6 +96,7 @@ class Parser {
   OperandParser::NamedBlock* block_ = nullptr;
   Position block_header_;
   Position statement_;
+  bool is_variadic_ = false;
   std::vector<Position> origins_;  // By position in the code.
   std::vector<PendingPhi> phis_;
   std::vector<ListEntry> list_;
@@ -203,11 +209,18 @@ void Parser::parse_instruction() {
   }
   Inst inst;
   parse_opcode(inst);
+  if (const std::string_view reason = refusal_reason(inst.opcode); !reason.empty()) {
+    unsupported(concat(describe(inst.opcode).name.view(), ", because ", reason));
+  }
+  if (is_list_operation(inst.opcode)) return parse_list_operation(inst.opcode, results);
+  if (inst.opcode == PATCHABLE_RET || inst.opcode == PATCHABLE_TAIL_CALL) {
+    builder_.build({PATCHABLE_FUNCTION_EXIT});
+  }
+  inst.opcode = plain_form(inst.opcode);
   const Descriptor& descriptor = machine_.descriptor(inst.opcode);
   const ListKind list = list_kind(inst.opcode, descriptor);
-  // G_VASTART needs to know which registers the named arguments took, and a list does not say.
-  if ((descriptor.has_extra('*') && list == ListKind::None) || inst.opcode == G_VASTART) {
-    unsupported(descriptor.name.view());
+  if (inst.opcode == G_VASTART && !is_variadic_) {
+    reject(statement_, "VerifyError", "G_VASTART needs `ARGUMENTS variadic`");
   }
   if (const size_t count = descriptor.results().size(); results.size() != count) {
     reject(statement_, "SyntaxError",
@@ -219,7 +232,14 @@ void Parser::parse_instruction() {
     return scanner_.skip_line();
   }
 
+  if (inst.opcode == ARGUMENTS && scanner_.accept("variadic")) return parse_variadic_arguments();
+
   parse_operands(inst, descriptor);
+  if (descriptor.has_extra('*') && list == ListKind::None) {
+    if (!is_marker(inst.opcode) && inst.opcode != PATCHABLE_OP) unsupported(descriptor.name.view());
+    parse_values();  // They are what a marker is about, and make no code.
+    return build(inst, results);
+  }
   if (!goes_in_as_it_is(inst, results)) return build(inst, results);
   list_.clear();
   if (list != ListKind::None) parse_list(inst.opcode, list);
@@ -374,6 +394,45 @@ void Parser::parse_phi_inputs(Value phi) {
   });
   scanner_.next_line();
   builder_.set_incoming(phi, inputs);
+}
+
+// The convention places these, because G_VASTART needs to know what they leave.
+void Parser::parse_variadic_arguments() {
+  std::vector<Result> named;
+  std::vector<Argument> arguments;
+  parse_parenthesised([&] {
+    named.push_back(operands_.result());
+    arguments.push_back({.type = named.back().type});
+  });
+  builder_.machine().lower_arguments(builder_, arguments, Arity::Variadic);
+  for (size_t at = 0; at < named.size(); ++at) operands_.bind(named[at], arguments[at].value);
+  is_variadic_ = true;
+}
+
+std::vector<Value> Parser::parse_values() {
+  std::vector<Value> values;
+  parse_parenthesised([&] { values.push_back(operands_.value()); });
+  return values;
+}
+
+void Parser::parse_list_operation(Opcode opcode, std::span<const Result> results) {
+  ListOperation operation{opcode};
+  if (names_intrinsic(opcode)) {
+    operation.intrinsic = scanner_.word("an intrinsic's name");
+    if (!is_known_intrinsic(operation.intrinsic))
+      unsupported(concat("the intrinsic ", operation.intrinsic));
+  }
+  for (const Result& result : results) operation.results.push_back(result.type);
+  for (size_t count = describe(opcode).sources().size(); count-- > 0;) {
+    operation.sources.push_back(operands_.value());
+    if (count != 0) scanner_.expect(',');
+  }
+  if (opcode != G_UNMERGE_VALUES) {
+    for (const Value value : parse_values()) operation.sources.push_back(value);
+  }
+  const ListResults built = build_list_operation(builder_, operation);
+  if (!built) reject(statement_, "TypeError", "the operands do not fit the results");
+  for (size_t at = 0; at < results.size(); ++at) operands_.bind(results[at], (*built)[at]);
 }
 
 // A copy stays, because a target's instruction may need its register.

@@ -91,6 +91,33 @@ Value reduce(Builder& builder, const Operation& reduction) {
   return total;
 }
 
+Rewrite count_up(Builder& builder, const Operation& steps) {
+  if (!steps.type.scalar().is_integer()) return std::nullopt;
+  std::vector<Value> lanes(steps.type.lanes());
+  for (uint32_t lane = 0; lane < lanes.size(); ++lane)
+    lanes[lane] = builder.integer(steps.type.scalar(), int64_t{lane} * steps.immediate);
+  return builder.join(steps.type, lanes);
+}
+
+// The chosen lanes are stored over the third source. The others go to a spare place after it.
+Value compress(Builder& builder, const Operation& operation) {
+  const auto stride = static_cast<int32_t>(operation.type.scalar().bytes());
+  std::vector<Value> lanes = builder.parts(operation.c);
+  const auto count = static_cast<int32_t>(lanes.size());
+  const Value slot = builder.function().add_slot(int64_t{count + 1} * stride, 16);
+  for (int32_t lane = 0; lane < count; ++lane) builder.store(lanes[lane], slot, lane * stride);
+  const Value spare = builder.offset_address(slot, int64_t{count} * stride);
+  Value cursor = slot;
+  for (int32_t lane = 0; lane < count; ++lane) {
+    const Value is_chosen = builder.part(operation.b, lane);
+    builder.store(builder.part(operation.a, lane), builder.select(is_chosen, cursor, spare));
+    cursor = builder.select(is_chosen, builder.offset_address(cursor, stride), cursor);
+  }
+  for (int32_t lane = 0; lane < count; ++lane)
+    lanes[lane] = builder.load(operation.type.scalar(), slot, lane * stride);
+  return builder.join(operation.type, lanes);
+}
+
 // Its signature has one shape throughout, and nothing that reaches across lanes.
 bool works_by_lane(Opcode opcode) {
   return describe(opcode).signature.view().find_first_of("UVep*") == std::string_view::npos &&
@@ -109,6 +136,8 @@ Rewrite split_vector(Builder& builder, const Operation& operation) {
     case G_EXTRACT_VECTOR_ELT: return extract_lane(builder, operation);
     case G_INSERT_VECTOR_ELT: return insert_lane(builder, operation);
     case G_SPLAT_VECTOR: return builder.splat(operation.type, operation.a);
+    case G_STEP_VECTOR: return count_up(builder, operation);
+    case G_VECTOR_COMPRESS: return compress(builder, operation);
     default:
       if (!works_by_lane(operation.opcode)) return std::nullopt;
       return apply_to_each_lane(builder, operation);

@@ -63,9 +63,21 @@ std::string_view find_size_fault(Opcode opcode, Type result, Type source) {
     case G_ZEXT:
     case G_FPEXT: return result.bits() > source.bits() ? "" : "the result must be wider";
     case G_TRUNC:
+    case G_TRUNC_SSAT_S:
+    case G_TRUNC_SSAT_U:
+    case G_TRUNC_USAT_U:
+    case G_INTRINSIC_FPTRUNC_ROUND:
     case G_FPTRUNC: return result.bits() < source.bits() ? "" : "the result must be narrower";
+    case COPY_TO_REGCLASS:
+    case COPY_LANEMASK:
     case G_BITCAST:
       return result.total_bits() == source.total_bits() ? "" : "the sizes must be equal";
+    case G_GET_FPENV:
+    case G_GET_FPMODE:
+    case G_GET_ROUNDING:
+    case G_READ_REGISTER: return result.is_vector() ? "the result must be a scalar" : "";
+    case G_SET_ROUNDING:
+    case G_WRITE_REGISTER: return source.is_vector() ? "the operand must be a scalar" : "";
     case G_BSWAP: return result.bits() % 16 == 0 ? "" : "the width must be a multiple of 16";
     case G_SCMP:
     case G_UCMP: return result.bits() >= 2 ? "" : "the result needs at least two bits";

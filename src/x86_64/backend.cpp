@@ -7,6 +7,7 @@
 #include "x86_64/convention.h"
 #include "x86_64/emitter.h"
 #include "x86_64/inline_assembly.h"
+#include "x86_64/rounding_mode.h"
 #include "x86_64/selector.h"
 
 namespace dropforge::x86_64 {
@@ -196,6 +197,13 @@ Value read_cycle_counter(Builder& builder) {
   return builder.op(G_OR, builder.op(G_SHL, high, 32), low);
 }
 
+// The allocator owns every other register.
+Value read_register(Builder& builder, int32_t number) {
+  if (number == kRbp) return frame_address(builder, 0);
+  if (number != kRsp) unsupported("reading a register other than rsp and rbp");
+  return builder.build({G_STACKSAVE, kPointer}).first;
+}
+
 // The first choice is minss or maxss, which keeps `a` if either is a NaN.
 Value pick_number(Builder& builder, Predicate wins, Value a, Value b) {
   const Value picked = builder.select(builder.compare(wins, b, a), b, a);
@@ -242,6 +250,20 @@ std::optional<Results> Backend::lower(Builder& builder, const Operation& operati
       if (operation.immediate == 0) return builder.load(kPointer, kIncomingArguments, -8);
       return builder.load(kPointer, frame_address(builder, operation.immediate), 8);
     case G_READCYCLECOUNTER: return read_cycle_counter(builder);
+    case G_GET_ROUNDING: return read_rounding_mode(builder, operation.type);
+    case G_SET_ROUNDING: write_rounding_mode(builder, operation.a); return Results();
+    case G_READ_REGISTER:
+      return builder.resize(read_register(builder, operation.immediate), operation.type,
+                            Extend::Zero);
+    case G_WRITE_REGISTER:
+      if (operation.immediate != kRsp) unsupported("writing a register other than rsp");
+      return builder.build(
+          {G_STACKRESTORE, {}, builder.resize(operation.a, kPointer, Extend::Zero)});
+    case PATCHABLE_OP:
+    case PATCHABLE_FUNCTION_ENTER:
+    case PATCHABLE_FUNCTION_EXIT:  // Five bytes, which a call or jump can replace.
+      builder.append(make(NOP, 0, {}, {}, Address{reg(kRsp), 8}));
+      return Results();
     case G_VASTART: convention_.start_variadic(builder, operation.a); return Results();
     case G_VAARG: return Convention::next_variadic(builder, operation.a, operation.type);
     case VA_COPY:
