@@ -34,6 +34,7 @@ Export find_export(const Image& image, std::string_view name) {
 }  // namespace
 
 Engine::Engine() : image_(std::make_unique<Image>()) {}
+Engine::Engine(SpareMemory& spare) : Engine() { image_->memory.share(spare); }
 Engine::Engine(Engine&&) noexcept = default;
 Engine& Engine::operator=(Engine&&) noexcept = default;
 Engine::~Engine() = default;

@@ -10,12 +10,14 @@
 namespace dropforge::jit {
 
 struct Image;
+class SpareMemory;
 
 /// A name resolves to the first of: the engine's objects, `define`, the loaded libraries, and the
 /// process with its C runtime. One thread at a time may use an engine; any may run its code.
 class Engine {
  public:
   Engine();
+  explicit Engine(SpareMemory& spare);
   Engine(Engine&&) noexcept;
   Engine& operator=(Engine&&) noexcept;
 

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <memory>
+#include <utility>
 
 #include "jit/link_error.h"
 #include "support/bits.h"
@@ -15,6 +17,7 @@ namespace {
 
 constexpr uint64_t kLargestReservation = uint64_t{1} << 31;
 constexpr uint64_t kSmallestReservation = uint64_t{1} << 22;
+constexpr uint64_t kLargestSpare = uint64_t{1} << 16;  // Of bytes in use.
 
 uint64_t page_size() { return sysconf(_SC_PAGESIZE); }
 
@@ -30,11 +33,35 @@ void protect(uint64_t start, uint64_t end, int protection) {
 
 }  // namespace
 
+SpareMemory::~SpareMemory() { delete kept_.load(); }
+
+void Memory::take_range(Memory& other) {
+  start_ = std::exchange(other.start_, 0);
+  end_ = other.end_;
+  middle_ = code_start_ = data_end_ = other.middle_;
+  stale_code_start_ = std::min(other.stale_code_start_, other.code_start_);
+}
+
+void Memory::leave_range_as_spare() {
+  auto* kept = new (std::nothrow) Memory;
+  if (kept == nullptr) return;
+  std::memset(reinterpret_cast<void*>(middle_), 0, data_end_ - middle_);
+  kept->take_range(*this);
+  delete spare_->kept_.exchange(kept);
+}
+
 Memory::~Memory() {
+  if (spare_ != nullptr && start_ != 0 && data_end_ - code_start_ <= kLargestSpare) {
+    leave_range_as_spare();
+  }
   if (start_ != 0) munmap(reinterpret_cast<void*>(start_), end_ - start_);
 }
 
 void Memory::reserve() {
+  if (start_ == 0 && spare_ != nullptr) {
+    const std::unique_ptr<Memory> kept(spare_->kept_.exchange(nullptr));
+    if (kept) take_range(*kept);
+  }
   // Under `ulimit -v`, take what is to be had.
   for (uint64_t size = kLargestReservation; start_ == 0; size /= 2) {
     void* range =
@@ -43,7 +70,8 @@ void Memory::reserve() {
       start_ = reinterpret_cast<uint64_t>(range);
       end_ = start_ + size;
       // Away from a 2 MB boundary, a small program's code and data share one page table.
-      code_start_ = data_end_ = start_ + size / 4 + kSmallestReservation / 4;
+      middle_ = start_ + size / 4 + kSmallestReservation / 4;
+      code_start_ = data_end_ = stale_code_start_ = middle_;
     } else if (size == kSmallestReservation) {
       link_error(concat("cannot reserve memory for the program: ", std::strerror(errno)));
     }
@@ -57,6 +85,9 @@ std::span<uint8_t> Memory::allocate_code(uint64_t size, uint64_t alignment) {
   if (start < start_) out_of_room("code", size);
   protect(start, code_start_, PROT_READ | PROT_WRITE);
   const std::span code(reinterpret_cast<uint8_t*>(start), code_start_ - start);
+  if (const uint64_t stale = std::max(start, stale_code_start_); stale < code_start_) {
+    std::memset(reinterpret_cast<void*>(stale), 0, code_start_ - stale);
+  }
   code_start_ = start;
 #ifdef MADV_POPULATE_WRITE
   // One call is cheaper than a fault a page. An older kernel refuses it, and takes the faults.

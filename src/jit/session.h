@@ -18,7 +18,8 @@ class Session {
   /// Asked about each name that the session lacks, before the process is searched.
   using HostSymbols = std::function<std::optional<uint64_t>(std::string_view)>;
 
-  explicit Session(HostSymbols host_symbols) : host_symbols_(std::move(host_symbols)) {}
+  Session(HostSymbols host_symbols, SpareMemory& spare)
+      : host_symbols_(std::move(host_symbols)), engine_(spare) {}
 
   void add(object::Object object, Origin origin);
   /// Replaces any earlier meaning of the name, for the objects linked from now on.

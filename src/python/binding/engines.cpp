@@ -53,10 +53,16 @@ void load_library(const std::string& file) {
   }
 }
 
+jit::SpareMemory& spare_memory() {
+  static auto* const kSpare = new jit::SpareMemory;  // Engines may outlive static objects.
+  return *kSpare;
+}
+
 struct EngineHandle {
   /// Recursive, because a constructor may call back into Python, and that into the engine.
   std::recursive_mutex mutex;
-  jit::Session session{[](std::string_view name) { return AddedSymbols::instance().find(name); }};
+  jit::Session session{[](std::string_view name) { return AddedSymbols::instance().find(name); },
+                       spare_memory()};
 };
 
 template <auto Method>
