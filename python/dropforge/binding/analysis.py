@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dropforge.binding.module import ModuleRef, handle_of_any_module
+from dropforge.binding.module import parse_assembly
 from dropforge.binding.value import ValueRef
 
 TYPE_CHECKING = False
@@ -14,7 +14,7 @@ def get_function_cfg(func: Any, show_inst: bool = True) -> str:
     """Graphviz text for a ValueRef or an `ir.Function`."""
     function: ValueRef = func
     if not isinstance(func, ValueRef):
-        function = ModuleRef(handle_of_any_module(func.module), None).get_function(func.name)
+        function = parse_assembly(str(func.module)).get_function(func.name)
     return function._handle.flow_graph(bool(show_inst))
 
 
