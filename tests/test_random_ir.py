@@ -13,6 +13,7 @@ import random_ir
 from toolchain import CHECKED, CLANG, COMMAND, attempt, output_of
 
 CPUS = ["native", "x86-64"]
+SEEDS_WITH_LATE_PHI_INPUTS = [1026, 1150]  # A block's one predecessor is laid out after it.
 
 
 def write_program(seed, folder):
@@ -30,7 +31,7 @@ def disagreement(seed, folder):
     return f"seed {seed}: the levels differ" if plain.output != optimised.output else None
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", [*range(100), *SEEDS_WITH_LATE_PHI_INPUTS])
 def test_levels_agree(seed, tmp_path):
     assert disagreement(seed, tmp_path) is None
 

@@ -42,6 +42,11 @@ AllocationChecker::AllocationChecker(const mir::Function& function,
   for (const BlockId block : layout_) {
     for (const Inst& inst : original_insts(block)) note_if_copy(inst);
   }
+  // A phi's one input may be laid out after it. Only unreachable copies can form a cycle.
+  for (Value& source : copied_from_) {
+    for (size_t steps = copied_from_.size(); steps > 0 && origin(source) != source; --steps)
+      source = origin(source);
+  }
 }
 
 std::span<const Inst> AllocationChecker::original_insts(BlockId block) const {
