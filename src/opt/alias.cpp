@@ -13,7 +13,8 @@ constexpr int kLongestChain = 24;
 
 // A chain that is too long ends at an offset, which counts as an unknown object.
 Value Aliases::object_of(Value address) const {
-  for (int step = 0; step < kLongestChain && function_.is_offset(address); ++step) address = function_.operand(address, 0);
+  for (int step = 0; step < kLongestChain && function_.is_offset(address); ++step)
+    address = function_.operand(address, 0);
   return address;
 }
 
@@ -22,7 +23,8 @@ Location Aliases::locate(Value address, uint64_t size, ir::AttachmentsId tag) co
   for (int step = 0; step < kLongestChain && function_.is_offset(location.base); ++step) {
     const std::optional<int64_t> offset = function_.number(function_.operand(location.base, 1));
     if (!offset) break;
-    location.offset = static_cast<int64_t>(static_cast<uint64_t>(location.offset) + static_cast<uint64_t>(*offset));
+    location.offset = static_cast<int64_t>(static_cast<uint64_t>(location.offset) +
+                                           static_cast<uint64_t>(*offset));
     location.base = function_.operand(location.base, 0);
   }
   location.object = object_of(location.base);
@@ -31,25 +33,32 @@ Location Aliases::locate(Value address, uint64_t size, ir::AttachmentsId tag) co
 
 Location Aliases::accessed_by(const Inst& access) const {
   const bool is_load = access.opcode == Opcode::Load;
-  const TypeId type = is_load ? access.type : function_.type_of(function_.body->resolve(access.words[0]));
-  return locate(access.words[is_load ? 0 : 1], function_.layout.is_sized(type) ? function_.layout.store_size(type) : Location::kUnknownSize,
-                ir::AttachmentsId(access.extra()));
+  const TypeId type =
+      is_load ? access.type : function_.type_of(function_.body->resolve(access.words[0]));
+  return locate(
+      access.words[is_load ? 0 : 1],
+      function_.layout.is_sized(type) ? function_.layout.store_size(type) : Location::kUnknownSize,
+      ir::AttachmentsId(access.extra()));
 }
 
 std::optional<Location> Aliases::block_operand(const Inst& call, size_t index) const {
   const ir::Intrinsic intrinsic = function_.intrinsic(call);
-  if (intrinsic < ir::Intrinsic::Memcpy || intrinsic > (index == 0 ? ir::Intrinsic::MemsetInline : ir::Intrinsic::Memmove)) return std::nullopt;
+  if (intrinsic < ir::Intrinsic::Memcpy ||
+      intrinsic > (index == 0 ? ir::Intrinsic::MemsetInline : ir::Intrinsic::Memmove))
+    return std::nullopt;
   const std::span<const Value> operands = function_.body->operands(call);
   if (!function_.module.is_zero(operands[4])) return std::nullopt;
   const std::optional<int64_t> size = function_.number(function_.body->resolve(operands[3]));
-  return locate(operands[1 + index], size >= 0 ? static_cast<uint64_t>(*size) : Location::kUnknownSize);
+  return locate(operands[1 + index],
+                size >= 0 ? static_cast<uint64_t>(*size) : Location::kUnknownSize);
 }
 
 void Aliases::find_private_objects() {
   const ir::Body& body = *function_.body;
   states_.clear();
   for (const InstId id : body.insts(body.entry())) {
-    if (body[id].opcode == Opcode::Alloca && body[id].type == ir::kPtr) states_.set(id, State::Unread);
+    if (body[id].opcode == Opcode::Alloca && body[id].type == ir::kPtr)
+      states_.set(id, State::Unread);
   }
   if (states_.empty()) return;
   for (const BlockId block : body.blocks()) {
@@ -67,7 +76,8 @@ void Aliases::find_private_objects() {
         } else if (inst.opcode == Opcode::Load || inst.opcode == Opcode::Store) {
           if (inst.flags == 0 && inst.opcode == Opcode::Load) use = State::Read;
           if (inst.flags == 0 && index == 1) use = State::Unread;
-        } else if (inst.opcode == Opcode::Call && (index == 1 || index == 2) && block_operand(inst, index - 1)) {
+        } else if (inst.opcode == Opcode::Call && (index == 1 || index == 2) &&
+                   block_operand(inst, index - 1)) {
           use = index == 1 ? State::Unread : State::Read;
         }
         states_[object.inst()] = std::min(states_[object.inst()], use);
@@ -79,22 +89,27 @@ void Aliases::find_private_objects() {
 bool Aliases::is_exclusive_argument(Value object) const {
   if (!function_.is(object, Opcode::Argument)) return false;
   const ir::AttributeTable& table = function_.module.attributes;
-  const ir::AttributeSetId set = table.at(function_.module[function_.id].attributes, ir::kFirstParameterSlot + object.inst().index);
+  const ir::AttributeSetId set = table.at(function_.module[function_.id].attributes,
+                                          ir::kFirstParameterSlot + object.inst().index);
   return table.has(set, AttributeKind::NoAlias) || table.has(set, AttributeKind::ByVal);
 }
 
 // Two different objects of these kinds never overlap.
 bool Aliases::is_identified(Value object) const {
   if (object.is_global()) return function_.module[object.global()].kind == ir::GlobalKind::Variable;
-  if (!function_.is(object, Opcode::Call)) return function_.is(object, Opcode::Alloca) || is_exclusive_argument(object);
+  if (!function_.is(object, Opcode::Call))
+    return function_.is(object, Opcode::Alloca) || is_exclusive_argument(object);
   const ir::AttributeTable& table = function_.module.attributes;
-  return table.has(table.at(function_.module[function_[object.inst()].call_site()].attributes, ir::kResultSlot), AttributeKind::NoAlias);
+  return table.has(
+      table.at(function_.module[function_[object.inst()].call_site()].attributes, ir::kResultSlot),
+      AttributeKind::NoAlias);
 }
 
 bool Aliases::may_overlap(const Location& one, const Location& other) const {
   if (one.base == other.base) {
     if (one.size == Location::kUnknownSize || other.size == Location::kUnknownSize) return true;
-    const uint64_t distance = static_cast<uint64_t>(other.offset) - static_cast<uint64_t>(one.offset);
+    const uint64_t distance =
+        static_cast<uint64_t>(other.offset) - static_cast<uint64_t>(one.offset);
     return distance < one.size || -distance < other.size;
   }
   if (!function_.facts.tbaa.may_alias(one.tag, other.tag)) return false;
@@ -106,12 +121,13 @@ bool Aliases::may_overlap(const Location& one, const Location& other) const {
     if (mine.is_global()) {
       // No pointer to it exists.
       const ir::Global& global = function_.module[mine.global()];
-      return global.kind == ir::GlobalKind::Variable && ir::is_local(global.linkage) && !global.section &&
-             !function_.facts[mine.global()].has_other_uses;
+      return global.kind == ir::GlobalKind::Variable && ir::is_local(global.linkage) &&
+             !global.section && !function_.facts[mine.global()].has_other_uses;
     }
     return is_identified(mine) && (is_identified(theirs) || function_.is(theirs, Opcode::Argument));
   };
-  if (one.object.is_global() && other.object.is_global()) return !is_identified(one.object) || !is_identified(other.object);
+  if (one.object.is_global() && other.object.is_global())
+    return !is_identified(one.object) || !is_identified(other.object);
   return !excludes(one.object, other.object) && !excludes(other.object, one.object);
 }
 
@@ -120,7 +136,9 @@ bool Aliases::may_touch(const Inst& inst, const Location& location, Access acces
   if ((inst.opcode == Opcode::Load || inst.opcode == Opcode::Store) && inst.flags == 0) {
     return (inst.opcode == Opcode::Store) == writes && may_overlap(accessed_by(inst), location);
   }
-  if (writes && location.object.is_global() && function_.facts.is_read_only(location.object.global())) return false;
+  if (writes && location.object.is_global() &&
+      function_.facts.is_read_only(location.object.global()))
+    return false;
   if (const std::optional<Location> destination = block_operand(inst, 0)) {
     const std::optional<Location> touched = writes ? destination : block_operand(inst, 1);
     return touched && may_overlap(*touched, location);
@@ -129,12 +147,15 @@ bool Aliases::may_touch(const Inst& inst, const Location& location, Access acces
 
   const Effects effects = function_.effects(inst);
   if (writes ? effects.writes_any : effects.reads_any) return true;
-  if (writes && effects.writes_errno && location.size <= 4 && !function_.is(location.object, Opcode::Alloca)) return true;
+  if (writes && effects.writes_errno && location.size <= 4 &&
+      !function_.is(location.object, Opcode::Alloca))
+    return true;
   if (!(writes ? effects.writes_arguments : effects.reads_arguments)) return false;
   return std::ranges::any_of(function_.body->operands(inst).subspan(1), [&](Value argument) {
     const ir::TypeTable& types = function_.module.types;
     const TypeId type = function_.type_of(function_.body->resolve(argument));
-    return types[type].is_pointer() ? may_overlap(locate(argument), location) : types[type].is_aggregate() || types[type].is_vector();
+    return types[type].is_pointer() ? may_overlap(locate(argument), location)
+                                    : types[type].is_aggregate() || types[type].is_vector();
   });
 }
 
@@ -143,11 +164,15 @@ bool Aliases::is_dereferenceable(const Location& location) const {
   uint64_t extent = 0;
   if (base.is_global()) {
     const ir::Global& global = function_.module[base.global()];
-    if (global.kind == ir::GlobalKind::Variable && global.linkage != ir::Linkage::ExternWeak) extent = function_.layout.size(global.value_type);
-  } else if (function_.is(base, Opcode::Alloca) && function_.block_of(base) == function_.body->entry()) {
-    if (function_.number(function_.operand(base, 0)) >= 1) extent = function_.layout.size(function_[base.inst()].element_type());
+    if (global.kind == ir::GlobalKind::Variable && global.linkage != ir::Linkage::ExternWeak)
+      extent = function_.layout.size(global.value_type);
+  } else if (function_.is(base, Opcode::Alloca) &&
+             function_.block_of(base) == function_.body->entry()) {
+    if (function_.number(function_.operand(base, 0)) >= 1)
+      extent = function_.layout.size(function_[base.inst()].element_type());
   }
-  return location.offset >= 0 && location.size <= extent && static_cast<uint64_t>(location.offset) <= extent - location.size;
+  return location.offset >= 0 && location.size <= extent &&
+         static_cast<uint64_t>(location.offset) <= extent - location.size;
 }
 
 }  // namespace dropforge::opt

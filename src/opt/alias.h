@@ -28,18 +28,27 @@ class Aliases {
   /// remove uses of an address, but not add new kinds.
   void find_private_objects();
 
-  Location locate(Value address, uint64_t size = Location::kUnknownSize, ir::AttachmentsId tag = {}) const;
+  Location locate(Value address, uint64_t size = Location::kUnknownSize,
+                  ir::AttachmentsId tag = {}) const;
   /// Of a load or store.
   Location accessed_by(const Inst& access) const;
   /// Of argument `index` of memcpy, memmove or memset, if that is not volatile.
   std::optional<Location> block_operand(const Inst& call, size_t index) const;
 
   bool may_overlap(const Location& one, const Location& other) const;
-  bool may_write(const Inst& inst, const Location& location) const { return may_touch(inst, location, Access::Write); }
-  bool may_read(const Inst& inst, const Location& location) const { return may_touch(inst, location, Access::Read); }
+  bool may_write(const Inst& inst, const Location& location) const {
+    return may_touch(inst, location, Access::Write);
+  }
+  bool may_read(const Inst& inst, const Location& location) const {
+    return may_touch(inst, location, Access::Read);
+  }
 
-  bool is_private(Value object) const { return function_.is(object, Opcode::Alloca) && states_.get(object.inst()) >= State::Read; }
-  bool is_never_read(Value object) const { return is_private(object) && states_[object.inst()] == State::Unread; }
+  bool is_private(Value object) const {
+    return function_.is(object, Opcode::Alloca) && states_.get(object.inst()) >= State::Read;
+  }
+  bool is_never_read(Value object) const {
+    return is_private(object) && states_[object.inst()] == State::Unread;
+  }
   /// Reading it cannot fault, anywhere in the function.
   bool is_dereferenceable(const Location& location) const;
 

@@ -12,14 +12,16 @@ class Cloner {
  public:
   Cloner(Function& function, SsaBuilder& ssa) : function_(function), ssa_(ssa) {}
 
-  /// Copies the blocks, none of which is a copy from this batch. Operands that name one of them, or a
-  /// value in one, name its copy; so do new phi entries in the blocks that they lead to.
+  /// Copies the blocks, none of which is a copy from this batch. Operands that name one of them, or
+  /// a value in one, name its copy; so do new phi entries in the blocks that they lead to.
   ///
   /// The first block is the way in: jumps to it, and its copy's phis, are left for the caller.
   void clone(std::span<const BlockId> blocks);
 
   /// These tell of the latest call.
-  BlockId copy_of(BlockId block) const { return block_copies_.get(block) ? block_copies_[block] : block; }
+  BlockId copy_of(BlockId block) const {
+    return block_copies_.get(block) ? block_copies_[block] : block;
+  }
   Value copy_of(Value value) const {
     value = function_.body->resolve(value);
     return value.is_local() && inst_copies_.get(value.inst()) ? inst_copies_[value.inst()] : value;

@@ -10,7 +10,8 @@ namespace {
 bool is_discardable(const ir::Global& global) {
   using enum ir::Linkage;
   if (global.is_declaration()) return true;
-  return ir::is_local(global.linkage) || global.linkage == LinkOnce || global.linkage == LinkOnceOdr || global.linkage == AvailableExternally;
+  return ir::is_local(global.linkage) || global.linkage == LinkOnce ||
+         global.linkage == LinkOnceOdr || global.linkage == AvailableExternally;
 }
 
 }  // namespace
@@ -20,7 +21,9 @@ void remove_dead_globals(ir::Module& module) {
   SideTable<ir::ConstantId, bool> is_seen(module.constants.size());
   std::vector<ir::Value> pending;
   const auto mark = [&](ir::Value value) {
-    if (value.is_global() ? is_live[value.global()] : !value.is_interned_constant() || is_seen[value.constant()]) return;
+    if (value.is_global() ? is_live[value.global()]
+                          : !value.is_interned_constant() || is_seen[value.constant()])
+      return;
     (value.is_global() ? is_live[value.global()] : is_seen[value.constant()]) = true;
     pending.push_back(value);
   };
@@ -42,12 +45,18 @@ void remove_dead_globals(ir::Module& module) {
     const ir::Value value = pending.back();
     pending.pop_back();
     if (const ir::Constant* constant = module.constant_record(value)) {
-      for (const ir::Value operand : constant->has_operands() ? constant->operands() : std::span<const ir::Value>()) mark(operand);
+      for (const ir::Value operand :
+           constant->has_operands() ? constant->operands() : std::span<const ir::Value>())
+        mark(operand);
       continue;
     }
     const ir::Global& global = module[value.global()];
-    for (const ir::Value operand : {global.initializer, global.personality, global.prefix, global.prologue}) mark(operand);
-    for (const ir::GlobalId member : global.comdat ? members[global.comdat.index] : std::span<ir::GlobalId>()) mark(member);
+    for (const ir::Value operand :
+         {global.initializer, global.personality, global.prefix, global.prologue})
+      mark(operand);
+    for (const ir::GlobalId member :
+         global.comdat ? members[global.comdat.index] : std::span<ir::GlobalId>())
+      mark(member);
     if (!global.body) continue;
     for (const ir::BlockId block : global.body->blocks()) {
       for (const ir::InstId id : global.body->insts(block)) {

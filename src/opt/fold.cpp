@@ -34,16 +34,20 @@ bool is_real(TypeId type) { return type == ir::kFloat || type == ir::kDouble; }
 
 Value fold_integer_cast(const Function& function, const Inst& cast, Value source, int64_t number) {
   ir::Module& module = function.module;
-  const uint64_t bits = static_cast<uint64_t>(number) & low_mask(function.width(function.type_of(source)));
+  const uint64_t bits =
+      static_cast<uint64_t>(number) & low_mask(function.width(function.type_of(source)));
   const auto convert = [&](auto integer) {
     if (!is_real(cast.type)) return Value();
-    return make_real(module, cast.type, cast.type == ir::kFloat ? static_cast<float>(integer) : static_cast<double>(integer));
+    return make_real(
+        module, cast.type,
+        cast.type == ir::kFloat ? static_cast<float>(integer) : static_cast<double>(integer));
   };
   switch (cast.opcode) {
     case Opcode::Trunc:
     case Opcode::SExt: return module.integer(cast.type, number);
     case Opcode::ZExt: return module.from_bits(cast.type, bits);
-    case Opcode::BitCast: return module.types[cast.type].is_float() ? module.from_bits(cast.type, bits) : Value();
+    case Opcode::BitCast:
+      return module.types[cast.type].is_float() ? module.from_bits(cast.type, bits) : Value();
     case Opcode::IntToPtr: return number == 0 ? module.zero(cast.type) : Value();
     case Opcode::SIToFP: return convert(number);
     case Opcode::UIToFP: return convert(bits);
@@ -53,15 +57,19 @@ Value fold_integer_cast(const Function& function, const Inst& cast, Value source
 
 Value fold_cast(const Function& function, const Inst& cast, Value source) {
   ir::Module& module = function.module;
-  if (const auto number = function.number(source)) return fold_integer_cast(function, cast, source, *number);
+  if (const auto number = function.number(source))
+    return fold_integer_cast(function, cast, source, *number);
   if (cast.opcode == Opcode::PtrToInt && module.is_zero(source)) return module.zero(cast.type);
   const std::optional<double> real = real_value(module, source);
   if (!real) return {};
   const uint32_t bits = function.width(cast.type);
   switch (cast.opcode) {
-    case Opcode::BitCast: return bits != 0 ? module.from_words(cast.type, module.constants[source.constant()].words()) : Value();
+    case Opcode::BitCast:
+      return bits != 0 ? module.from_words(cast.type, module.constants[source.constant()].words())
+                       : Value();
     case Opcode::FPExt:
-    case Opcode::FPTrunc: return is_real(cast.type) ? number_or_none(module, cast.type, *real) : Value();
+    case Opcode::FPTrunc:
+      return is_real(cast.type) ? number_or_none(module, cast.type, *real) : Value();
     case Opcode::FPToSI:
       if (bits == 0 || !(std::abs(*real) < std::ldexp(1.0, static_cast<int>(bits) - 1))) return {};
       return module.integer(cast.type, static_cast<int64_t>(*real));
@@ -97,9 +105,12 @@ Value fold_intrinsic(const Function& function, const Inst& call, std::span<const
     case Intrinsic::IsConstant: return module.integer(ir::kI1, 1);
     case Intrinsic::Abs: return module.from_bits(call.type, *first < 0 ? -value : value);
     case Intrinsic::Ctpop: return module.integer(call.type, std::popcount(value));
-    case Intrinsic::Ctlz: return module.integer(call.type, static_cast<int64_t>(bits - std::bit_width(value)));
-    case Intrinsic::Cttz: return module.integer(call.type, value == 0 ? bits : std::countr_zero(value));
-    case Intrinsic::Bswap: return module.from_bits(call.type, __builtin_bswap64(value) >> (64 - bits));
+    case Intrinsic::Ctlz:
+      return module.integer(call.type, static_cast<int64_t>(bits - std::bit_width(value)));
+    case Intrinsic::Cttz:
+      return module.integer(call.type, value == 0 ? bits : std::countr_zero(value));
+    case Intrinsic::Bswap:
+      return module.from_bits(call.type, __builtin_bswap64(value) >> (64 - bits));
     case Intrinsic::SMin: return pick(Predicate::Slt);
     case Intrinsic::SMax: return pick(Predicate::Sgt);
     case Intrinsic::UMin: return pick(Predicate::Ult);
@@ -112,7 +123,9 @@ Value fold_intrinsic(const Function& function, const Inst& call, std::span<const
       const uint64_t count = (static_cast<uint64_t>(*amount) & low_mask(bits)) % bits;
       if (count == 0) return arguments[intrinsic == Intrinsic::FShl ? 0 : 1];
       const uint64_t left = intrinsic == Intrinsic::FShl ? count : bits - count;
-      return module.from_bits(call.type, value << left | (static_cast<uint64_t>(*low) & low_mask(bits)) >> (bits - left));
+      return module.from_bits(
+          call.type,
+          value << left | (static_cast<uint64_t>(*low) & low_mask(bits)) >> (bits - left));
     }
     default: return {};
   }
@@ -139,9 +152,11 @@ Value scalar_at(const Function& function, Value value, uint64_t& offset) {
     const TypeId id = function.type_of(value);
     const ir::Type& type = function.module.types[id];
     if (offset >= function.layout.size(id)) return {};
-    uint64_t index = type.kind == ir::TypeKind::Array ? offset / function.layout.size(type.element) : 0;
+    uint64_t index =
+        type.kind == ir::TypeKind::Array ? offset / function.layout.size(type.element) : 0;
     for (uint64_t step = std::bit_floor(type.members.size()); step > 0; step /= 2) {
-      if (index + step < type.members.size() && function.layout.offset(id, index + step) <= offset) index += step;
+      if (index + step < type.members.size() && function.layout.offset(id, index + step) <= offset)
+        index += step;
     }
     offset -= function.layout.offset(id, index);
     value = member_of(function.module, value, index);
@@ -156,7 +171,9 @@ std::optional<int64_t> fold_integers(Opcode opcode, uint32_t bits, int64_t left,
   const uint64_t b = static_cast<uint64_t>(right) & low_mask(bits);
   const bool signed_division_traps = right == 0 || (right == -1 && a == uint64_t{1} << (bits - 1));
   const auto result = [&](auto number) { return sign_extend(static_cast<uint64_t>(number), bits); };
-  const auto unless = [&](bool is_undefined, auto compute) { return is_undefined ? std::nullopt : std::optional(result(compute())); };
+  const auto unless = [&](bool is_undefined, auto compute) {
+    return is_undefined ? std::nullopt : std::optional(result(compute()));
+  };
   switch (opcode) {
     case Opcode::Add: return result(a + b);
     case Opcode::Sub: return result(a - b);
@@ -177,7 +194,9 @@ std::optional<int64_t> fold_integers(Opcode opcode, uint32_t bits, int64_t left,
 
 // Sign extension keeps the unsigned order too.
 bool compare_integers(Predicate predicate, int64_t left, int64_t right) {
-  const bool is_less = is_signed(predicate) ? left < right : static_cast<uint64_t>(left) < static_cast<uint64_t>(right);
+  const bool is_less = is_signed(predicate)
+                           ? left < right
+                           : static_cast<uint64_t>(left) < static_cast<uint64_t>(right);
   switch (as_unsigned(predicate)) {
     case Predicate::Eq: return left == right;
     case Predicate::Ne: return left != right;
@@ -190,13 +209,17 @@ bool compare_integers(Predicate predicate, int64_t left, int64_t right) {
 
 std::optional<double> real_value(const ir::Module& module, Value value) {
   const ir::Constant* record = module.constant_record(value);
-  if (record == nullptr || record->kind != ConstantKind::Float || !is_real(record->type)) return std::nullopt;
+  if (record == nullptr || record->kind != ConstantKind::Float || !is_real(record->type))
+    return std::nullopt;
   const uint64_t bits = record->words()[0];
-  return record->type == ir::kFloat ? std::bit_cast<float>(static_cast<uint32_t>(bits)) : std::bit_cast<double>(bits);
+  return record->type == ir::kFloat ? std::bit_cast<float>(static_cast<uint32_t>(bits))
+                                    : std::bit_cast<double>(bits);
 }
 
 Value make_real(ir::Module& module, TypeId type, double number) {
-  return module.from_bits(type, type == ir::kFloat ? std::bit_cast<uint32_t>(static_cast<float>(number)) : std::bit_cast<uint64_t>(number));
+  return module.from_bits(type, type == ir::kFloat
+                                    ? std::bit_cast<uint32_t>(static_cast<float>(number))
+                                    : std::bit_cast<uint64_t>(number));
 }
 
 Value fold(const Function& function, const Inst& inst, std::span<const Value> operands) {
@@ -209,8 +232,10 @@ Value fold(const Function& function, const Inst& inst, std::span<const Value> op
       if (operands[1].is_local()) return {};
       const std::optional<int64_t> left = function.number(operands[0]);
       if (const std::optional<int64_t> right = function.number(operands[1]); left && right) {
-        if (inst.opcode == Opcode::ICmp) return module.integer(ir::kI1, compare_integers(inst.predicate(), *left, *right) ? 1 : 0);
-        const std::optional<int64_t> result = fold_integers(inst.opcode, function.width(inst.type), *left, *right);
+        if (inst.opcode == Opcode::ICmp)
+          return module.integer(ir::kI1, compare_integers(inst.predicate(), *left, *right) ? 1 : 0);
+        const std::optional<int64_t> result =
+            fold_integers(inst.opcode, function.width(inst.type), *left, *right);
         return result ? module.integer(inst.type, *result) : Value();
       }
       const std::optional<double> first = real_value(module, operands[0]);
@@ -229,12 +254,14 @@ Value fold(const Function& function, const Inst& inst, std::span<const Value> op
     case ir::Shape::Call: return fold_intrinsic(function, inst, operands.subspan(1));
     case ir::Shape::ExtractValue: {
       Value member = operands[0];
-      for (const uint32_t index : module.index_lists[inst.indices()]) member = member_of(module, member, index);
+      for (const uint32_t index : module.index_lists[inst.indices()])
+        member = member_of(module, member, index);
       return member;
     }
     case ir::Shape::ExtractElement: {
       const std::optional<int64_t> lane = function.number(operands[1]);
-      return lane && *lane >= 0 ? member_of(module, operands[0], static_cast<uint64_t>(*lane)) : Value();
+      return lane && *lane >= 0 ? member_of(module, operands[0], static_cast<uint64_t>(*lane))
+                                : Value();
     }
     default: return {};
   }
@@ -265,7 +292,8 @@ Value fold_load(const Function& function, Value initializer, uint64_t offset, Ty
     const ir::Constant* record = part ? function.module.constant_record(part) : nullptr;
     uint64_t word = 0;
     if (part.is_small_int()) {
-      word = static_cast<uint64_t>(part.small_int_value()) & low_mask(function.width(part.small_int_type()));
+      word = static_cast<uint64_t>(part.small_int_value()) &
+             low_mask(function.width(part.small_int_type()));
     } else if (record != nullptr && record->kind <= ConstantKind::Float) {
       word = record->words()[within / 8];
     } else if (record == nullptr || record->kind > ConstantKind::Poison) {

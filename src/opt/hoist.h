@@ -10,12 +10,15 @@ namespace dropforge::opt {
 
 class Hoister {
  public:
-  Hoister(Function& function, Aliases& aliases, SsaBuilder& ssa) : function_(function), aliases_(aliases), ssa_(ssa) {}
+  Hoister(Function& function, Aliases& aliases, SsaBuilder& ssa)
+      : function_(function), aliases_(aliases), ssa_(ssa) {}
 
   void run();
 
  private:
-  bool is_invariant(Value value) const { return opt::is_invariant(function_, *loops_, loop_.id, value); }
+  bool is_invariant(Value value) const {
+    return opt::is_invariant(function_, *loops_, loop_.id, value);
+  }
   bool survey();
   bool always_runs(InstId id) const;
   bool is_safe_to_load(InstId access, const Location& location) const;
@@ -33,12 +36,12 @@ class Hoister {
   const Loops* loops_ = nullptr;
 
   LoopShape loop_;
-  bool knows_memory_ = false;     ///< The lists below are whole.
-  bool may_not_return_ = false;   ///< Something in the loop may.
+  bool knows_memory_ = false;    ///< The lists below are whole.
+  bool may_not_return_ = false;  ///< Something in the loop may.
   std::vector<InstId> writers_;
   std::vector<InstId> accesses_;  ///< Whatever reads or writes.
   std::vector<BlockId> exits_;
-  BlockId last_certain_;          ///< It and its dominators run in every iteration that starts.
+  BlockId last_certain_;  ///< It and its dominators run in every iteration that starts.
   std::vector<InstId> members_;
 };
 

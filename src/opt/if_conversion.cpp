@@ -11,17 +11,23 @@ constexpr size_t kMostPredecessors = 32;
 
 }  // namespace
 
-// Of running all but the terminator of a block that only `head` reaches; nothing if it cannot be done.
+// Of running all but the terminator of a block that only `head` reaches; nothing if it cannot be
+// done.
 std::optional<uint32_t> FlowCleanup::speculation_cost(BlockId arm, BlockId head) const {
-  if (arm == head || cfg_->predecessors(arm).size() != 1 || is_touched_[arm] != 0 || function_.is_pinned(arm)) return std::nullopt;
+  if (arm == head || cfg_->predecessors(arm).size() != 1 || is_touched_[arm] != 0 ||
+      function_.is_pinned(arm))
+    return std::nullopt;
   uint32_t cost = 0;
   uint32_t count = 0;
   for (const InstId id : function_.body->insts(arm)) {
     if (id == function_.terminator(arm)) break;
     const Inst& inst = function_[id];
-    const bool is_slow = inst.type.index > ir::kPtr.index || inst.type == ir::kX86Fp80 || inst.type == ir::kFp128 ||
-                         (inst.opcode == Opcode::Call && function_.width(inst.type) == 0 && function_.intrinsic(inst) != ir::Intrinsic::FAbs);
-    if (!function_.is_speculatable(inst) || is_slow || ++count > 2 * kMostSpeculated) return std::nullopt;
+    const bool is_slow = inst.type.index > ir::kPtr.index || inst.type == ir::kX86Fp80 ||
+                         inst.type == ir::kFp128 ||
+                         (inst.opcode == Opcode::Call && function_.width(inst.type) == 0 &&
+                          function_.intrinsic(inst) != ir::Intrinsic::FAbs);
+    if (!function_.is_speculatable(inst) || is_slow || ++count > 2 * kMostSpeculated)
+      return std::nullopt;
     cost += function_.cost(inst);
   }
   return cost;
@@ -39,17 +45,24 @@ void FlowCleanup::hoist_common_start(BlockId head) {
   const Inst branch = body[function_.terminator(head)];
   const BlockId left = branch.words[1].block();
   const BlockId right = branch.words[2].block();
-  const auto is_private = [&](BlockId arm) { return arm != head && cfg_->predecessors(arm).size() == 1 && is_touched_[arm] == 0; };
+  const auto is_private = [&](BlockId arm) {
+    return arm != head && cfg_->predecessors(arm).size() == 1 && is_touched_[arm] == 0;
+  };
   for (uint32_t count = 0; count < kMostHoisted && is_private(left) && is_private(right); ++count) {
     const InstId kept = function_.first(left);
     const InstId twin = function_.first(right);
     const Inst& one = body[kept];
     const Inst& other = body[twin];
-    if (one.opcode != other.opcode || one.detail != other.detail || one.flags != other.flags || one.type != other.type) return;
-    if (one.opcode != Opcode::Load && one.opcode != Opcode::Store && (!function_.is_speculatable(one) || one.opcode == Opcode::ICmp)) return;
+    if (one.opcode != other.opcode || one.detail != other.detail || one.flags != other.flags ||
+        one.type != other.type)
+      return;
+    if (one.opcode != Opcode::Load && one.opcode != Opcode::Store &&
+        (!function_.is_speculatable(one) || one.opcode == Opcode::ICmp))
+      return;
     if (body.operands(one).size() < 3 && one.extra() != other.extra()) return;
     const auto resolve = [&](Value value) { return body.resolve(value); };
-    if (one.opcode == Opcode::Call || (one.opcode == Opcode::GetElementPtr && !Function::is_offset(one)) ||
+    if (one.opcode == Opcode::Call ||
+        (one.opcode == Opcode::GetElementPtr && !Function::is_offset(one)) ||
         !std::ranges::equal(body.operands(one), body.operands(other), {}, resolve, resolve)) {
       return;
     }
@@ -67,18 +80,23 @@ bool FlowCleanup::convert_diamond(BlockId head) {
   for (const size_t side : {0, 1}) {
     const BlockId arm = branch.words[1 + side].block();
     const Inst& last = function_[function_.terminator(arm)];
-    const std::optional<uint32_t> arm_cost = last.opcode == Opcode::Br ? speculation_cost(arm, head) : std::nullopt;
+    const std::optional<uint32_t> arm_cost =
+        last.opcode == Opcode::Br ? speculation_cost(arm, head) : std::nullopt;
     ends[side] = arm_cost ? arm : head;
     joins[side] = arm_cost ? last.words[0].block() : arm;
     cost += arm_cost.value_or(0);
   }
   const BlockId join = joins[0];
-  if (join != joins[1] || ends[0] == ends[1] || cost > kMostSpeculated || cfg_->predecessors(join).size() > kMostPredecessors) return false;
+  if (join != joins[1] || ends[0] == ends[1] || cost > kMostSpeculated ||
+      cfg_->predecessors(join).size() > kMostPredecessors)
+    return false;
   uint32_t selects = 0;
   function_.for_each_phi(join, [&](InstId phi) {
     const TypeId type = function_[phi].type;
     if (function_.incoming(phi, ends[0]) == function_.incoming(phi, ends[1])) return;
-    selects += function_.width(type) != 0 || type == ir::kPtr ? 1 : type == ir::kFloat || type == ir::kDouble ? 2 : kMostSelects + 1;
+    selects += function_.width(type) != 0 || type == ir::kPtr ? 1
+               : type == ir::kFloat || type == ir::kDouble    ? 2
+                                                              : kMostSelects + 1;
   });
   if (selects > kMostSelects) return false;
 
@@ -89,7 +107,13 @@ bool FlowCleanup::convert_diamond(BlockId head) {
   function_.for_each_phi(join, [&](InstId phi) {
     const Value if_true = function_.incoming(phi, ends[0]);
     const Value if_false = function_.incoming(phi, ends[1]);
-    function_.add_incoming(phi, if_true == if_false ? if_true : function_.insert(function_.terminator(head), Opcode::Select, function_[phi].type, {branch.words[0], if_true, if_false}), head);
+    function_.add_incoming(
+        phi,
+        if_true == if_false
+            ? if_true
+            : function_.insert(function_.terminator(head), Opcode::Select, function_[phi].type,
+                               {branch.words[0], if_true, if_false}),
+        head);
   });
   function_.set_jump(head, join);
   return true;
@@ -100,24 +124,37 @@ bool FlowCleanup::merge_conditions(BlockId head) {
   const InstId last = function_.terminator(head);
   const Inst branch = function_[last];
   const Value flag = function_.operand(last, 0);
-  const auto is_bound = [&](Value test) { return function_.constant_operand(test, Opcode::ICmp) && !is_equality(function_[test.inst()].predicate()); };
+  const auto is_bound = [&](Value test) {
+    return function_.constant_operand(test, Opcode::ICmp) &&
+           !is_equality(function_[test.inst()].predicate());
+  };
   if (!is_bound(flag)) return false;
   for (const size_t side : {1, 2}) {
     const BlockId arm = branch.words[side].block();
     const Value shared = branch.words[3 - side];
     const Inst next = function_[function_.terminator(arm)];
-    if (next.opcode != Opcode::CondBr || next.words[3 - side] != shared || speculation_cost(arm, head) != 1) continue;
+    if (next.opcode != Opcode::CondBr || next.words[3 - side] != shared ||
+        speculation_cost(arm, head) != 1)
+      continue;
     const Value second = function_.operand(function_.terminator(arm), 0);
     if (!is_bound(second) || function_.operand(second, 0) != function_.operand(flag, 0)) continue;
     const BlockId onward = next.words[side].block();
-    if (onward == shared.block() || cfg_->predecessors(shared.block()).size() + cfg_->predecessors(onward).size() > kMostPredecessors) continue;
+    if (onward == shared.block() ||
+        cfg_->predecessors(shared.block()).size() + cfg_->predecessors(onward).size() >
+            kMostPredecessors)
+      continue;
     bool agrees = true;
-    function_.for_each_phi(shared.block(), [&](InstId phi) { agrees &= function_.incoming(phi, head) == function_.incoming(phi, arm); });
+    function_.for_each_phi(shared.block(), [&](InstId phi) {
+      agrees &= function_.incoming(phi, head) == function_.incoming(phi, arm);
+    });
     if (!agrees) continue;
 
     hoist_all(arm, head);
-    function_.for_each_phi(onward, [&](InstId phi) { function_.add_incoming(phi, function_.incoming(phi, arm), head); });
-    const Value both = function_.insert(last, side == 1 ? Opcode::And : Opcode::Or, ir::kI1, {flag, second});
+    function_.for_each_phi(onward, [&](InstId phi) {
+      function_.add_incoming(phi, function_.incoming(phi, arm), head);
+    });
+    const Value both =
+        function_.insert(last, side == 1 ? Opcode::And : Opcode::Or, ir::kI1, {flag, second});
     function_[last].words[0] = both;
     function_[last].words[side] = onward;
     is_touched_[arm] = is_touched_[head] = 1;

@@ -31,6 +31,7 @@ struct Counter {
   Value step;
 };
 
-std::optional<Counter> as_counter(const Function& function, const Loops& loops, const LoopShape& loop, InstId phi);
+std::optional<Counter> as_counter(const Function& function, const Loops& loops,
+                                  const LoopShape& loop, InstId phi);
 
 }  // namespace dropforge::opt

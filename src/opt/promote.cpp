@@ -21,19 +21,25 @@ void Promoter::note_use(InstId user, size_t index, Pointer pointer) {
   std::optional<int64_t> size;
   TypeId type;
   if (Function::is_offset(inst)) {
-    if (const auto step = function_.number(function_.operand(user, 1)); step && fits_signed(*step, 32)) {
+    if (const auto step = function_.number(function_.operand(user, 1));
+        step && fits_signed(*step, 32)) {
       pointers_[user] = {pointer.slot, pointer.offset + *step};
       return;
     }
-  } else if (inst.flags == 0 && (inst.opcode == Opcode::Load || (inst.opcode == Opcode::Store && index == 1))) {
+  } else if (inst.flags == 0 &&
+             (inst.opcode == Opcode::Load || (inst.opcode == Opcode::Store && index == 1))) {
     type = inst.opcode == Opcode::Load ? inst.type : function_.type_of(function_.operand(user, 0));
-    if (function_.layout.is_sized(type)) size = static_cast<int64_t>(function_.layout.store_size(type));
+    if (function_.layout.is_sized(type))
+      size = static_cast<int64_t>(function_.layout.store_size(type));
   } else if (const ir::Intrinsic intrinsic = function_.intrinsic(inst);
-             intrinsic >= ir::Intrinsic::Memcpy && intrinsic <= ir::Intrinsic::MemsetInline && function_.module.is_zero(function_.operand(user, 4))) {
+             intrinsic >= ir::Intrinsic::Memcpy && intrinsic <= ir::Intrinsic::MemsetInline &&
+             function_.module.is_zero(function_.operand(user, 4))) {
     const Value source = function_.operand(user, 2);
-    const bool is_within_one_slot = index == 1 && source.is_local() && pointers_[source.inst()].slot == pointer.slot;
+    const bool is_within_one_slot =
+        index == 1 && source.is_local() && pointers_[source.inst()].slot == pointer.slot;
     const bool is_unknown_fill = intrinsic >= ir::Intrinsic::Memset && !function_.number(source);
-    if (!is_within_one_slot && !is_unknown_fill) size = function_.number(function_.operand(user, 3));
+    if (!is_within_one_slot && !is_unknown_fill)
+      size = function_.number(function_.operand(user, 3));
     if (size > kLongestBlockOperation) size.reset();
     slot.has_block_operations = true;
   }
@@ -41,7 +47,9 @@ void Promoter::note_use(InstId user, size_t index, Pointer pointer) {
     slot.qualifies = false;
     return;
   }
-  found_.push_back({pointer.slot, {user, static_cast<uint32_t>(pointer.offset), static_cast<uint32_t>(pointer.offset + *size), type}});
+  found_.push_back({pointer.slot,
+                    {user, static_cast<uint32_t>(pointer.offset),
+                     static_cast<uint32_t>(pointer.offset + *size), type}});
 }
 
 bool Promoter::find_slots() {
@@ -51,19 +59,23 @@ bool Promoter::find_slots() {
     if (body[id].opcode != Opcode::Alloca || body[id].flags != 0) continue;
     const std::optional<int64_t> count = function_.number(function_.operand(id, 0));
     const uint64_t size = function_.layout.size(body[id].element_type());
-    if (!count || *count < 1 || static_cast<uint64_t>(*count) > kLargestSlot || size > kLargestSlot || size * *count > kLargestSlot) continue;
+    if (!count || *count < 1 || static_cast<uint64_t>(*count) > kLargestSlot ||
+        size > kLargestSlot || size * *count > kLargestSlot)
+      continue;
     slots_.push_back({id, static_cast<uint32_t>(size * *count)});
   }
   if (slots_.empty()) return false;
   pointers_.assign(body.inst_limit(), {});
-  for (uint32_t index = 0; index < slots_.size(); ++index) pointers_[slots_[index].alloca] = {index, 0};
+  for (uint32_t index = 0; index < slots_.size(); ++index)
+    pointers_[slots_[index].alloca] = {index, 0};
 
   found_.clear();
   const auto visit = [&](InstId id) {
     const std::span<Value> operands = body.operands(id);
     for (size_t index = 0; index < operands.size(); ++index) {
       const Value operand = operands[index] = body.resolve(operands[index]);
-      if (operand.is_local() && pointers_[operand.inst()].slot != kNone) note_use(id, index, pointers_[operand.inst()]);
+      if (operand.is_local() && pointers_[operand.inst()].slot != kNone)
+        note_use(id, index, pointers_[operand.inst()]);
     }
   };
   for (const BlockId block : function_.cfg().order()) {
@@ -85,26 +97,36 @@ bool Promoter::find_slots() {
 void Promoter::add_type_cuts(TypeId id, uint64_t offset, Piece range) {
   const ir::Type& type = function_.module.types[id];
   const uint64_t size = function_.layout.store_size(id);
-  if (offset >= range.end || offset + size <= range.begin || function_.layout.nesting(id) > 16) return;
+  if (offset >= range.end || offset + size <= range.begin || function_.layout.nesting(id) > 16)
+    return;
   if (!type.is_aggregate()) {
-    if (size >= 4 && converts_to_integer(id)) typed_leaves_.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(offset + size), id});
+    if (size >= 4 && converts_to_integer(id))
+      typed_leaves_.push_back(
+          {static_cast<uint32_t>(offset), static_cast<uint32_t>(offset + size), id});
     return;
   }
-  const uint64_t first = type.kind == ir::TypeKind::Array && range.begin > offset ? (range.begin - offset) / function_.layout.size(type.element) : 0;
-  for (uint64_t index = first; index < type.member_count() && offset + function_.layout.offset(id, index) < range.end; ++index) {
+  const uint64_t first = type.kind == ir::TypeKind::Array && range.begin > offset
+                             ? (range.begin - offset) / function_.layout.size(type.element)
+                             : 0;
+  for (uint64_t index = first;
+       index < type.member_count() && offset + function_.layout.offset(id, index) < range.end;
+       ++index) {
     add_type_cuts(type.member(index), offset + function_.layout.offset(id, index), range);
   }
 }
 
 std::span<const Promoter::Piece> Promoter::pieces_of(const Access& access) const {
-  return {std::ranges::lower_bound(pieces_, access.begin, {}, &Piece::begin), std::ranges::lower_bound(pieces_, access.end, {}, &Piece::begin)};
+  return {std::ranges::lower_bound(pieces_, access.begin, {}, &Piece::begin),
+          std::ranges::lower_bound(pieces_, access.end, {}, &Piece::begin)};
 }
 
 // Fills `pieces_`. False if some access could not be made of them.
 bool Promoter::cut(const Slot& slot, std::span<const Access> accesses) {
   pieces_.clear();
   const Access& model = accesses[0];
-  if (model.type && std::ranges::all_of(accesses, [&](const Access& access) { return access.begin == model.begin && access.type == model.type; })) {
+  if (model.type && std::ranges::all_of(accesses, [&](const Access& access) {
+        return access.begin == model.begin && access.type == model.type;
+      })) {
     pieces_.push_back({model.begin, model.end, model.type});
     return true;
   }
@@ -113,7 +135,8 @@ bool Promoter::cut(const Slot& slot, std::span<const Access> accesses) {
   for (const Access& access : accesses) cuts_.insert(cuts_.end(), {access.begin, access.end});
   std::ranges::sort(cuts_);
   cuts_.erase(std::unique(cuts_.begin(), cuts_.end()), cuts_.end());
-  for (size_t at = 0; at + 1 < cuts_.size(); ++at) pieces_.push_back({cuts_[at], cuts_[at + 1], {}});
+  for (size_t at = 0; at + 1 < cuts_.size(); ++at)
+    pieces_.push_back({cuts_[at], cuts_[at + 1], {}});
   std::vector<uint8_t> is_touched(pieces_.size());
   for (const Access& access : accesses) {
     const std::span<const Piece> covered = pieces_of(access);
@@ -121,7 +144,8 @@ bool Promoter::cut(const Slot& slot, std::span<const Access> accesses) {
     const auto first = static_cast<size_t>(covered.data() - pieces_.data());
     std::fill_n(is_touched.data() + first, covered.size(), 1);
     // Of two types, the one that is no integer is more likely to be computed with.
-    if (TypeId& type = pieces_[first].type; covered.size() == 1 && access.type && (!type || function_.width(type) != 0)) {
+    if (TypeId& type = pieces_[first].type;
+        covered.size() == 1 && access.type && (!type || function_.width(type) != 0)) {
       if (!type || converts_to_integer(access.type)) type = access.type;
       if (type == ir::kI1) type = ir::kI8;  // Other accesses may need the rest of its byte.
     }
@@ -138,7 +162,8 @@ bool Promoter::cut(const Slot& slot, std::span<const Access> accesses) {
     add_type_cuts(function_[slot.alloca].element_type(), 0, coarse[at]);
     auto leaf = typed_leaves_.begin();
     for (uint32_t begin = coarse[at].begin; begin < coarse[at].end; begin = pieces_.back().end) {
-      while (leaf != typed_leaves_.end() && (leaf->begin < begin || leaf->end > coarse[at].end)) ++leaf;
+      while (leaf != typed_leaves_.end() && (leaf->begin < begin || leaf->end > coarse[at].end))
+        ++leaf;
       const uint32_t room = (leaf != typed_leaves_.end() ? leaf->begin : coarse[at].end) - begin;
       const uint32_t size = std::min(8U, std::bit_floor(room));
       pieces_.push_back(room == 0 ? *leaf : Piece{begin, begin + size, integer_of_size(size)});
@@ -148,8 +173,10 @@ bool Promoter::cut(const Slot& slot, std::span<const Access> accesses) {
   return std::ranges::all_of(accesses, [&](const Access& access) {
     const std::span<const Piece> covered = pieces_of(access);
     if (covered.size() == 1 && covered[0].type == access.type) return true;
-    return covered.size() <= kMostPiecesInBlockOperation && (!access.type || converts_to_integer(access.type)) &&
-           std::ranges::all_of(covered, [&](const Piece& piece) { return converts_to_integer(piece.type); });
+    return covered.size() <= kMostPiecesInBlockOperation &&
+           (!access.type || converts_to_integer(access.type)) &&
+           std::ranges::all_of(covered,
+                               [&](const Piece& piece) { return converts_to_integer(piece.type); });
   });
 }
 
@@ -196,7 +223,8 @@ bool Promoter::run() {
       }
       // Another slot's address that was kept in this one may be free of it now.
       wants_another_round |= std::ranges::any_of(accesses, [&](const Access& access) {
-        const Value stored = function_.is(access.inst, Opcode::Store) ? function_.operand(access.inst, 0) : Value();
+        const Value stored =
+            function_.is(access.inst, Opcode::Store) ? function_.operand(access.inst, 0) : Value();
         return stored.is_local() && pointers_.get(stored.inst()).slot != kNone;
       });
       promote(accesses);

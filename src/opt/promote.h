@@ -1,8 +1,8 @@
 // Turns stack slots into SSA values.
 //
-// A slot qualifies if every use is a load, a store or a block operation at a known offset. It is cut
-// wherever any access begins or ends, and each piece becomes a variable; an access that spans pieces
-// is assembled from them, or taken apart, as an integer.
+// A slot qualifies if every use is a load, a store or a block operation at a known offset. It is
+// cut wherever any access begins or ends, and each piece becomes a variable; an access that spans
+// pieces is assembled from them, or taken apart, as an integer.
 #pragma once
 
 #include "opt/ssa.h"

@@ -26,26 +26,35 @@ Value Promoter::convert(InstId before, Value value, TypeId type) {
   const ir::TypeTable& types = function_.module.types;
   if (!types[from].is_integer()) {
     const TypeId bits = integer_of_size(function_.layout.store_size(from));
-    return convert(before, function_.insert(before, from == ir::kPtr ? Opcode::PtrToInt : Opcode::BitCast, bits, {value}), type);
+    return convert(before,
+                   function_.insert(before, from == ir::kPtr ? Opcode::PtrToInt : Opcode::BitCast,
+                                    bits, {value}),
+                   type);
   }
   if (!types[type].is_integer()) {
     const Value bits = convert(before, value, integer_of_size(function_.layout.store_size(type)));
-    return function_.insert(before, type == ir::kPtr ? Opcode::IntToPtr : Opcode::BitCast, type, {bits});
+    return function_.insert(before, type == ir::kPtr ? Opcode::IntToPtr : Opcode::BitCast, type,
+                            {bits});
   }
-  return function_.insert(before, types[from].bits < types[type].bits ? Opcode::ZExt : Opcode::Trunc, type, {value});
+  return function_.insert(
+      before, types[from].bits < types[type].bits ? Opcode::ZExt : Opcode::Trunc, type, {value});
 }
 
 // The new loads and stores stand for pieces, and never run; their address is of no account.
 void Promoter::split_load(const Access& access) {
   const Value address = function_.operand(access.inst, 0);
-  const TypeId bits = function_.module.types[access.type].is_integer() && access.type != ir::kI1 ? access.type : integer_of_size(access.end - access.begin);
+  const TypeId bits = function_.module.types[access.type].is_integer() && access.type != ir::kI1
+                          ? access.type
+                          : integer_of_size(access.end - access.begin);
   Value whole;
   for (const Piece& piece : pieces_of(access)) {
     const InstId load = function_.insert(access.inst, Opcode::Load, piece.type, {address});
     steps_.push_back({load, static_cast<uint32_t>(&piece - pieces_.data())});
     Value part = convert(access.inst, load, bits);
     if (whole) {
-      part = function_.insert(access.inst, Opcode::Shl, bits, {part, function_.module.integer(bits, int64_t{piece.begin - access.begin} * 8)});
+      part = function_.insert(
+          access.inst, Opcode::Shl, bits,
+          {part, function_.module.integer(bits, int64_t{piece.begin - access.begin} * 8)});
       part = function_.insert(access.inst, Opcode::Or, bits, {whole, part});
     }
     whole = part;
@@ -55,14 +64,19 @@ void Promoter::split_load(const Access& access) {
 
 void Promoter::split_store(const Access& access) {
   const Value address = function_.operand(access.inst, 1);
-  const TypeId bits = function_.module.types[access.type].is_integer() ? access.type : integer_of_size(access.end - access.begin);
+  const TypeId bits = function_.module.types[access.type].is_integer()
+                          ? access.type
+                          : integer_of_size(access.end - access.begin);
   const Value whole = convert(access.inst, function_.operand(access.inst, 0), bits);
   for (const Piece& piece : pieces_of(access)) {
     Value part = whole;
     if (piece.begin != access.begin) {
-      part = function_.insert(access.inst, Opcode::LShr, bits, {whole, function_.module.integer(bits, int64_t{piece.begin - access.begin} * 8)});
+      part = function_.insert(
+          access.inst, Opcode::LShr, bits,
+          {whole, function_.module.integer(bits, int64_t{piece.begin - access.begin} * 8)});
     }
-    const InstId store = function_.insert(access.inst, Opcode::Store, ir::kVoid, {convert(access.inst, part, piece.type), address});
+    const InstId store = function_.insert(access.inst, Opcode::Store, ir::kVoid,
+                                          {convert(access.inst, part, piece.type), address});
     steps_.push_back({store, static_cast<uint32_t>(&piece - pieces_.data())});
   }
   function_.body->erase(access.inst);
@@ -82,11 +96,14 @@ void Promoter::expand_block_operation(const Access& access) {
     Value content;
     if (fill) {
       const uint64_t word = static_cast<uint8_t>(*fill) * uint64_t{0x0101010101010101};
-      content = type == ir::kPtr ? convert(call, function_.module.from_bits(ir::kI64, word), type) : function_.module.from_words(type, {{word, word}});
+      content = type == ir::kPtr ? convert(call, function_.module.from_bits(ir::kI64, word), type)
+                                 : function_.module.from_words(type, {{word, word}});
     } else {
-      content = function_.insert(call, {.opcode = Opcode::Load, .detail = unaligned, .type = type}, {function_.insert_offset(call, source, offset)});
+      content = function_.insert(call, {.opcode = Opcode::Load, .detail = unaligned, .type = type},
+                                 {function_.insert_offset(call, source, offset)});
     }
-    function_.insert(call, {.opcode = Opcode::Store, .detail = unaligned}, {content, function_.insert_offset(call, destination, offset)});
+    function_.insert(call, {.opcode = Opcode::Store, .detail = unaligned},
+                     {content, function_.insert_offset(call, destination, offset)});
   }
   function_.body->erase(call);
 }

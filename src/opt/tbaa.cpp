@@ -17,7 +17,8 @@ Tbaa::Tbaa(ir::Module& module) {
     const ir::MetadataId node = module.metadata.find_attachment(list, kind);
     const Tag tag = node ? read_tag(module, node) : Tag();
     tags_.push_back(tag);
-    stripped_.push_back(tag.base ? module.metadata.attachments.intern({{{kind, node}}}) : ir::AttachmentsId());
+    stripped_.push_back(tag.base ? module.metadata.attachments.intern({{{kind, node}}})
+                                 : ir::AttachmentsId());
   }
 }
 
@@ -26,12 +27,16 @@ Tbaa::NodeId Tbaa::read_type(const ir::Module& module, ir::MetadataId node, unsi
   if (const std::optional<NodeId> known = known_.get(node)) return *known;
   known_.set(node, NodeId());
   const std::span<const ir::MetadataField> operands = module.metadata[node].fields;
-  if (operands.empty() || operands[0].kind != ir::MetadataField::Kind::String || module.metadata[node].is_distinct) return {};
+  if (operands.empty() || operands[0].kind != ir::MetadataField::Kind::String ||
+      module.metadata[node].is_distinct)
+    return {};
 
   std::vector<Field> content{{{}, operands[0].payload}};
   for (size_t at = 1; at < operands.size(); at += 2) {
     const NodeId type = read_type(module, operands[at].node(), depth + 1);
-    const int64_t offset = at + 1 < operands.size() ? module.integer_value(operands[at + 1].constant()).value_or(-1) : 0;
+    const int64_t offset = at + 1 < operands.size()
+                               ? module.integer_value(operands[at + 1].constant()).value_or(-1)
+                               : 0;
     if (!type || offset < 0 || offset > UINT32_MAX) return {};
     content.push_back({type, static_cast<uint32_t>(offset)});
   }
@@ -61,7 +66,8 @@ std::optional<bool> Tbaa::overlaps_within(const Tag& outer, const Tag& inner, No
   if (outer.base == outer.access && outer.access == common) return true;
   uint64_t offset = outer.offset;
   for (NodeId type = outer.base; type;) {
-    if (type == inner.base) return offset == inner.offset || type == outer.access || inner.base == inner.access;
+    if (type == inner.base)
+      return offset == inner.offset || type == outer.access || inner.base == inner.access;
     const std::span<const Field> members = fields(type);
     const auto after = std::ranges::upper_bound(members, offset, {}, &Field::offset);
     if (after == members.begin()) break;

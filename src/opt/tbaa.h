@@ -13,7 +13,9 @@ class Tbaa {
   explicit Tbaa(ir::Module& module);
 
   /// Just the tag: other attachments make promises that moving or merging an access could break.
-  ir::AttachmentsId stripped(ir::AttachmentsId attachments) const { return stripped_.get(attachments); }
+  ir::AttachmentsId stripped(ir::AttachmentsId attachments) const {
+    return stripped_.get(attachments);
+  }
 
   bool may_alias(ir::AttachmentsId one, ir::AttachmentsId other) const {
     return !one || !other || one == other || tags_may_alias(tags_[one], tags_[other]);
@@ -37,7 +39,9 @@ class Tbaa {
   NodeId read_type(const ir::Module& module, ir::MetadataId node, unsigned depth);
   Tag read_tag(const ir::Module& module, ir::MetadataId node);
   std::span<const Field> fields(NodeId type) const { return nodes_[type].subspan(1); }
-  NodeId parent(NodeId type) const { return fields(type).empty() ? NodeId() : fields(type)[0].type; }
+  NodeId parent(NodeId type) const {
+    return fields(type).empty() ? NodeId() : fields(type)[0].type;
+  }
   NodeId common_ancestor(NodeId one, NodeId other) const;
   std::optional<bool> overlaps_within(const Tag& outer, const Tag& inner, NodeId common) const;
   bool tags_may_alias(const Tag& one, const Tag& other) const;
