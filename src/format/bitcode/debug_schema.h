@@ -19,13 +19,13 @@ enum class Encoding : uint8_t {
   Reference,  ///< A metadata id plus one, or zero for null.
   Scope,      ///< A metadata id.
   Text,       ///< A reference to a string. Null is the empty string.
-  Source,     ///< Text that may be empty, and ends the record early if it is absent.
   Bound,      ///< A reference; to a constant, where the text has a bare number.
   Size,       ///< A bound that is unsigned. Without the schema's `boxed_sizes`, just a number.
   ExpressionBound,  ///< A reference; to an expression, where the text has a bare number.
   Language,         ///< A number with its top bit clear.
   LanguageName,     ///< The same word with that bit set.
   // These go on past the other columns.
+  Source,        ///< Text that may be empty, and has no word if it is absent.
   Enumerator,    ///< A width in bits here, and the integer at the end.
   SizedInteger,  ///< The count of its words above its width in bits, then those words.
   Operands,      ///< References.
@@ -33,6 +33,8 @@ enum class Encoding : uint8_t {
 };
 
 inline constexpr uint64_t kLanguageNameBit = uint64_t{1} << 63;
+/// Which word of a DILocation's record is its scope.
+inline constexpr size_t kLocationScope = 3;
 inline constexpr uint64_t kUnsignedEnumerator = 2;
 inline constexpr uint64_t kExpressionVersion = 6;
 

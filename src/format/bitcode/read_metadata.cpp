@@ -135,11 +135,10 @@ AttachmentsId Reader::take_attachments() {
 // An instruction's place is a DILocation's record without the first word, but with a scope that
 // is one too high.
 MetadataId Reader::read_place() {
-  constexpr size_t kScope = 3;
   std::array<uint64_t, 8> words{};
-  require(record_.size() > kScope && record_.size() < words.size(), "a place is malformed");
+  require(record_.size() > kLocationScope && record_.size() < words.size(), "a place is malformed");
   std::ranges::copy(record_.take_rest(), words.begin() + 1);
-  --words[kScope];
+  --words[kLocationScope];
   record_.code = static_cast<uint64_t>(MetadataCode::Location);
   record_.assign(words);
   fields_.clear();

@@ -16,7 +16,7 @@ using namespace ir;
 namespace {
 
 constexpr unsigned kOldestLlvm = 19, kNewestLlvm = 22;
-constexpr uint64_t kBaseAllowance = 64 << 20, kAllowancePerByte = 256;
+constexpr uint64_t kBaseAllowance = 16 << 20, kAllowancePerByte = 256;
 constexpr size_t kMaxAttributes = 1024;
 /// Archivers may pad a file. No block is this short.
 constexpr uint64_t kPaddingBits = 64;
@@ -56,12 +56,14 @@ void Reader::refuse_record(std::string_view kind) const {
 void Reader::read() {
   stream_.seek(kMagic.size() * 8);
   uint64_t module_position = 0;
+  bool has_strings = false;
   while (stream_.bits_left() > kPaddingBits) {
     const uint64_t position = stream_.position();
     require(stream_.next(record_) == StreamReader::Entry::Block, "expected a block");
     switch (static_cast<BlockCode>(record_.code)) {
       case BlockCode::Identification: read_identification(); break;
       case BlockCode::Strings:
+        has_strings = true;
         stream_.read_block(record_, [&] { string_table_ = record_.blob; });
         break;
       case BlockCode::Module:
@@ -71,7 +73,7 @@ void Reader::read() {
       default: stream_.skip_block();
     }
   }
-  require(module_position != 0, "the file holds no module");
+  require(module_position != 0 && has_strings, "the file lacks a module or its string table");
   stream_.seek(module_position);
   stream_.next(record_);
   read_module();
@@ -325,7 +327,7 @@ void Reader::read_attribute_list() {
     require(found != groups_.end(), "an attribute group does not exist");
     const auto [slot, set] = found->second;
     if (slot >= slots.size()) {
-      spend(slot + 1 - slots.size(), sizeof(AttributeSetId));
+      spend(size_t{slot} + 1 - slots.size(), sizeof(AttributeSetId));
       slots.resize(size_t{slot} + 1);
     }
     require(!std::exchange(slots[slot], set), "two attribute groups are for one place");

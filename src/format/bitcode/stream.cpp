@@ -163,6 +163,7 @@ StreamReader::Entry StreamReader::next(Record& record) {
         require(scopes_.size() > 1, "a block ends that never began");
         scopes_.pop_back();
         position_ = align_up(position_, 32);
+        require(position_ <= end_, kTruncated);
         return Entry::End;
       case kEnterBlock: record.code = variable(8); return Entry::Block;
       case kDefineAbbreviation: define_abbreviation(); break;
@@ -208,6 +209,46 @@ void StreamWriter::define(const Abbreviation& abbreviation) {
   }
 }
 
+// Nearly all of a file passes through here. Numbers below 2^25 take one step, without a branch on
+// their length or on whether a word fills up.
+[[gnu::always_inline]] inline void StreamWriter::numbers(std::span<const uint64_t> words) {
+  constexpr uint64_t kContinuations = 0b100000'100000'100000'100000;
+  for (size_t index = 0; index < words.size();) {
+    uint32_t* out = words_.room(words.size() - index);
+    uint64_t pending = pending_;
+    unsigned used = pending_bits_;
+    for (; index < words.size() && words[index] < 1 << 25; ++index) {
+      const uint64_t number = words[index];
+      // Adding a number's upper part to it moves that part up by one bit.
+      uint64_t spread = number;
+      for (const unsigned boundary : {5, 11, 17, 23}) spread += spread >> boundary << boundary;
+      const unsigned last_chunk = (std::bit_width(number | 1) - 1) / 5 * 6;
+      pending |= (spread | (kContinuations & ((uint64_t{1} << last_chunk) - 1))) << used;
+      used += last_chunk + 6;
+      *out = static_cast<uint32_t>(pending);
+      out += used / 32;
+      pending >>= used & 32;
+      used %= 32;
+    }
+    words_.commit(out);
+    pending_ = pending;
+    pending_bits_ = used;
+    if (index < words.size()) variable(words[index++]);
+  }
+}
+
+void StreamWriter::unabbreviated(uint64_t code, std::span<const uint64_t> words) {
+  fixed(kUnabbreviatedRecord, width_);
+  variable(code);
+  variable(words.size());
+  numbers(words);
+}
+
+void StreamWriter::begin_abbreviated(unsigned index, std::span<const uint64_t> words) {
+  fixed(kFirstAbbreviation + index, width_);
+  numbers(words);
+}
+
 void StreamWriter::byte_array(std::string_view bytes) {
   variable(bytes.size());
   for (const char letter : bytes) fixed(static_cast<uint8_t>(letter), 8);
@@ -216,8 +257,12 @@ void StreamWriter::byte_array(std::string_view bytes) {
 void StreamWriter::blob(std::string_view bytes) {
   variable(bytes.size());
   align();
-  for (const char letter : bytes) fixed(static_cast<uint8_t>(letter), 8);
-  align();
+  const size_t count = divide_up(bytes.size(), sizeof(uint32_t));
+  if (count == 0) return;
+  uint32_t* const out = words_.room(count);
+  out[count - 1] = 0;
+  std::memcpy(out, bytes.data(), bytes.size());
+  words_.commit(out + count);
 }
 
 void StreamWriter::append(const StreamWriter& part) {

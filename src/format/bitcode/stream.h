@@ -167,10 +167,7 @@ class StreamWriter {
 
   template <typename Code>
   void record(Code code, std::span<const uint64_t> words) {
-    fixed(kUnabbreviatedRecord, width_);
-    variable(static_cast<uint64_t>(code));
-    variable(words.size());
-    for (const uint64_t word : words) variable(word);
+    unabbreviated(static_cast<uint64_t>(code), words);
   }
   template <typename Code>
   void record(Code code, std::initializer_list<uint64_t> words) {
@@ -184,10 +181,7 @@ class StreamWriter {
   }
 
   /// For the block's abbreviation at `index`, whose fields so far are a code and numbers.
-  void begin_abbreviated(unsigned index, std::span<const uint64_t> words) {
-    fixed(kFirstAbbreviation + index, width_);
-    for (const uint64_t word : words) variable(word);
-  }
+  void begin_abbreviated(unsigned index, std::span<const uint64_t> words);
   void byte_array(std::string_view bytes);
   void blob(std::string_view bytes);
 
@@ -200,6 +194,9 @@ class StreamWriter {
     size_t length_at;
     unsigned outer_width;
   };
+
+  void unabbreviated(uint64_t code, std::span<const uint64_t> words);
+  void numbers(std::span<const uint64_t> words);
 
   Buffer<uint32_t> words_;
   uint64_t pending_ = 0;

@@ -45,7 +45,7 @@ uint64_t number_of_word(const Vocabulary& vocabulary, std::string_view text) {
     return text.substr(vocabulary.prefix.size()) == word;
   };
   if (!text.starts_with(vocabulary.prefix) || !find_entry(vocabulary, matches))
-    unsupported(concat("'", text, "' has no code in bitcode"));
+    unsupported(concat("the word '", text, "' in bitcode"));
   return found;
 }
 

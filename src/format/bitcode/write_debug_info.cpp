@@ -10,109 +10,136 @@ using Kind = MetadataField::Kind;
 
 namespace {
 
-constexpr size_t kMaxColumns = 32;
+constexpr size_t kMaxTrailers = 2;
+
+bool is_trailer(const Column& column) { return column.encoding >= Encoding::Source; }
+
+uint64_t with_bits(uint64_t word, const Column& column, uint64_t bits) {
+  const uint64_t mask = low_mask(column.width) << column.shift;
+  return (word & ~mask) | (bits << column.shift & mask);
+}
 
 /// Whole words that hold the number as a signed one. A digit is worth less than 10/3 bits.
 uint64_t bits_for(std::string_view digits) { return align_up(digits.size() * 10 / 3 + 2, 64); }
 
 }  // namespace
 
-const BoundSchema& Writer::schema_of(const MetadataNode& node) {
-  BoundSchema& bound = schemas_[node.name.index];
-  if (bound.schema != nullptr) return bound;
-  const auto schema = std::ranges::find(schemas(), module_.strings[node.name], &Schema::name);
-  if (schema == schemas().end())
-    unsupported(concat('!', module_.strings[node.name], " in bitcode"));
-  expect(schema->columns.size() <= kMaxColumns, "a schema has too many columns");
-  bound = {&*schema, node.name};
-  for (const Column& column : schema->columns)
-    bound.column_names.push_back(module_.strings.find(column.name));
-  return bound;
+const Writer::Layout& Writer::layout_of(const MetadataNode& node) {
+  for (const Layout& layout : layouts_) {
+    if (layout.name == node.name) return layout;
+  }
+  const std::string_view name = module_.strings[node.name];
+  const auto schema = std::ranges::find(schemas(), name, &Schema::name);
+  if (schema == schemas().end()) unsupported(concat('!', name, " in bitcode"));
+  Layout layout{{&*schema, node.name}, {{.number = schema->version}}, {}};
+  std::vector<Reference>& blank = layout.blank;
+  for (const Column& column : schema->columns) {
+    layout.column_names.push_back(module_.strings.find(column.name));
+    layout.positions.push_back(column.word == Column::kOwnWord ? blank.size() : column.word);
+    if (column.word != Column::kOwnWord) {
+      blank[column.word].number = with_bits(blank[column.word].number, column, column.absent);
+    } else if (!is_trailer(column) || column.encoding == Encoding::Enumerator) {
+      blank.push_back({.number = column.absent});
+    }
+  }
+  layout.first_trailer =
+      std::ranges::find_if(schema->columns, is_trailer) - schema->columns.begin();
+  layout.trailers_end = layout.first_trailer + std::ranges::count_if(schema->columns, is_trailer);
+  return layouts_.emplace_back(std::move(layout));
 }
 
 // Appends to `encoded_`, and returns the record's code.
 uint64_t Writer::encode_debug_node(const MetadataNode& node) {
-  const BoundSchema& bound = schema_of(node);
-  const Schema& schema = *bound.schema;
+  const Layout& layout = layout_of(node);
+  const Schema& schema = *layout.schema;
   const size_t header = encoded_.size();
-  encoded_.push_back({.number = schema.version | (node.is_distinct ? 1 : 0)});
+  encoded_.insert(encoded_.end(), layout.blank.begin(), layout.blank.end());
+  if (node.is_distinct) ++encoded_[header].number;
   if (schema.code == static_cast<uint64_t>(MetadataCode::Expression)) {
-    for (const MetadataField& field : node.fields) {
-      const bool is_encoding = field.kind == Kind::Word &&
-                               module_.strings[field.string()].starts_with(kEncodings.prefix);
-      encoded_.push_back({.number = number_in(is_encoding ? &kEncodings : &kOperations, field)});
-    }
+    encode_expression(node);
     return schema.code;
   }
 
-  std::array<const MetadataField*, kMaxColumns> by_column{};
+  std::array<MetadataField, kMaxTrailers> trailers{};
+  uint64_t given_words = 0;  // A whole word overrides fields that are parts of it.
   for (const MetadataField& field : node.fields) {
-    const size_t index =
-        std::ranges::find(bound.column_names, field.name) - bound.column_names.begin();
+    size_t index = 0;
+    while (index < layout.column_names.size() && layout.column_names[index] != field.name) ++index;
     if (!field.name || index == schema.columns.size()) {
       unsupported(
           concat("the field '", module_.strings[field.name], "' of !", schema.name, " in bitcode"));
     }
-    by_column[index] = &field;
-  }
-
-  Words trailer;
-  uint32_t given_words = 0;
-  for (size_t index = 0; index < schema.columns.size(); ++index) {
     const Column& column = schema.columns[index];
-    const MetadataField* field = by_column[index];
-    if (column.word == Column::kOwnWord && field != nullptr)
-      given_words |= 1U << (encoded_.size() - header) % kMaxColumns;
-    if (column.encoding == Encoding::Enumerator) {
-      const std::string digits = field != nullptr ? digits_of(*field) : "0";
-      encoded_.push_back({.number = bits_for(digits)});
-      trailer = encode_wide(digits, bits_for(digits));
-    } else if (column.word == Column::kOwnWord || (given_words >> column.word & 1) == 0) {
-      encode_column(column, field, header);
+    const size_t position = layout.positions[index];
+    if (is_trailer(column)) {
+      trailers[index - layout.first_trailer] = field;
+      continue;
+    }
+    Reference& word = encoded_[header + position];
+    if (column.word == Column::kOwnWord) {
+      word = encode_word(column, field);
+      given_words |= uint64_t{1} << position;
+    } else if ((given_words >> position & 1) == 0) {
+      word.number = with_bits(word.number, column, encode_word(column, field).number);
     }
   }
-  for (const uint64_t word : trailer) encoded_.push_back({.number = word});
+  for (size_t index = layout.first_trailer; index < layout.trailers_end; ++index)
+    encode_trailer(schema.columns[index], trailers[index - layout.first_trailer],
+                   header + layout.positions[index]);
+
+  if (schema.code == static_cast<uint64_t>(MetadataCode::Location) &&
+      encoded_[header + kLocationScope].range != Range::Nodes) {
+    unsupported("a DILocation without a scope, in bitcode");
+  }
   return schema.code;
 }
 
-// `field` is null if the node lacks it.
-void Writer::encode_column(const Column& column, const MetadataField* field, size_t header) {
-  const auto push = [&](uint64_t word) { encoded_.push_back({.number = word}); };
-  if (column.word != Column::kOwnWord) {
-    uint64_t bits = field != nullptr ? number_in(column.vocabulary, *field) : column.absent;
-    if (field != nullptr && column.encoding == Encoding::LanguageName) bits |= kLanguageNameBit;
-    encoded_[header + column.word].number |= (bits & low_mask(column.width)) << column.shift;
-    return;
+void Writer::encode_expression(const MetadataNode& node) {
+  for (const MetadataField& field : node.fields) {
+    const bool is_encoding =
+        field.kind == Kind::Word && module_.strings[field.string()].starts_with(kEncodings.prefix);
+    encoded_.push_back({.number = number_in(is_encoding ? &kEncodings : &kOperations, field)});
   }
-  if (column.encoding == Encoding::SizedInteger) {
-    const std::string digits = field != nullptr ? digits_of(*field) : "0";
-    const uint64_t bits = bits_for(digits);
-    push(bits / 64 << 32 | bits);
-    std::ranges::for_each(encode_wide(digits, bits), push);
-    return;
-  }
-  if (column.encoding == Encoding::Scope) {
-    if (field == nullptr || !field->node()) unsupported("a DILocation without a scope, in bitcode");
-    encoded_.push_back(reference(*field));
-    --encoded_.back().number;
-    return;
-  }
-  if (field == nullptr) {
-    if (column.encoding != Encoding::Source && column.encoding != Encoding::Operands)
-      push(column.absent);
-    return;
-  }
+}
+
+[[gnu::always_inline]] inline Writer::Reference Writer::encode_word(const Column& column,
+                                                                    MetadataField field) {
   switch (column.encoding) {
+    case Encoding::Unused:
     case Encoding::Number:
     case Encoding::Signed:
-    case Encoding::Language: return push(number_in(column.vocabulary, *field));
-    case Encoding::PlusOne: return push(number_in(nullptr, *field) + 1);
-    case Encoding::Operands:
-      if (!field->node()) unsupported("operands of a GenericDINode that are no list");
-      for (const MetadataField& operand : module_.metadata[field->node()].fields)
-        encoded_.push_back(reference(operand));
-      return;
-    default: return encoded_.push_back(reference_in(column, *field));
+    case Encoding::Language:
+      return {.number = field.kind == Kind::Integer ? field.payload
+                                                    : number_in(column.vocabulary, field)};
+    case Encoding::LanguageName:
+      return {.number = number_in(column.vocabulary, field) | kLanguageNameBit};
+    case Encoding::PlusOne: return {.number = number_in(nullptr, field) + 1};
+    case Encoding::Scope: {
+      const Reference scope = reference(field);
+      return {scope.range, scope.number - 1};
+    }
+    default: return reference_in(column, field);
+  }
+}
+
+// `field` is null if the node lacks it.
+void Writer::encode_trailer(const Column& column, MetadataField field, size_t position) {
+  if (column.encoding == Encoding::Source) {
+    if (field.kind != Kind::Null) encoded_.push_back(reference_in(column, field));
+  } else if (column.encoding == Encoding::Operands) {
+    if (field.kind == Kind::Null) return;
+    if (!field.node()) unsupported("operands of a GenericDINode that are no list");
+    for (const MetadataField& operand : module_.metadata[field.node()].fields)
+      encoded_.push_back(reference(operand));
+  } else {
+    const std::string digits = field.kind != Kind::Null ? digits_of(field) : "0";
+    const uint64_t bits = bits_for(digits);
+    if (column.encoding == Encoding::Enumerator) {
+      encoded_[position].number = bits;
+    } else {
+      encoded_.push_back({.number = bits / 64 << 32 | bits});
+    }
+    for (const uint64_t word : encode_wide(digits, bits)) encoded_.push_back({.number = word});
   }
 }
 

@@ -25,11 +25,11 @@ void Writer::find_metadata() {
 void Writer::find_metadata(const Body& body) {
   for (const BlockId block : body.blocks()) {
     for (const InstId id : body.insts(block)) {
-      add_attachments(body.attachments(id));
+      if (!has_trait(body[id].opcode, kInert)) add_attachments(body.attachments(id));
       // An instruction's record spells out its place, and refers only to that one's scopes.
       if (const MetadataId place = body.places.get(id)) {
         for (const MetadataField& field : module_.metadata[place].fields) {
-          if (field.node()) add_metadata(field.node());
+          if (field.node() && !is_found_[field.node()]) add_metadata(field.node());
         }
       }
       if (info(body[id].opcode).operand_count != kPooled) continue;
@@ -112,6 +112,9 @@ Writer::Reference Writer::reference(MetadataField field) {
 }
 
 void Writer::encode_metadata() {
+  constexpr size_t kUsualWords = 12;
+  encoded_.reserve(nodes_.keys.size() * kUsualWords);
+  encoded_nodes_.reserve(nodes_.keys.size());
   for (const MetadataId id : nodes_.keys) {
     const MetadataNode& node = module_.metadata[id];
     auto code =
@@ -139,8 +142,8 @@ void Writer::write_metadata() {
     out_.record(MetadataCode::Expression, {kExpressionVersion, kSignedConstantOperation, bound});
   size_t next = 0;
   for (const auto& [code, end] : encoded_nodes_) {
-    words_.clear();
-    while (next < end) words_.push_back(resolve(encoded_[next++]));
+    words_.resize(end - next);
+    for (uint64_t& word : words_) word = resolve(encoded_[next++]);
     out_.record(code, words_);
   }
 
@@ -182,7 +185,6 @@ void Writer::append_attachments(AttachmentsId list) {
 
 // A DILocation's record without the first word, but with a scope that is one too high.
 void Writer::write_place(MetadataId place) {
-  constexpr size_t kScope = 2;
   encoded_.clear();
   const MetadataNode& node = module_.metadata[place];
   if (node.kind != NodeKind::Specialised ||
@@ -191,7 +193,7 @@ void Writer::write_place(MetadataId place) {
   }
   words_.clear();
   for (const Reference word : std::span(encoded_).subspan(1)) words_.push_back(resolve(word));
-  ++words_[kScope];
+  ++words_[kLocationScope - 1];
   emit(BodyCode::Place);
 }
 

@@ -21,9 +21,8 @@ class Numbering {
  public:
   bool has(Key key) const { return successors_.get(key) != 0; }
   uint32_t operator()(Key key) {
-    if (!has(key)) {
-      keys.push_back(key);
-      successors_.set(key, keys.size());
+    if (!has(key)) [[unlikely]] {
+      add(key);
     }
     return successors_[key] - 1;
   }
@@ -31,6 +30,12 @@ class Numbering {
   std::vector<Key> keys;
 
  private:
+  [[gnu::noinline]] void add(Key key) {
+    keys.push_back(key);
+    if (!successors_.contains(key)) successors_.resize(2 * size_t{key.index} + 16);
+    successors_[key] = keys.size();
+  }
+
   SideTable<Key, uint32_t> successors_;
 };
 
@@ -57,9 +62,18 @@ class Writer {
   /// Metadata ids run through these in turn, so a node's record can be finished only once the size
   /// of each is known.
   enum class Range : uint8_t { None, Strings, Constants, Expressions, Nodes };
-  struct Reference {
+  struct [[gnu::packed]] Reference {
     Range range = Range::None;
     uint64_t number = 0;
+  };
+
+  /// A schema, with its record for a node that has no fields.
+  struct Layout : BoundSchema {
+    std::vector<Reference> blank;
+    std::vector<uint8_t> positions;  ///< Of each column's word.
+    /// The columns that go on past the others.
+    size_t first_trailer = 0;
+    size_t trailers_end = 0;
   };
 
   // write_module.cpp
@@ -113,9 +127,11 @@ class Writer {
   void write_place(ir::MetadataId place);
 
   // write_debug_info.cpp
-  const BoundSchema& schema_of(const ir::MetadataNode& node);
+  const Layout& layout_of(const ir::MetadataNode& node);
   uint64_t encode_debug_node(const ir::MetadataNode& node);
-  void encode_column(const Column& column, const MetadataField* field, size_t header);
+  void encode_expression(const ir::MetadataNode& node);
+  Reference encode_word(const Column& column, MetadataField field);
+  void encode_trailer(const Column& column, MetadataField field, size_t position);
   Reference reference_in(const Column& column, MetadataField field);
   uint64_t number_in(const Vocabulary* vocabulary, MetadataField field);
   std::string digits_of(MetadataField field) const;
@@ -181,7 +197,7 @@ class Writer {
   std::vector<EncodedNode> encoded_nodes_;
   std::array<uint64_t, 5> range_starts_{};
   uint64_t module_metadata_count_ = 0;
-  std::unordered_map<uint32_t, BoundSchema> schemas_;
+  std::vector<Layout> layouts_;
   std::unordered_map<const Vocabulary*, std::unordered_map<uint32_t, uint64_t>> word_numbers_;
 
   const ir::Body* body_ = nullptr;
