@@ -43,15 +43,28 @@ target_compile_options(dropforge PRIVATE
   -fno-semantic-interposition -fvisibility-inlines-hidden -ffunction-sections -fdata-sections)
 target_link_libraries(dropforge PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
+# Viper's standard modules go into the library as string literals.
+file(GLOB viper_modules CONFIGURE_DEPENDS stdlib/*.vp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${viper_modules})
+foreach(module IN LISTS viper_modules)
+  cmake_path(GET module STEM name)
+  file(READ ${module} text)
+  string(APPEND viper_library "{\"${name}\", R\"viper(${text})viper\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/viper_library.inc CONTENT "@viper_library@" @ONLY)
+set_source_files_properties(src/viper/library.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
+
 if(DROPFORGE_COMMAND)
   find_package(CLI11 REQUIRED)
+  find_package(nlohmann_json REQUIRED)
   add_executable(command ${command_sources})
   set_target_properties(command PROPERTIES OUTPUT_NAME dropforge)
   target_include_directories(command PRIVATE src)
   target_compile_definitions(command PRIVATE DROPFORGE_VERSION="${PROJECT_VERSION}")
   # Parsing a command line takes microseconds however it is compiled; optimising CLI11 takes long.
-  set_source_files_properties(src/cli/invocation.cpp PROPERTIES COMPILE_OPTIONS -O1)
-  target_link_libraries(command PRIVATE dropforge CLI11::CLI11)
+  set_source_files_properties(src/cli/invocation.cpp src/cli/project.cpp PROPERTIES COMPILE_OPTIONS -O1)
+  target_link_libraries(command PRIVATE dropforge CLI11::CLI11 nlohmann_json::nlohmann_json)
   # Loading libstdc++.so would take longer than compiling a small program.
   target_link_options(command PRIVATE -static-libstdc++ LINKER:--gc-sections,--as-needed,-O1)
   install(TARGETS command)

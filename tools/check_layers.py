@@ -20,7 +20,8 @@ LAYERS: dict[str, list[str]] = {
     "x86_64": ["codegen"],
     "jit": ["object"],
     "llvm_tools": ["support"],
-    "driver": ["llvm_tools", "format", "opt", "x86_64", "jit"],
+    "viper": ["ir"],
+    "driver": ["viper", "llvm_tools", "format", "opt", "x86_64", "jit"],
     "cli": ["driver"],
     "python": ["driver"],
 }

@@ -10,7 +10,9 @@
 namespace dropforge::cli {
 namespace {
 
-constexpr const char* kInputHelp = "LLVM IR (.ll, .bc) or machine IR (.mir); - is standard input";
+constexpr const char* kInputHelp =
+    "Viper (.vp, or a project folder), LLVM IR (.ll, .bc) or machine IR (.mir); - is standard "
+    "input";
 
 void add_compile_options(CLI::App& command, Invocation& invocation, const std::string& usual_cpu) {
   command.add_option("-O", invocation.optimisation_level, "Optimisation level (default 2)")
@@ -41,6 +43,7 @@ void add_compile_options(CLI::App& command, Invocation& invocation, const std::s
 void add_product_options(CLI::App& build, Invocation& invocation) {
   const std::map<std::string, Product> text_forms = {{"ll", Product::Ir},
                                                      {"bc", Product::Bitcode},
+                                                     {"vpi", Product::Interface},
                                                      {"gmir", Product::GenericMir},
                                                      {"mir", Product::Mir}};
   const auto add_flag = [&](const char* name, Product product, const char* help) {
@@ -57,7 +60,8 @@ void add_product_options(CLI::App& build, Invocation& invocation) {
       [&invocation, text_forms](const std::string& form) {
         invocation.product = text_forms.at(form);
       },
-      "Write the IR as text or bitcode (FILE.bc), or the machine IR before or after selection");
+      "Write the IR as text or bitcode (FILE.bc), or the machine IR before or after selection, or "
+      "a Viper interface (FILE.vpi)");
   emit->type_name("FORM")->check(CLI::IsMember(text_forms));
   object->excludes(assembly, shared, emit);
   assembly->excludes(shared, emit);
@@ -99,6 +103,15 @@ std::variant<Invocation, int> parse_command_line(std::vector<std::string> words)
 
   CLI::App* check = add_command("check", Action::Check, "Report errors, and write nothing");
   check->add_option("FILE", input, kInputHelp)->required()->type_name("");
+  CLI::App* prompt = add_command("repl", Action::Prompt, "Start the Viper prompt");
+  add_compile_options(*prompt, invocation, "native");
+  for (CLI::App* command : {run, build, check, prompt}) {
+    command->add_option("--diagnostics", invocation.diagnostics, "How to print Viper's errors")
+        ->type_name("FORM")
+        ->check(CLI::IsMember({"text", "json"}));
+  }
+  build->add_option("--depfile", invocation.depfile, "List the Viper files read, for Make or Ninja")
+      ->type_name("FILE");
   add_command("opcodes", Action::Opcodes, "List the machine opcodes");
 
   // The program's arguments reach it exactly as they were typed.

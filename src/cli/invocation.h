@@ -11,8 +11,18 @@ inline constexpr int kBadInput = 1;
 inline constexpr int kBadCommandLine = 2;
 inline constexpr int kInternalError = 70;  ///< EX_SOFTWARE.
 
-enum class Action { Run, Build, Check, Opcodes };
-enum class Product { Executable, SharedLibrary, Object, Assembly, Ir, Bitcode, GenericMir, Mir };
+enum class Action { Run, Build, Check, Prompt, Opcodes };
+enum class Product {
+  Executable,
+  SharedLibrary,
+  Object,
+  Assembly,
+  Ir,
+  Bitcode,
+  GenericMir,
+  Mir,
+  Interface
+};
 
 struct Invocation {
   Action action = Action::Run;
@@ -27,6 +37,8 @@ struct Invocation {
   unsigned threads = 1;
   bool writes_lines = false;
   std::vector<std::string> libraries;
+  std::string diagnostics;
+  std::string depfile;
   bool times_passes = false;
   bool checks_allocation = false;
 };

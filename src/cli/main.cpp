@@ -1,10 +1,12 @@
 // The `dropforge` command: files and exit statuses around the driver's pipeline.
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <new>
 #include <optional>
 
 #include "cli/invocation.h"
+#include "cli/viper.h"
 #include "driver/application.h"
 #include "driver/compile.h"
 #include "driver/files.h"
@@ -36,8 +38,11 @@ driver::Options options_for(const Invocation& invocation, Timings& timings) {
   return options;
 }
 
-driver::Program load_inputs(const Invocation& invocation, Timings* timings) {
+driver::Program load_inputs(const Invocation& invocation, const driver::Options& options,
+                            const std::string& output = {}) {
+  Timings* timings = options.timings;
   const auto load = [&](const std::string& path) {
+    if (is_viper(path)) return load_viper(path, invocation, options, output);
     const auto file = timed(timings, "read", [&] { return driver::InputFile(path); });
     return driver::load(file.text(), driver::input_name(path), timings);
   };
@@ -51,11 +56,18 @@ driver::Program load_inputs(const Invocation& invocation, Timings* timings) {
 std::string output_path(const Invocation& invocation) {
   if (!invocation.output.empty()) return invocation.output;
   const std::string& input = invocation.inputs.front();
+  if (invocation.product == Product::Executable && is_viper(input)) {
+    const std::filesystem::path output = read_project(input).output;
+    std::error_code ignored;  // The linker says so if the folder is missing.
+    std::filesystem::create_directories(output.parent_path(), ignored);
+    if (!output.empty()) return output;
+  }
   std::string stem = input == driver::kStandardStream ? "a" : input.substr(input.rfind('/') + 1);
   stem = stem.substr(0, stem.rfind('.'));
   switch (invocation.product) {
     case Product::Executable: return "a.out";
     case Product::SharedLibrary: return concat("lib", stem, ".so");
+    case Product::Interface: return stem + ".vpi";
     case Product::Object: return stem + ".o";
     case Product::Assembly: return stem + ".s";
     case Product::Bitcode: return stem + ".bc";
@@ -87,7 +99,8 @@ void build(const Invocation& invocation, const driver::Options& options) {
       throw InvalidInput({output}, "FileError", "the output would overwrite an input");
     }
   }
-  driver::Program program = load_inputs(invocation, options.timings);
+  driver::Program program = load_inputs(invocation, options, output);
+  if (invocation.product == Product::Interface) return;
   if (invocation.product == Product::Object || invocation.product == Product::Assembly)
     announce_llvm(program.module, options);
 
@@ -129,10 +142,11 @@ std::optional<driver::Application> perform(const Invocation& invocation) {
   std::optional<driver::Application> application;
   switch (invocation.action) {
     case Action::Run:
-      application.emplace(load_inputs(invocation, options.timings), options, invocation.libraries);
+      application.emplace(load_inputs(invocation, options), options, invocation.libraries);
       break;
     case Action::Build: build(invocation, options); break;
-    case Action::Check: driver::check(load_inputs(invocation, nullptr), options); break;
+    case Action::Check: driver::check(load_inputs(invocation, options), options); break;
+    case Action::Prompt: run_prompt(invocation, options); break;
     case Action::Opcodes:
       driver::write_file(std::string(driver::kStandardStream), driver::describe_opcodes());
       break;
@@ -150,6 +164,8 @@ int dispatch(Invocation invocation) {
   std::optional<driver::Application> application;
   try {
     application = perform(invocation);
+  } catch (const Reported&) {
+    return kBadInput;
   } catch (const InternalError& error) {
     return fail(kInternalError, error.what());
   } catch (const Error& error) {

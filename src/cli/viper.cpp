@@ -1,0 +1,67 @@
+#include "cli/viper.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "driver/files.h"
+#include "support/text.h"
+
+namespace dropforge::cli {
+namespace {
+
+std::string escape_for_make(std::string_view path) {
+  std::string out;
+  for (const char letter : path) {
+    if (letter == ' ' || letter == '#') out += '\\';
+    if (letter == '$') out += '$';
+    out += letter;
+  }
+  return out;
+}
+
+}  // namespace
+
+bool is_viper(const std::string& path) {
+  struct stat status{};
+  if (path.ends_with(".vp") || path.ends_with(".vpj")) return true;
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+         (access((path + "/project.vpj").c_str(), F_OK) == 0 ||
+          access((path + "/main.vp").c_str(), F_OK) == 0);
+}
+
+void print_diagnostics(driver::ViperCompiler& compiler, const Invocation& invocation) {
+  using enum viper::DiagnosticStyle;
+  const bool has_colour = isatty(STDERR_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
+  const std::string text = compiler.take_diagnostics(invocation.diagnostics == "json" ? Json
+                                                     : has_colour                     ? Colour
+                                                                                      : Plain);
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+driver::Program load_viper(const std::string& path, const Invocation& invocation,
+                           const driver::Options& options, const std::string& output) {
+  const ViperProject project = read_project(path);
+  driver::ViperCompiler compiler(project.folders, options);
+  const bool is_program = invocation.action != Action::Check &&
+                          invocation.product == Product::Executable &&
+                          invocation.inputs.size() == 1;
+  auto program =
+      compiler.compile(driver::InputFile(project.main).text(), project.main,
+                       is_program ? driver::ViperProduct::Program : driver::ViperProduct::Object);
+  print_diagnostics(compiler, invocation);
+  if (!program) throw Reported();
+  if (!invocation.depfile.empty()) {
+    std::string rule = concat(escape_for_make(output), ": ", escape_for_make(project.main));
+    if (!project.file.empty()) append(rule, " ", escape_for_make(project.file));
+    for (const std::string& each : compiler.dependencies())
+      append(rule, " ", escape_for_make(each));
+    driver::write_file(invocation.depfile, rule + "\n");
+  }
+  if (invocation.product == Product::Interface) driver::write_file(output, compiler.interface());
+  return std::move(*program);
+}
+
+}  // namespace dropforge::cli

@@ -1,0 +1,64 @@
+// A module's interface is its own text, less what its object provides: bodies, initialisers and
+// top-level statements. Generic and `define` functions keep their bodies, since importers compile
+// them.
+#include "viper/check/checker.h"
+
+namespace dropforge::viper {
+
+std::string Checker::interface_text() {
+  const SourceFile& file = store_.sources.file_at(root_->syntax->span.begin);
+  std::string out;
+  uint32_t copied = file.base;
+  append_interface(out, root_->syntax, copied, *root_->scope);
+  return concat(out,
+                store_.sources.text({copied, static_cast<uint32_t>(file.base + file.text.size())}));
+}
+
+void Checker::append_interface(std::string& out, Syntax block, uint32_t& copied, Scope& scope) {
+  const auto replace = [&](Span span, std::string_view replacement) {
+    append(out, store_.sources.text({copied, span.begin}), replacement);
+    copied = span.end;
+  };
+  const bool is_module = &scope == root_->scope;
+  for (const Syntax each : block->children()) {
+    const auto own = std::ranges::find_if(
+        scope.entries, [&](const auto& entry) { return entry.second->syntax == each; });
+    const Symbol* symbol = own != scope.entries.end() ? own->second : nullptr;
+    const Span start{each->span.begin, each->span.begin};
+    if (each->is(Form::Cif)) {
+      for (const Syntax arm : each->children()) {
+        if (arm != nullptr && arm->is(Form::Block)) append_interface(out, arm, copied, scope);
+      }
+    } else if (symbol != nullptr && each->is(Form::Class) && symbol->type != nullptr) {
+      const Class& record = *symbol->type->record;
+      if (record.is_virtual && (record.marks & kVirtual) == 0) {
+        replace(start,
+                concat("@__virtual__\n",
+                       store_.sources.text({store_.sources.line(start.begin).begin, start.begin})));
+      }
+      append_interface(out, each->child(Suite), copied, *record.members);
+    } else if (symbol != nullptr && symbol->function != nullptr) {
+      const Function& function = *symbol->function;
+      if (function.is_shared || function.is_declaration()) continue;
+      if (function.may_raise && (function.marks & kExport) == 0) {
+        replace(start,
+                concat("@raises\n",
+                       store_.sources.text({store_.sources.line(start.begin).begin, start.begin})));
+      }
+      const Syntax first = each->child(Suite)->child(0);
+      replace({first->is(Form::String) ? first->span.end : each->child(Suite)->span.begin,
+               each->span.end},
+              first->is(Form::String) ? "" : " ...");
+    } else if (symbol != nullptr && symbol->is(Meaning::Variable)) {
+      const bool is_sized = each->is(Form::Declare) && each->child(1) != nullptr &&
+                            each->child(1)->is(Form::ArrayOf) == false;
+      replace({is_sized ? each->child(1)->span.end : each->child(0)->span.end, each->span.end},
+              is_sized ? "" : ": " + spell(symbol->variable->type));
+    } else if (is_module && symbol == nullptr && !each->is(Form::Import) && !each->is(Form::From) &&
+               !each->is(Form::String)) {
+      replace(each->span, "pass");
+    }
+  }
+}
+
+}  // namespace dropforge::viper

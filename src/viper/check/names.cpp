@@ -1,0 +1,259 @@
+// Looking names up, and resolving each the first time that it is used.
+#include "viper/check/checker.h"
+
+namespace dropforge::viper {
+namespace {
+
+// In the order of Builtin. The modules `t`, `c` and `ctraits` give the underscored ones their
+// names.
+constexpr std::string_view kBuiltinNames =
+    "rawptr rawarray tuple callable __const__ __volatile__ __big_endian__ __little_endian__ "
+    "__bit__ "
+    "__export__ __extern__ __static__ __inline__ __define__ __typedef__ __virtual__ __novirtual__ "
+    "__object__ __union__ __struct__ __enum__ __renum__ print len ord chr abs min max isinstance "
+    "super va_arg range zip enumerate defined __is_pointer__ __address__ __dereference__ __store__ "
+    "__store_through__ "
+    "__asm__ __old_cif__ __caller__ __allocator__ __name__ __doc__";
+
+/// Built-in names that are library code, loaded when first used.
+constexpr std::pair<std::string_view, const char*> kLibraryNames[] = {
+    {"list", "_list"},
+    {"dict", "_dict"},
+    {"Exception", "_exceptions"},
+    {"StopIteration", "_exceptions"},
+    {"ValueError", "_exceptions"},
+    {"KeyError", "_exceptions"},
+    {"IndexError", "_exceptions"},
+    {"RuntimeError", "_exceptions"}};
+
+}  // namespace
+
+void Checker::declare_builtins(std::string_view architecture) {
+  uint8_t code = 0;
+  for (std::string_view rest = kBuiltinNames; !rest.empty();) {
+    add_symbol(*builtins_, intern(take_until(rest, ' ')),
+               {.meaning = Meaning::Builtin, .builtin = static_cast<Builtin>(code++)});
+  }
+  const std::pair<TypeRef, std::string_view> scalars[] = {
+      {types_.none, "void"},
+      {types_.boolean, "bool"},
+      {types_.character, "char"},
+      {types_.int8, "int8"},
+      {types_.uint8, "uchar uint8"},
+      {types_.int16, "short int16"},
+      {types_.uint16, "ushort uint16"},
+      {types_.int32, "int int32"},
+      {types_.uint32, "uint unsigned uint32"},
+      {types_.int64, "int64 longlong long"},
+      {types_.uint64, "uint64 ulonglong ulong sizet size_t"},
+      {types_.float32, "float"},
+      {types_.float64, "double"},
+      {types_.text, "str bytes"}};
+  for (auto [scalar, rest] : scalars) {
+    while (!rest.empty()) {
+      add_symbol(*builtins_, intern(take_until(rest, ' ')),
+                 {.meaning = Meaning::Type, .type = scalar});
+    }
+  }
+  const auto define = [&](std::string_view name, int64_t number) {
+    add_symbol(*builtins_, intern(name),
+               {.meaning = Meaning::Constant, .constant = literal(number)});
+  };
+  define(concat("__", architecture, "__"), 1);
+  define("__linux__", 1);
+  define("SIZEOF_VOID_P", kPointerSize);
+  // Another target's mark reads as 0, as in C's `#if`; `defined` says that it is not.
+  define(architecture == "x86_64" ? "__aarch64__" : "__x86_64__", 0);
+}
+
+Symbol& Checker::add_symbol(Scope& scope, StringId name, Symbol symbol) {
+  symbol.name = name;
+  if (symbol.scope == nullptr) symbol.scope = &scope;
+  Symbol& added = symbols_.emplace_back(symbol);
+  scope.set(name, &added);
+  return added;
+}
+
+Symbol* Checker::find_in(const Scope& scope, StringId name) {
+  if (Symbol* symbol = scope.find(name)) return symbol;
+  if (scope.wildcards.empty() || text(name).starts_with('_')) return nullptr;
+  std::vector<Module*> sources = scope.wildcards;
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Symbol* symbol = sources[next]->scope->find(name);
+    if (symbol != nullptr &&
+        (symbol->syntax == nullptr || (symbol->syntax->marks & kStatic) == 0)) {
+      return symbol;
+    }
+    for (Module* further : sources[next]->scope->wildcards) {
+      if (std::ranges::find(sources, further) == sources.end()) sources.push_back(further);
+    }
+  }
+  return nullptr;
+}
+
+Symbol* Checker::lookup(StringId name) {
+  for (const Scope* scope = context_.scope; scope != nullptr; scope = scope->parent) {
+    if (Symbol* symbol = find_in(*scope, name)) return symbol;
+  }
+  for (const auto& [known, module] : kLibraryNames) {
+    if (known == text(name)) return &library_symbol(module, known);
+  }
+  return nullptr;
+}
+
+Symbol& Checker::resolve(Symbol& symbol) {
+  if (symbol.meaning >= Meaning::Variable) return symbol;
+  if (symbol.is(Meaning::Alias)) return *symbol.target;
+  if (symbol.is(Meaning::Poisoned)) throw Abandoned();
+  if (symbol.is(Meaning::Resolving)) {
+    fail(Problem::Name, span_, concat(quoted(symbol.name), " is defined in terms of itself"));
+  }
+  const auto nested = descend(span_);
+  const Scoped context(context_, context_in(symbol.scope));
+  const Scoped place(span_, symbol.syntax->span);
+  symbol.meaning = Meaning::Resolving;
+  if (!attempt([&] { resolve_binding(symbol); })) symbol.meaning = Meaning::Poisoned;
+  return resolve(symbol);
+}
+
+void Checker::resolve_binding(Symbol& symbol) {
+  const Syntax syntax = symbol.syntax;
+  if (syntax->is(Form::Import)) {
+    symbol.target = &require_export(*symbol.module, syntax->child(0)->name(),
+                                    syntax->child(0)->span, Problem::Import);
+    symbol.meaning = Meaning::Alias;
+    return;
+  }
+  const Syntax source = syntax->last();
+  Annotation declared;
+  if (!syntax->is(Form::Assign) && syntax->child(1) != nullptr) {
+    declared = annotation(syntax->child(1));
+  }
+  const bool is_alias = syntax->is(Form::Typedef) || (declared.marks & kTypeAlias) != 0;
+  const bool is_constant =
+      syntax->is(Form::Define) || (declared.marks & kDefinition) != 0 || symbol.definer != nullptr;
+  if ((is_alias || is_constant) && source == nullptr) type_error(span_, "this needs a value");
+  if (is_alias) {
+    symbol.target = symbol_of(source);
+    const bool is_name = symbol.target != nullptr &&
+                         (symbol.target->is(Meaning::Builtin) || symbol.target->is(Meaning::Class));
+    if (!is_name) symbol.type = type(source);
+    symbol.meaning = is_name ? Meaning::Alias : Meaning::Type;
+  } else if (is_constant) {
+    symbol.constant = constant(source, declared.type);
+    symbol.meaning = Meaning::Constant;
+  } else {
+    if (syntax->is(Form::Declare) && declared.type == nullptr && source == nullptr) {
+      type_error(span_, "this needs a type");
+    }
+    const TypeRef held =
+        declared.type != nullptr ? sized_by(declared.type, source) : settle(value(source))->type;
+    require_size(held);
+    Variable& variable = variables_.emplace_back(Variable{.name = symbol.name, .type = held});
+    variable.global = &globals_.emplace_back(Linked{.marks = syntax->marks | declared.marks});
+    link(*variable.global, text(symbol.name), span_);
+    if (variable.global->module->is_library) {
+      variable.is_thread_local = (variable.global->marks & (kExtern | kExport)) == 0;
+    } else {
+      unit_.variables.push_back(&variable);
+    }
+    symbol.variable = &variable;
+    symbol.meaning = Meaning::Variable;
+  }
+}
+
+/// What a name, or a path through modules and classes, means. Null for any other expression.
+Symbol* Checker::symbol_of(Syntax syntax) {
+  if (syntax->is(Form::Name)) {
+    if (Symbol* symbol = lookup(syntax->name())) return &resolve(*symbol);
+    const std::string_view name = text(syntax->name());
+    NearMiss near(name);
+    for (const Scope* scope = context_.scope; scope != nullptr; scope = scope->parent) {
+      for (const auto& [known, symbol] : scope->entries) {
+        if (symbol != nullptr) near.consider(text(known));
+      }
+    }
+    fail(Problem::Name, syntax->span, concat("'", name, "' is not defined"),
+         library_source(name).empty() ? near.help() : concat("add 'import ", name, "'"));
+  }
+  if (!syntax->is(Form::Attribute)) return nullptr;
+  const Symbol* outer = symbol_of(syntax->last());
+  if (outer == nullptr) return nullptr;
+  if (outer->is(Meaning::Module)) {
+    if (text(syntax->name()) == "__doc__") return nullptr;
+    return &require_export(*outer->module, syntax->name(), syntax->span, Problem::Name);
+  }
+  if (!outer->is(Meaning::Class) && !outer->is(Meaning::Type)) return nullptr;
+  if (outer->is(Meaning::Class) && outer->syntax->child(Generics)->count != 0) return nullptr;
+  Class* record = base_type(syntax->last())->record;
+  Symbol* inner = record != nullptr ? find_member(*record, syntax->name()) : nullptr;
+  return inner != nullptr && !inner->is(Meaning::Function) ? &resolve(*inner) : nullptr;
+}
+
+bool Checker::names(Syntax syntax, Builtin builtin) {
+  const Symbol* symbol = symbol_of(syntax);
+  return symbol != nullptr && symbol->is(builtin);
+}
+
+Tree Checker::symbol_value(Symbol& symbol, TypeRef wanted) {
+  switch (symbol.meaning) {
+    case Meaning::Variable: return place_of(*symbol.variable);
+    case Meaning::Constant: return copy(symbol.constant);
+    case Meaning::Function: {
+      const SyntaxList generics = symbol.syntax->child(Generics)->children();
+      if (generics.empty()) return function_value(instantiate(symbol, symbol.definer, {}));
+      if (wanted == nullptr || !wanted->is(Kind::Callable)) {
+        type_error(span_, concat(quoted(symbol.name), " needs type arguments"));
+      }
+      Arguments samples;
+      for (const TypeRef each : wanted->parameters)
+        samples.push_back({.value = make(Op::Use, each)});
+      const TypeList found = infer(symbol, symbol.syntax->child(Parameters)->children(), samples);
+      return function_value(instantiate(symbol, symbol.definer, found));
+    }
+    case Meaning::Type:
+      if (const Class* variant = symbol.type->record; variant && variant->tagged != nullptr) {
+        return integer(types_.int32, variant->tag);
+      }
+      break;
+    default: break;
+  }
+  if (symbol.is(Builtin::Caller)) {
+    const Scoped place(span_, call_span_);
+    return location();
+  }
+  if (symbol.is(Builtin::Allocator)) {
+    return call_allocator_ != nullptr ? load(*call_allocator_) : integer(types_.null, 0);
+  }
+  const Module& module = *context_.scope->module;
+  if (symbol.is(Builtin::ModuleName)) return string(module.is_root ? "__main__" : module.name);
+  if (symbol.is(Builtin::Doc)) return documentation(module.syntax);
+  type_error(span_, concat(quoted(symbol.name), " is not a value"));
+}
+
+void Checker::capture(Variable& variable) {
+  for (Function* user = context_.function; user != variable.owner; user = user->parent) {
+    if (user == nullptr) {
+      fail(Problem::Name, span_, concat(quoted(variable.name), " belongs to another function"));
+    }
+    if (user == variable.closure) return;  // A closure has its own record at hand.
+    if (std::ranges::find(user->captures, &variable) == user->captures.end()) {
+      user->captures.push_back(&variable);
+    }
+    variable.is_captured = true;
+  }
+}
+
+Tree Checker::constant(Syntax syntax, TypeRef wanted) {
+  const Tree result = wanted != nullptr ? value_as(syntax, wanted) : value(syntax);
+  if (!result->is(Op::Integer) && !result->is(Op::Float) && !result->is(Op::String)) {
+    type_error(syntax->span, "this is not known at compile time");
+  }
+  return result;
+}
+
+int64_t Checker::constant_integer(Syntax syntax) {
+  return index_value(constant(syntax))->integer();
+}
+
+}  // namespace dropforge::viper

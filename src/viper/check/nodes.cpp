@@ -1,0 +1,179 @@
+// Constructors for the typed tree, from which every construct is put together.
+#include "support/bits.h"
+#include "viper/check/checker.h"
+
+namespace dropforge::viper {
+
+Node* Checker::make(Op op, TypeRef type, std::span<const Tree> children, uint64_t payload) {
+  return pool_.make<Node>(
+      {.op = op, .width = type->bytes, .type = type, .payload = payload, .span = span_}, children);
+}
+
+Node* Checker::make_like(Node header, std::span<const Tree> children) {
+  header.span = span_;
+  return pool_.make(header, children);
+}
+
+Tree Checker::with_traits(Tree tree, uint8_t traits) {
+  Node* result = copy(tree);
+  result->traits |= traits;
+  return result;
+}
+
+Tree Checker::integer(TypeRef type, uint64_t value) {
+  const unsigned width = type->bytes * 8;
+  return make(Op::Integer, type, {},
+              type->is_signed ? sign_extend(value, width) : value & low_mask(width));
+}
+
+Tree Checker::literal(int64_t value) {
+  Node* node = make(Op::Integer, fits_signed(value, 32) ? types_.int32 : types_.int64, {}, value);
+  node->traits = kLiteral;
+  return node;
+}
+
+Tree Checker::real(TypeRef type, double value) {
+  if (type->bytes == 4) value = static_cast<float>(value);
+  return make(Op::Float, type, {}, std::bit_cast<uint64_t>(value));
+}
+
+Tree Checker::string(std::string_view content) {
+  return make(Op::String, types_.text, {}, intern(content).index);
+}
+
+Tree Checker::sequence(Steps steps, Tree result) {
+  if (steps.empty()) return result;
+  steps.push_back(result);
+  Node* node = make(Op::Sequence, result->type, steps);
+  node->width = result->width;
+  node->traits = result->traits & kScratchText;
+  return node;
+}
+
+Tree Checker::when(Tree condition, Tree then, Tree otherwise) {
+  return make(Op::If, types_.none, {condition, then, otherwise != nullptr ? otherwise : nothing()});
+}
+
+Tree Checker::share(Tree value, Steps& steps) {
+  if (value->is_constant() || value->is(Op::Use)) return value;
+  if (value->type->is(Kind::Void)) type_error(value->span, "this gives no value");
+  if (value->type->is_aggregate()) {
+    const Tree shared = load(share_place(place_of(value), steps));
+    return value->is(Op::Load) ? shared : with_traits(shared, kFresh);
+  }
+  const uint32_t slot = context_.function->slot_count++;
+  steps.push_back(make(Op::Bind, types_.none, {value}, slot));
+  Node* use = make(Op::Use, value->type, {}, slot);
+  use->width = value->width;
+  use->traits = value->traits & kScratchText;
+  use->span = value->span;
+  return use;
+}
+
+Tree Checker::share_place(Tree place, Steps& steps) {
+  if (place->is(Op::Variable)) return place;
+  const Tree pointer = make(Op::Address, types_.pointer_to(place->type), {place});
+  return make(Op::Pointee, place->type, {share(pointer, steps)});
+}
+
+Tree Checker::place_of(Variable& variable) {
+  if (variable.owner != nullptr && variable.owner != context_.function) capture(variable);
+  return make(Op::Variable, variable.type, {}, bits(&variable));
+}
+
+Tree Checker::place_of(Tree value) {
+  if (value->is_place()) return value;
+  if (value->is(Op::Load)) return value->last();
+  if (!value->type->is_aggregate()) type_error(value->span, "this has no address");
+  if (context_.function->is_initialiser && !value->is(Op::Sequence)) {
+    const Tree kept = place_of(new_variable(value->type));
+    value = sequence({store(kept, value)}, load(kept));
+  }
+  return make(Op::Temporary, value->type, {value});
+}
+
+Tree Checker::load(Tree tree) {
+  if (!tree->is_place()) return tree;
+  if (tree->is(Op::Variable)) ++tree->variable().copies;
+  Node* node = make(Op::Load, tree->type->plain, {tree});
+  node->span = tree->span;
+  if (tree->type->bit_width != 0) node->width = (tree->type->bit_width + 7) / 8;
+  return node;
+}
+
+Tree Checker::address(Tree place) {
+  if (place->type->bit_width != 0) type_error(place->span, "a bit-field has no address");
+  if (place->is(Op::Variable)) ++place->variable().copies;
+  Node* node = make(Op::Address, types_.pointer_to(place->type), {place});
+  node->span = place->span;
+  return node;
+}
+
+Tree Checker::pointee(Tree pointer) {
+  pointer = decay(pointer);
+  if (!pointer->type->is(Kind::Pointer)) {
+    type_error(pointer->span, concat(quoted(pointer->type), " is not a pointer"));
+  }
+  const TypeRef element = pointer->type->element;
+  return make(
+      Op::Pointee,
+      element->is(Kind::Void) ? types_.qualified(types_.int8, element->qualifiers) : element,
+      {pointer});
+}
+
+Tree Checker::member(Tree place, const Field& field) {
+  return make(Op::Member, types_.qualified(field.type, place->type->qualifiers), {place},
+              field.offset);
+}
+
+Tree Checker::offset(Tree pointer, Tree index) {
+  const TypeRef element = pointer->type->element;
+  return make(Op::Offset, pointer->type, {pointer, index_value(index)},
+              element->is(Kind::Void) ? 1 : require_size(element));
+}
+
+Tree Checker::decay(Tree value) {
+  if (!value->type->is(Kind::Array)) return value;
+  Node* node = make(Op::Address, types_.pointer_to(value->type->element), {place_of(value)});
+  node->span = value->span;
+  return node;
+}
+
+Tree Checker::object_pointer(Tree value) {
+  return value->type->is(Kind::Class) ? address(place_of(value)) : value;
+}
+
+uint32_t Checker::new_label() {
+  context_.function->label_depths.push_back(context_.finally_depth);
+  return context_.function->label_depths.size() - 1;
+}
+
+Variable& Checker::new_local(TypeRef type, StringId name) {
+  require_size(type);
+  Variable& variable = variables_.emplace_back(
+      Variable{name, static_cast<uint32_t>(variables_.size()), type, context_.function});
+  context_.function->locals.push_back(&variable);
+  return variable;
+}
+
+// What top-level statements make must outlive them, since a module's variable may point to it.
+Variable& Checker::new_variable(TypeRef type, StringId name) {
+  if (!context_.function->is_initialiser) return new_local(type, name);
+  require_size(type);
+  Variable& variable = variables_.emplace_back(Variable{.name = name, .type = type});
+  variable.global = &globals_.emplace_back(Linked{.marks = name ? 0 : kStatic});
+  link(*variable.global, name ? text(name) : "temporary", span_);
+  if (name) unit_.variables.push_back(&variable);
+  return variable;
+}
+
+Tree Checker::location() {
+  return string(concat(store_.sources.file_at(span_.begin).path, ":",
+                       store_.sources.line_number(span_.begin)));
+}
+
+Tree Checker::panic(std::string_view message) {
+  return runtime("panic", {location(), string(message)});
+}
+
+}  // namespace dropforge::viper

@@ -1,0 +1,235 @@
+// What the checker produces: functions whose bodies are trees of a few fully typed operations.
+// Every conversion is explicit and all sugar is gone, so lowering decides nothing about meaning.
+#pragma once
+
+#include <bit>
+
+#include "viper/check/types.h"
+#include "viper/parse/syntax.h"
+
+namespace dropforge::viper {
+
+/// The comments give the payload, then the children.
+enum class Op : uint8_t {
+  // Places: an address and a qualified type. Only Load, Store, Clear and Address touch them.
+  Variable,   ///< Variable
+  Pointee,    ///< ; pointer
+  Member,     ///< offset; place
+  Temporary,  ///< ; the aggregate value that lives there
+
+  // Constants.
+  Integer,   ///< bits, extended by the type's signedness. Also a null or fixed address.
+  Float,     ///< a double's bits
+  String,    ///< StringId
+  Function,  ///< Function: its address
+  Vtable,    ///< Class
+  Elements,  ///< ; constants: the start of an array
+
+  Load,          ///< ; place
+  Address,       ///< ; place
+  Closure,       ///< Function; the address of its record
+  Bind,          ///< slot; value, which later Uses repeat without evaluating it again
+  Use,           ///< slot
+  Convert,       ///< ; value
+  Arithmetic,    ///< ; left, right, and for a division what to do if the divisor may be zero
+  Negate,        ///< ; float
+  Compare,       ///< ; left, right
+  And,           ///< ; left, right
+  Or,            ///< ; left, right
+  Offset,        ///< scale; pointer, int64
+  Call,          ///< Function; argument...
+  CallIndirect,  ///< ; callable, argument...
+  NextArgument,  ///< ; va_list
+  Sequence,      ///< ; step...: the last gives the value
+  If,            ///< ; condition, then, else
+
+  Store,    ///< ; place, value
+  Clear,    ///< ; place: zeros, and vtable pointers
+  Loop,     ///< ; body, repeated until a jump leaves it
+  Label,    ///< label
+  Goto,     ///< label, which lies ahead
+  Switch,   ///< default label; value, (Integer, Goto)...
+  Return,   ///< ; value?
+  Raise,    ///< Jumps to the handler; the exception is already pending.
+  Try,      ///< ; body, handler
+  Finally,  ///< ; body, cleanup that runs on every way out of it
+  Consume,  ///< Variable, which must not be read until it is assigned again
+};
+
+// Node::traits
+inline constexpr uint16_t kLiteral = 1;    ///< A number that takes its type from its use.
+inline constexpr uint16_t kCharacter = 2;  ///< A String in single quotes.
+inline constexpr uint16_t kFresh = 4;      ///< An object made by this expression.
+inline constexpr uint16_t kInFrame = 8, kOnHeap = 16, kScratchText = 32;  ///< What it points to.
+inline constexpr uint16_t kForC = 64;        ///< A Function or Closure that C will call.
+inline constexpr uint16_t kPlainCode = 128;  ///< A CallIndirect whose callee is no closure.
+
+struct Variable;
+struct Function;
+struct Module;
+struct Symbol;
+
+struct Node : Branching<Node> {
+  Op op = Op::Sequence;
+  Token token = Token::Invalid;
+  uint8_t width = 0;  ///< The size of the widest variable operand, for the rule on narrowing.
+  uint8_t traits = 0;
+  uint32_t count = 0;
+  TypeRef type = nullptr;
+  uint64_t payload = 0;
+  Span span;
+
+  bool is(Op wanted) const { return op == wanted; }
+  bool has(uint16_t trait) const { return (traits & trait) != 0; }
+  bool is_place() const { return op <= Op::Temporary; }
+  bool is_constant() const { return op >= Op::Integer && op <= Op::Elements; }
+  int64_t integer() const { return static_cast<int64_t>(payload); }
+  double real() const { return std::bit_cast<double>(payload); }
+  Variable& variable() const { return *std::bit_cast<Variable*>(payload); }
+  Function& function() const { return *std::bit_cast<Function*>(payload); }
+  Class& record() const { return *std::bit_cast<Class*>(payload); }
+};
+static_assert(sizeof(Node) == 32);
+using Tree = const Node*;
+using Steps = std::vector<Tree>;
+
+/// What `@__attribute__` says.
+struct Attributes {
+  bool is_packed = false;
+  bool is_weak = false;
+  bool is_used = false;
+  bool is_constructor = false;
+  bool is_destructor = false;
+  bool never_inlines = false;
+  bool never_returns = false;
+  bool is_cold = false;
+  uint32_t alignment = 0;
+  StringId section;
+};
+
+/// What functions, vtables and module variables have in common.
+struct Linked {
+  std::string symbol;
+  Module* module = nullptr;
+  uint32_t index = 0;  ///< Dense, for lowering's tables.
+  uint32_t marks = 0;
+  bool is_shared = false;   ///< Any object that needs it holds a copy.
+  bool is_emitted = false;  ///< By an earlier entry at the prompt.
+};
+
+struct Variable {
+  StringId name;
+  uint32_t index = 0;  ///< Among the locals of the whole program.
+  TypeRef type = nullptr;
+  Function* owner = nullptr;  ///< Null for a module's variable, which has `global` instead.
+  Linked* global = nullptr;
+  Tree initial = nullptr;       ///< A global's constant value.
+  Function* closure = nullptr;  ///< If this is the record of a nested function.
+  /// If it may own an object: a hidden variable with the object or null, and one with its
+  /// allocator.
+  Variable* owned = nullptr;
+  Variable* allocator = nullptr;
+  uint32_t copies = 0;  ///< Reads that might keep its value, unlike a call or a field access.
+  bool starts_at_zero = false;
+  bool is_captured = false;
+  bool is_on_heap = false;
+  bool is_loop_target = false;
+  bool is_thread_local = false;
+};
+
+/// A link in the chain of uses that led to a specialisation.
+struct Use {
+  Note note;
+  const Use* outer = nullptr;
+  uint32_t depth = 0;
+};
+
+class Scope;
+
+struct Parameter {
+  StringId name;
+  TypeRef type = nullptr;
+  Syntax fallback = nullptr;
+  Variable* variable = nullptr;
+  bool is_consumed = false;
+  bool is_borrowed = false;  ///< By the result.
+};
+
+enum class Progress : uint8_t { Declared, Queued, Working, Done, Failed };
+enum class Receiver : uint8_t { None, Object, Class, Property };
+
+struct Function : Linked {
+  std::string name;
+  Syntax syntax = nullptr;
+  Scope* scope = nullptr;      ///< Where it is defined, with its type arguments.
+  Class* owner = nullptr;      ///< The class of `self`.
+  Class* definer = nullptr;    ///< The class whose text holds it.
+  Function* parent = nullptr;  ///< Of a nested function.
+  const Use* use = nullptr;
+  Progress progress = Progress::Declared;
+  Receiver receiver = Receiver::None;
+  Attributes attributes;
+  std::vector<Parameter> parameters;
+  TypeRef type = nullptr;
+  uint8_t result_traits = 0;
+
+  Tree body = nullptr;
+  std::vector<Variable*> locals;
+  Variable* variadic = nullptr;
+  std::vector<uint16_t> label_depths;  ///< How many Finally nodes enclose each label.
+  uint32_t slot_count = 0;
+
+  Variable* record = nullptr;  ///< In the parent: its code, then the address of each capture.
+  std::vector<Variable*> captures;
+  std::vector<Variable*> holders;  ///< Variables and parameters that its value went into.
+  uint32_t copies = 0;             ///< Uses of its value that `holders` does not cover.
+
+  std::vector<Function*> callers;
+  bool may_raise = false;
+  bool calls_indirectly = false;
+  bool is_address_taken = false;
+  bool is_initialiser = false;
+
+  TypeRef result() const { return type->element; }
+  bool is_declaration() const { return (marks & kExtern) != 0; }
+};
+
+struct Field {
+  StringId name;
+  TypeRef type = nullptr;
+  uint64_t offset = 0;
+  Syntax fallback = nullptr;
+  Class* definer = nullptr;
+};
+
+struct Class : Linked {
+  std::string name;
+  Symbol* origin = nullptr;  ///< Its identity, which specialisations share. Null for a tuple.
+  std::vector<TypeRef> arguments;
+  Scope* members = nullptr;
+  const Use* use = nullptr;
+  TypeRef type = nullptr;
+  Progress progress = Progress::Declared;
+  std::vector<Class*> bases;
+  std::vector<Class*> lineage;  ///< Itself, then its ancestors in the order of lookup.
+  std::vector<Field> fields;    ///< Those of its bases too.
+  uint64_t size = 0;
+  uint32_t alignment = 1;
+  bool is_virtual = false;
+  bool holds_vtable = false;
+  bool has_several_bases = false;
+  std::vector<StringId> slots;
+  std::vector<Function*> vtable;  ///< Filled when the vtable is first needed.
+  bool has_vtable = false;
+
+  std::vector<Class*> variants;  ///< Of a tagged union.
+  Class* tagged = nullptr;       ///< Of a variant: its union.
+  int64_t tag = 0;
+
+  bool is_tuple() const { return origin == nullptr; }
+};
+
+/// A vtable starts with the class's name and the null-terminated list of its lineage's vtables.
+inline constexpr uint64_t kVtableHeaderWords = 2;
+
+}  // namespace dropforge::viper

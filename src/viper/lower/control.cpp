@@ -1,0 +1,203 @@
+// Branches, loops and the jumps that pass through `finally`.
+#include "viper/lower/lowerer.h"
+
+namespace dropforge::viper {
+namespace {
+
+using ir::Opcode;
+
+bool is_empty(Tree node) { return node->is(Op::Sequence) && node->count == 0; }
+
+}  // namespace
+
+bool Lowerer::is_open() const {
+  const ir::InstId last = (*body_)[builder_.position.block].last;
+  return !last || !ir::is_terminator((*body_)[last].opcode);
+}
+
+/// An open block falls into the new one.
+void Lowerer::start(BlockId block) {
+  if (builder_.position.block) go(block);
+  body_->insert_block(block);
+  builder_.position.block = block;
+}
+
+void Lowerer::go(BlockId block) {
+  if (is_open()) builder_.terminate(Opcode::Br, std::array<Value, 1>{block});
+}
+
+void Lowerer::fork(Value condition, BlockId then, BlockId otherwise) {
+  builder_.terminate(Opcode::CondBr, std::array<Value, 3>{condition, then, otherwise});
+}
+
+Value Lowerer::merge(ir::TypeId type, std::span<const Value> edges) {
+  const ir::InstId phi = builder_.phi(type);
+  ir::extend(module_, rules_, builder_.position.function, phi, edges);
+  return phi;
+}
+
+void Lowerer::branch(Tree condition, BlockId then, BlockId otherwise) {
+  if (condition->is(Op::Integer)) return go(condition->payload != 0 ? then : otherwise);
+  if (condition->is(Op::And) || condition->is(Op::Or)) {
+    const BlockId second = new_block();
+    condition->is(Op::And) ? branch(condition->child(0), second, otherwise)
+                           : branch(condition->child(0), then, second);
+    start(second);
+    return branch(condition->last(), then, otherwise);
+  }
+  if (!condition->is(Op::Compare)) {
+    return fork(builder_.compare(Predicate::Ne, value(condition), module_.zero(ir::kI8)), then,
+                otherwise);
+  }
+  const bool is_negation = condition->token == Token::Equal && condition->last()->is(Op::Integer) &&
+                           condition->last()->payload == 0 &&
+                           condition->last()->type->is(Kind::Bool);
+  is_negation ? branch(condition->child(0), otherwise, then)
+              : fork(compare(condition), then, otherwise);
+}
+
+Lowerer::Target Lowerer::label(uint64_t id) {
+  if (!labels_[id]) labels_[id] = new_block();
+  return {labels_[id], function_->label_depths[id]};
+}
+
+/// Where the node jumps, if it does nothing else.
+BlockId Lowerer::direct_target(Tree node) {
+  if (node->is(Op::Sequence) && node->count == 1) node = node->last();
+  const bool is_direct =
+      node->is(Op::Goto) && function_->label_depths[node->payload] == cleanups_.size();
+  return is_direct ? label(node->payload).block : BlockId();
+}
+
+void Lowerer::jump(Target target) {
+  for (size_t depth = cleanups_.size(); depth > target.depth; --depth) {
+    Cleanup& cleanup = cleanups_[depth - 1];
+    if (!cleanup.block) continue;
+    const size_t number =
+        std::ranges::find(cleanup.exits, target.block, &Target::block) - cleanup.exits.begin();
+    if (number == cleanup.exits.size()) cleanup.exits.push_back(target);
+    builder_.store(module_.integer(ir::kI32, static_cast<int64_t>(number)), cleanup.selector);
+    return go(cleanup.block);
+  }
+  go(target.block);
+}
+
+Lowerer::Target Lowerer::raise_target() {
+  if (handler_.block) return handler_;
+  if (!exit_) exit_ = new_block();
+  return {exit_};
+}
+
+Value Lowerer::choose(Tree node) {
+  const BlockId done = new_block();
+  if (node->type->is(Kind::Void)) {
+    const auto entry = [&](Tree arm) { return is_empty(arm) ? done : direct_target(arm); };
+    BlockId entries[] = {entry(node->child(1)), entry(node->last())};
+    const bool has_code[] = {!entries[0], !entries[1]};
+    for (BlockId& each : entries) each = each ? each : new_block();
+    branch(node->child(0), entries[0], entries[1]);
+    for (const size_t arm : {0, 1}) {
+      if (!has_code[arm]) continue;
+      start(entries[arm]);
+      value(node->child(arm + 1));
+      go(done);
+    }
+    start(done);
+    return {};
+  }
+  const bool is_logical = !node->is(Op::If);
+  const BlockId entries[] = {new_block(), new_block()};
+  branch(is_logical ? node : node->child(0), entries[0], entries[1]);
+  Value edges[4];
+  for (const size_t arm : {0, 1}) {
+    start(entries[arm]);
+    edges[2 * arm] =
+        is_logical ? module_.integer(ir::kI8, arm == 0 ? 1 : 0) : value(node->child(arm + 1));
+    edges[2 * arm + 1] = builder_.position.block;
+    go(done);
+  }
+  start(done);
+  return merge(scalar(node->type), edges);
+}
+
+void Lowerer::control(Tree node) {
+  switch (node->op) {
+    case Op::Loop: {
+      const BlockId head = new_block();
+      start(head);
+      value(node->last());
+      return go(head);
+    }
+    case Op::Label:
+      if (labels_[node->payload]) start(labels_[node->payload]);
+      return;
+    case Op::Goto: return jump(label(node->payload));
+    case Op::Switch: {
+      std::vector<Value> operands{value(node->child(0)), label(node->payload).block};
+      for (const Tree each : node->children(1))
+        operands.push_back(each->is(Op::Goto) ? label(each->payload).block : constant(each));
+      builder_.terminate(Opcode::Switch, operands);
+      return;
+    }
+    case Op::Return: {
+      const Value result = node->count != 0 ? value(node->last()) : Value();
+      if (cleanups_.empty()) return return_value(result);
+      if (result && !result_) result_ = allocate(function_->result());
+      if (result) store(result, result_, function_->result());
+      if (!exit_) exit_ = new_block();
+      return jump({exit_});
+    }
+    case Op::Raise: return jump(raise_target());
+    case Op::Try: {
+      const BlockId caught = new_block();
+      const BlockId done = new_block();
+      {
+        const Scoped handler(handler_, {caught, cleanups_.size()});
+        value(node->child(0));
+      }
+      go(done);
+      start(caught);
+      value(node->last());
+      return start(done);
+    }
+    case Op::Finally: return guard(node);
+    default: internal_error("a place is used as a value");
+  }
+}
+
+void Lowerer::guard(Tree node) {
+  cleanups_.push_back(is_empty(node->last()) ? Cleanup() : Cleanup{new_block(), allocate(4, 4)});
+  value(node->child(0));
+  const BlockId done = new_block();
+  if (is_open()) jump({done, cleanups_.size() - 1});
+  const Cleanup cleanup = std::move(cleanups_.back());
+  cleanups_.pop_back();
+  if (cleanup.block) {
+    start(cleanup.block);
+    // The cleanup's own calls must not see the exception that is passing through.
+    const Value pending = unit_.pending != nullptr ? Value(variable(*unit_.pending)) : Value();
+    const Value passing = pending ? builder_.load(ir::kPtr, pending) : Value();
+    if (pending) builder_.store(module_.zero(ir::kPtr), pending);
+    value(node->last());
+    if (!is_open()) start(new_block());
+    if (pending) builder_.store(passing, pending);
+    std::vector<Value> operands{builder_.load(ir::kI32, cleanup.selector), Value()};
+    std::vector<BlockId> resumes;
+    for (size_t number = 0; number < cleanup.exits.size(); ++number) {
+      resumes.push_back(new_block());
+      if (number > 0)
+        operands.insert(operands.end(),
+                        {module_.integer(ir::kI32, static_cast<int64_t>(number)), resumes.back()});
+    }
+    if (!resumes.empty()) operands[1] = resumes[0];
+    resumes.empty() ? builder_.terminate(Opcode::Unreachable)
+                    : builder_.terminate(Opcode::Switch, operands);
+    for (size_t number = 0; number < resumes.size(); ++number) {
+      start(resumes[number]);
+      jump(cleanup.exits[number]);
+    }
+  }
+  start(done);
+}
+
+}  // namespace dropforge::viper

@@ -1,0 +1,260 @@
+// Symbols and constant data. Everything is emitted when it is first referred to.
+#include "viper/lower/lowerer.h"
+
+namespace dropforge::viper {
+
+void lower(const Unit& unit, const StringTable& names, Product product, ir::Module& module) {
+  Lowerer(unit, names, product, module).run();
+}
+
+void Lowerer::run() {
+  std::vector<Value> constructors;
+  std::vector<Value> destructors;
+  for (Function* each : unit_.initialisers) {
+    const ir::GlobalId entry = c_entry(*each);
+    if (product_ != Product::Entry) constructors.emplace_back(entry);
+  }
+  for (Function* each : unit_.functions) {
+    const Attributes& attributes = each->attributes;
+    if (attributes.is_constructor) constructors.emplace_back(c_entry(*each));
+    if (attributes.is_destructor) destructors.emplace_back(c_entry(*each));
+    if ((each->marks & kExport) != 0) c_entry(*each);
+    if (attributes.is_used || (product_ == Product::Object && each->module->is_root))
+      function(*each);
+  }
+  for (Variable* each : unit_.variables) {
+    if (product_ != Product::Program || (each->global->marks & kExport) != 0) variable(*each);
+  }
+  if (unit_.main != nullptr || product_ == Product::Program) define_main();
+  for (size_t defined = 0, wrapped = 0; defined < queue_.size() || wrapped < wrappers_.size();) {
+    if (defined < queue_.size()) {
+      define(*queue_[defined++]);
+    } else {
+      Function& inner = *wrappers_[wrapped++];
+      define_wrapper(inner, c_entry(inner));
+    }
+  }
+  list_handlers("llvm.global_ctors", constructors);
+  list_handlers("llvm.global_dtors", destructors);
+}
+
+void Lowerer::list_handlers(std::string_view name, const std::vector<Value>& handlers) {
+  if (handlers.empty()) return;
+  constexpr int kLastPriority = 65535;
+  const ir::TypeId entry = module_.types.literal_struct(std::array{ir::kI32, ir::kPtr, ir::kPtr});
+  std::vector<Value> entries;
+  entries.reserve(handlers.size());
+  for (const Value handler : handlers) {
+    entries.push_back(module_.aggregate(entry, std::array{module_.integer(ir::kI32, kLastPriority),
+                                                          handler, module_.zero(ir::kPtr)}));
+  }
+  const ir::TypeId table = module_.types.array(entry, entries.size());
+  module_.add_global({.linkage = ir::Linkage::Appending,
+                      .name = module_.strings.intern(name),
+                      .value_type = table,
+                      .initializer = module_.aggregate(table, entries)});
+}
+
+void Lowerer::define_main() {
+  const Value callee = unit_.main != nullptr ? Value(c_entry(*unit_.main)) : Value();
+  begin_function(module_.add_global(
+      {.kind = ir::GlobalKind::Function,
+       .name = module_.strings.intern("main"),
+       .value_type = module_.types.function(ir::kI32, std::array{ir::kI32, ir::kPtr})}));
+  Value status = module_.integer(ir::kI32, 0);
+  if (callee) {
+    const Value arguments[] = {ir::InstId(0), ir::InstId(1)};
+    const TypeRef result = unit_.main->result();
+    const Value given = emit_call(signature(unit_.main->type, Environment::Without), callee,
+                                  std::span(arguments, unit_.main->parameters.size()));
+    if (result->is_integer()) status = resize(given, ir::kI32, result->is_signed);
+  }
+  builder_.terminate(ir::Opcode::Ret, {&status, 1});
+}
+
+ir::GlobalId Lowerer::declare(Linked& entity, ir::Global global, const std::string& name) {
+  const bool is_defined = (entity.marks & kExtern) == 0 && !entity.is_emitted;
+  if (is_defined && product_ != Product::Entry && (entity.marks & kExport) == 0) {
+    // Functions may exist twice in a process, but variables and vtables may not.
+    const bool is_private =
+        (entity.marks & kStatic) != 0 ||
+        (global.is_function() ? entity.is_shared || product_ == Product::Program
+                              : !entity.is_shared && product_ == Product::Program);
+    if (is_private) global.linkage = ir::Linkage::Internal;
+  }
+  if (is_defined && product_ != Product::Entry && global.linkage == ir::Linkage::External &&
+      (entity.is_shared || (!entity.module->is_root && product_ == Product::Object))) {
+    global.linkage = ir::Linkage::WeakOdr;
+  }
+  global.name = module_.strings.intern(name);
+  const ir::GlobalId known = module_.find_global(global.name);
+  if (!known) return module_.add_global(std::move(global));
+  if (is_defined) {
+    if (!module_[known].is_declaration())
+      throw InvalidInput({module_.file}, "LinkError", concat("'", name, "' is defined twice"));
+    module_[known] = std::move(global);
+  }
+  return known;
+}
+
+ir::GlobalId Lowerer::function(Function& function) {
+  if (const ir::GlobalId known = globals_.get(Id<Linked>(function.index))) return known;
+  const Signature& shape = signature(function.type, environment_of(function));
+  const Attributes& written = function.attributes;
+  ir::Global global{.kind = ir::GlobalKind::Function,
+                    .align = ir::Align::of(written.alignment),
+                    .value_type = shape.type,
+                    .attributes = shape.attributes,
+                    .section = module_.strings.intern(names_[written.section])};
+  using enum ir::AttributeKind;
+  const bool is_forced = (function.marks & kAlwaysInline) != 0 && !written.never_inlines;
+  for (const auto& [holds, kind] :
+       {std::pair(is_forced, AlwaysInline), std::pair((function.marks & kInline) != 0, InlineHint),
+        std::pair(written.never_inlines, NoInline),
+        std::pair(written.never_returns && !function.may_raise, NoReturn),
+        std::pair(written.is_cold, Cold),
+        std::pair(function.symbol.ends_with("setjmp") || function.symbol == "vfork",
+                  ReturnsTwice)}) {
+    if (holds)
+      global.attributes =
+          module_.attributes.with_attribute(global.attributes, ir::kFunctionSlot, {kind});
+  }
+  // The exported name goes to the wrapper that stops exceptions.
+  const bool is_wrapped = function.may_raise && (function.marks & kExport) != 0;
+  const ir::GlobalId id = declare(function, std::move(global),
+                                  is_wrapped ? function.symbol + ".raising" : function.symbol);
+  if (written.is_weak)
+    module_[id].linkage = function.is_declaration() ? ir::Linkage::ExternWeak : ir::Linkage::Weak;
+  globals_.set(Id<Linked>(function.index), id);
+  if (!function.is_declaration() && !std::exchange(function.is_emitted, true))
+    queue_.push_back(&function);
+  return id;
+}
+
+/// The function as C may call it: an exception that leaves it is a panic.
+ir::GlobalId Lowerer::c_entry(Function& function) {
+  if (const ir::GlobalId known = c_entries_.get(Id<Linked>(function.index))) return known;
+  const bool is_exported = (function.marks & kExport) != 0 && !function.is_emitted;
+  const ir::GlobalId inner = this->function(function);
+  if (!function.may_raise) return inner;
+  const bool takes_name =
+      is_exported || ((function.marks & kExport) != 0 && product_ != Product::Entry);
+  Linked wrapper{.module = function.module, .marks = takes_name ? kExport : kStatic};
+  const ir::GlobalId id =
+      declare(wrapper,
+              {.kind = ir::GlobalKind::Function,
+               .value_type = module_[inner].value_type,
+               .attributes = signature(function.type, Environment::Without).attributes},
+              takes_name ? function.symbol : function.symbol + ".guarded");
+  if (!takes_name && !function.is_initialiser) module_[id].linkage = ir::Linkage::Internal;
+  c_entries_.set(Id<Linked>(function.index), id);
+  wrappers_.push_back(&function);
+  return id;
+}
+
+ir::GlobalId Lowerer::variable(Variable& variable) {
+  Linked& entity = *variable.global;
+  if (const ir::GlobalId known = globals_.get(Id<Linked>(entity.index))) return known;
+  const TypeRef type = variable.type;
+  const ir::TypeId held =
+      type->is_aggregate() ? module_.types.array(ir::kI8, size_of(type)) : scalar(type);
+  const ir::GlobalId id =
+      declare(entity,
+              {.thread_local_mode =
+                   variable.is_thread_local ? ir::ThreadLocal::GeneralDynamic : ir::ThreadLocal::No,
+               .align = ir::Align::of(alignment_of(type)),
+               .value_type = held},
+              entity.symbol);
+  globals_.set(Id<Linked>(entity.index), id);
+  if ((entity.marks & kExtern) != 0 || std::exchange(entity.is_emitted, true)) return id;
+  const Value content =
+      variable.initial != nullptr ? initial_value(variable.initial, type) : module_.zero(held);
+  module_[id].initializer = content;
+  module_[id].value_type = module_.type_of(content);
+  return id;
+}
+
+ir::GlobalId Lowerer::vtable(Class& record) {
+  if (const ir::GlobalId known = globals_.get(Id<Linked>(record.index))) return known;
+  const ir::TypeId table = module_.types.array(ir::kPtr, kVtableHeaderWords + record.vtable.size());
+  record.marks &= ~kExtern;
+  const ir::GlobalId id =
+      declare(record, {.is_constant = true, .value_type = table}, record.symbol);
+  globals_.set(Id<Linked>(record.index), id);
+  if (std::exchange(record.is_emitted, true)) return id;
+  std::vector<Value> lineage;
+  for (Class* ancestor : record.lineage) {
+    if (ancestor->is_virtual) lineage.emplace_back(vtable(*ancestor));
+  }
+  lineage.push_back(module_.zero(ir::kPtr));
+  std::vector<Value> entries{
+      string(record.name),
+      private_constant(module_.aggregate(module_.types.array(ir::kPtr, lineage.size()), lineage),
+                       kPointerSize)};
+  for (Function* method : record.vtable) entries.emplace_back(function(*method));
+  const Value content = module_.aggregate(table, entries);
+  module_[id].initializer = content;
+  return id;
+}
+
+ir::GlobalId Lowerer::private_constant(Value content, uint32_t alignment) {
+  return module_.add_global({.linkage = ir::Linkage::Private,
+                             .unnamed_address = ir::UnnamedAddress::Global,
+                             .is_constant = true,
+                             .align = ir::Align::of(alignment),
+                             .value_type = module_.type_of(content),
+                             .initializer = content});
+}
+
+Value Lowerer::string(std::string_view text) {
+  Value& known = strings_[text];
+  if (!known) known = private_constant(module_.bytes(concat(text, '\0')), 1);
+  return known;
+}
+
+Value Lowerer::constant(Tree node) {
+  const TypeRef type = node->type;
+  switch (node->op) {
+    case Op::Integer: {
+      if (!type->is_address()) return module_.integer(scalar(type), node->integer());
+      if (node->payload == 0) return module_.zero(ir::kPtr);
+      const Value number = integer(node->integer());
+      return module_.constants.intern({.kind = ir::ConstantKind::Expression,
+                                       .opcode = ir::Opcode::IntToPtr,
+                                       .type = ir::kPtr,
+                                       .payload = bytes_of(std::span(&number, 1))});
+    }
+    case Op::Float:
+      return module_.from_bits(
+          scalar(type), type->bytes == 4 ? std::bit_cast<uint32_t>(static_cast<float>(node->real()))
+                                         : node->payload);
+    case Op::String: return string(names_[StringId(node->payload)]);
+    case Op::Function:
+      return node->has(kForC) ? c_entry(node->function()) : function(node->function());
+    case Op::Vtable: return vtable(node->record());
+    default: return private_constant(initial_value(node, type), alignment_of(type));
+  }
+}
+
+/// A constant as it lies in a place of this type.
+Value Lowerer::initial_value(Tree node, TypeRef type) {
+  if (!type->is(Kind::Array)) {
+    if ((type->qualifiers & kBigEndian) == 0) return constant(node);
+    const uint64_t bits = node->is(Op::Float) && type->bytes == 4
+                              ? std::bit_cast<uint32_t>(static_cast<float>(node->real()))
+                              : node->payload;
+    return module_.from_bits(scalar(type), __builtin_bswap64(bits) >> (64 - type->bytes * 8));
+  }
+  std::vector<Value> members;
+  std::vector<ir::TypeId> layout;
+  for (const Tree each : node->children()) members.push_back(initial_value(each, type->element));
+  if (node->count < type->length) {
+    members.push_back(module_.zero(
+        module_.types.array(ir::kI8, (type->length - node->count) * size_of(type->element))));
+  }
+  layout.reserve(members.size());
+  for (const Value each : members) layout.push_back(module_.type_of(each));
+  return module_.aggregate(module_.types.literal_struct(layout, {.is_packed = true}), members);
+}
+
+}  // namespace dropforge::viper

@@ -1,0 +1,108 @@
+// Recursive descent over one logical line of tokens at a time.
+#pragma once
+
+#include <initializer_list>
+
+#include "viper/parse/syntax.h"
+
+namespace dropforge::viper {
+
+class Parser {
+ public:
+  /// Bounds every recursive walk of the tree, here and in the later stages.
+  static constexpr unsigned kMaxHeight = 400;
+
+  Parser(SyntaxStore& store, Span range, unsigned depth = 0);
+  Syntax file();
+  Syntax fragment();
+
+ private:
+  const Lexeme& peek(size_t ahead = 0) const {
+    return line_[std::min(next_ + ahead, line_.size() - 1)];
+  }
+  bool at(Token token) const { return line_[next_].token == token; }
+  bool at_word(std::string_view word) const {
+    return at(Token::Name) && store_.names[StringId(peek().value)] == word;
+  }
+  Lexeme advance();
+  bool accept(Token token) { return at(token) && (advance(), true); }
+  Lexeme expect(Token token);
+  [[noreturn]] void fail(Span span, std::string message, std::string help = {});
+  [[noreturn]] void expected(std::string_view what);
+  [[noreturn]] void refuse(std::string_view construct);
+  Scoped<unsigned> descend();
+
+  uint32_t here() const { return peek().span.begin; }
+  /// The node spans from `begin` to the last token read.
+  SyntaxNode* make(Form form, uint32_t begin, SyntaxList children);
+  SyntaxNode* make(Form form, uint32_t begin, std::initializer_list<Syntax> children = {}) {
+    return make(form, begin, SyntaxList(children.begin(), children.size()));
+  }
+  /// Takes as children what was pushed on `pending_` since it had `mark` entries.
+  SyntaxNode* collect(Form form, uint32_t begin, size_t mark);
+  SyntaxNode* leaf(Form form);
+  Syntax name();
+
+  // expression.cpp
+  Syntax expression_list();
+  Syntax expression();
+  Syntax lambda();
+  Syntax binary(int level);
+  Syntax comparison(Syntax first);
+  Token comparison_operator();
+  Syntax unary();
+  Syntax allocation();
+  Syntax postfix(Syntax base);
+  Syntax argument();
+  Syntax subscript();
+  Syntax atom();
+  Syntax parenthesis();
+  Syntax bracket();
+  bool at_array_type() const;
+  void comma_separated(Token close, Syntax (Parser::*item)());
+
+  // string.cpp
+  Syntax strings();
+  void format_parts(Span range, const Lexeme& literal);
+  uint32_t format_field(Span range, const Lexeme& literal);
+  void push_text(std::string_view text, Span span);
+
+  // statement.cpp
+  void statements();
+  void skip_statement();
+  void statement();
+  Syntax compound_statement();
+  bool at_header() const;
+  void simple_statements();
+  Syntax simple_statement();
+  Syntax assignment();
+  Syntax suite();
+  Syntax else_suite();
+  Syntax conditional(Form form);
+  Syntax for_loop();
+  Syntax try_statement();
+  Syntax with_items();
+  Syntax cases(Form form);
+
+  // declaration.cpp
+  bool at_declaration() const;
+  Syntax declaration();
+  Syntax function(Syntax decorators, uint32_t marks, uint32_t begin);
+  Syntax class_definition(Syntax decorators, uint32_t marks, uint32_t begin);
+  Syntax generics();
+  Syntax parameter();
+  SyntaxNode* binding(Form form, Syntax target);
+  Syntax dotted_name();
+  Syntax import_item();
+  Syntax from_import();
+
+  SyntaxStore& store_;
+  Lexer lexer_;
+  std::vector<Lexeme> line_;
+  std::vector<Syntax> pending_;
+  size_t next_ = 0;
+  uint32_t last_end_ = 0;
+  unsigned depth_;
+};
+
+}  // namespace dropforge::viper

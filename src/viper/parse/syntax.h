@@ -1,0 +1,111 @@
+// The syntax tree. Types are written as expressions, so only the checker can tell them apart.
+#pragma once
+
+#include "viper/lex/lexer.h"
+#include "viper/pool.h"
+
+namespace dropforge::viper {
+
+/// The comments list the children; one marked `?` may be null.
+enum class Form : uint8_t {
+  Name,
+  Integer,
+  Float,
+  String,
+  Boolean,
+  None,
+  Ellipsis,
+  FormatString,  ///< (String or Field)...
+  Field,         ///< value, specification?
+  Unary,         ///< operand
+  Binary,        ///< left, right
+  Comparison,    ///< first, Unary...: each link holds its operator and right operand
+  Conditional,   ///< condition, then, else
+  Call,          ///< callee, (argument or Keyword)...
+  Keyword,       ///< value
+  Attribute,     ///< object
+  Index,         ///< base, index...
+  Slice,         ///< start?, end?, step?
+  Tuple,
+  List,
+  Parenthesis,  ///< inner
+  PointerTo,    ///< type
+  ArrayOf,      ///< length?, type
+  Qualified,    ///< type
+  New,          ///< Call, allocator?
+  Lambda,       ///< As Function; the body is an expression.
+
+  Block,
+  Assign,   ///< target..., value
+  Update,   ///< target, value
+  Declare,  ///< target, type?, value?
+  Define,   ///< As Declare.
+  Typedef,  ///< As Declare.
+  If,       ///< (condition, Block)..., else?
+  Cif,      ///< As If.
+  While,    ///< condition, Block, else?
+  For,      ///< target, iterable, Block, else?
+  Break,
+  Continue,
+  Pass,
+  Return,    ///< value?
+  Assert,    ///< condition, message?
+  Raise,     ///< value?
+  Delete,    ///< target
+  Try,       ///< Block, else?, finally?, Handler...
+  Handler,   ///< type?, Name?, Block
+  With,      ///< value, target?, Block
+  Match,     ///< subject, Case...
+  Switch,    ///< subject, Case...
+  Case,      ///< pattern?, guard?, Block
+  Global,    ///< Name...
+  Nonlocal,  ///< Name...
+  Import,    ///< dotted Name, alias?
+  From,      ///< dotted Name, Import...: none for `*`
+  Function,  ///< See Part. The parameters are Declares.
+  Class,     ///< See Part.
+};
+
+/// The children of Function, Lambda and Class. The first three are Lists.
+enum Part : uint8_t { Decorators, Generics, Parameters, Suite, Result, Bases = Parameters };
+
+/// Words before a declaration, in either generation of spelling, and other marks on a node.
+// clang-format off
+inline constexpr uint32_t kExport = 1, kExtern = 2, kStatic = 4, kInline = 8, kAlwaysInline = 0x10,
+    kVirtual = 0x20, kNoVirtual = 0x40, kUnion = 0x80, kEnum = 0x100, kTagged = 0x200,
+    kVariadic = 0x400, kSingleQuoted = 0x800, kOnStack = 0x1000, kScopeLife = 0x2000,
+    kHeapLife = 0x4000, kRepresentation = 0x8000, kDefinition = 0x10000, kTypeAlias = 0x20000;
+// clang-format on
+
+struct SyntaxNode : Branching<SyntaxNode> {
+  Form form = Form::Pass;
+  Token token = Token::Invalid;  ///< The operator.
+  uint16_t height = 0;
+  uint32_t marks = 0;
+  Span span;
+  uint32_t count = 0;
+  uint64_t value = 0;  ///< A number's bits, or a name's or string's id.
+
+  StringId name() const { return StringId(value); }
+  bool is(Form wanted) const { return form == wanted; }
+  bool is(Form wanted, Token operation) const { return form == wanted && token == operation; }
+};
+using Syntax = const SyntaxNode*;
+using SyntaxList = std::span<const Syntax>;
+
+/// What lexing and parsing read and add to.
+struct SyntaxStore {
+  SyntaxStore() { intern_reserved_words(names); }
+
+  Sources sources;
+  StringTable names;
+  NodePool pool;
+  std::vector<Diagnostic> diagnostics;
+};
+
+/// A Block. Statements with errors are reported and left out.
+Syntax parse_file(SyntaxStore& store, const SourceFile& file);
+/// The expression in a part of a file. Throws Abandoned.
+Syntax parse_fragment(SyntaxStore& store, Span range);
+
+}  // namespace dropforge::viper
