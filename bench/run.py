@@ -10,6 +10,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
+import python_ir
 import toolchain
 from measure import Command, Sample, Table, Target, least_cpu, race
 from programs import PROGRAMS, Program
@@ -228,6 +229,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "o2-against-o0": optimised_against_o0,
     "threads": threads,
     "scaling": scaling,
+    "python-ir": lambda bench: python_ir.report(bench.repeats),
 }
 
 

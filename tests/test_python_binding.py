@@ -10,8 +10,9 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import dropforge
 import pytest
+
+import dropforge
 from dropforge import binding
 
 SAMPLE = """

@@ -1,4 +1,4 @@
-// The printer's state, shared by the print_*.cpp files. Others include printer.h.
+// The printer's state, for the print_*.cpp files and for printing many parts of one module.
 //
 // Storage is unchecked, so nothing here trusts an id or an operand count: what is missing prints
 // as `<none>`, and what has no name or number prints as `<badref>`.
@@ -25,6 +25,8 @@ class Printer {
   void write_type(TypeId id);
   void write_value(Value value);
   void write_instruction(InstId id);
+  /// With a space before it.
+  void write_attribute(const Attribute& attribute, uint8_t position);
 
   /// Numbers the globals and the locals of `function`, for printing less than the module.
   void prepare_excerpt(GlobalId function);
@@ -136,7 +138,6 @@ class Printer {
   void write_convention(CallingConvention convention);
 
   // print_annotations.cpp
-  void write_attribute(const Attribute& attribute, uint8_t position);
   void write_attributes(AttributeListId list, size_t slot);
   Number number_group(AttributeListId list);
   void write_group_reference(AttributeListId list);

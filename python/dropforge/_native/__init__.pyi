@@ -7,6 +7,6 @@ class Error(RuntimeError):
     line: int
     column: int
 
-class InvalidInput(Error): ...
+class InvalidInput(Error): ...  # noqa: N818
 class Unsupported(Error): ...  # noqa: N818
 class InternalError(Error): ...

@@ -1,17 +1,44 @@
 #include "python/ir/interface.h"
 
 #include "format/parser.h"
+#include "ir/printer.h"
+#include "python/ir/builder.h"
+#include "python/ir/dissect.h"
+#include "python/ir/lowering.h"
+#include "python/ir/printer.h"
 
 namespace dropforge::python {
 
 namespace nb = nanobind;
 
-void init_ir(const nb::module_& /*module*/) {}
+namespace {
 
-bool is_ir_module(nb::handle object) { return nb::hasattr(object, "get_identified_types"); }
+// For tests: what `lower` makes, or None.
+nb::object lowered_text(nb::handle module) {
+  const std::optional<ir::Module> lowered = front::lower(module);
+  return lowered ? front::str_from(ir::print_module(*lowered)) : nb::none();
+}
+
+}  // namespace
+
+void init_ir(const nb::module_& module) {
+  front::add_types(module);
+  front::add_scope(module);
+  front::add_code(module);
+  front::add_locals(module);
+  front::add_printer(module);
+  front::add_builder(module);
+  front::add_dissection(module);
+  nb::module_(module).def("lowered_text", lowered_text);
+}
+
+bool is_ir_module(nb::handle object) {
+  return PyObject_TypeCheck(object.ptr(), front::public_class<"Module">());
+}
 
 ir::Module compilable_module(nb::handle object) {
-  return format::parse_module(nb::str(object).c_str(), "<string>");
+  if (std::optional<ir::Module> lowered = front::lower(object)) return std::move(*lowered);
+  return format::parse_module(front::view_of(nb::str(object)), "<string>");
 }
 
 }  // namespace dropforge::python

@@ -1,0 +1,338 @@
+"""Globals, and a function's arguments and blocks. llvmlite's other values are exported too."""
+
+from __future__ import annotations
+
+from dropforge.ir import types
+from dropforge.ir._attributes import ArgumentAttributes, AttributeSet, FunctionAttributes
+from dropforge.ir._constants import (
+    Constant,
+    FormattedConstant,
+    NamedValue,
+    Poison,
+    Undefined,
+    Value,
+    _ConstOpMixin,
+    _escape_string,
+    _Poison,
+    _Undefined,
+)
+from dropforge.ir._metadata import (
+    DIToken,
+    DIValue,
+    MDValue,
+    MetaDataArgument,
+    MetaDataString,
+    NamedMetaData,
+)
+from dropforge.ir._utils import ListView, Picklable, _HasMetadata, lazy, native, require, typed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Any
+
+    from dropforge.ir.module import Module
+
+# fmt: off
+__all__ = [
+    "Argument", "ArgumentAttributes", "AttributeSet", "Block", "BlockAddress", "Constant",
+    "DIToken", "DIValue", "FormattedConstant", "Function", "FunctionAttributes", "GlobalAlias",
+    "GlobalValue", "GlobalVariable", "MDValue", "MetaDataArgument", "MetaDataString",
+    "NamedMetaData", "NamedValue", "Poison", "ReturnValue", "Undefined", "Value", "_Poison",
+    "_Undefined", "_escape_string",
+]
+# fmt: on
+
+
+def _words(*words: object) -> str:
+    return " ".join([str(word) for word in words if word])
+
+
+class GlobalValue(NamedValue, _ConstOpMixin, _HasMetadata):
+    name_prefix = "@"
+    deduplicate_name = False
+    linkage = ""
+    storage_class = ""
+    section = ""
+
+
+class GlobalVariable(GlobalValue):
+    initializer: Value | None = None
+    unnamed_addr = False
+    global_constant = False
+    align: int | None = None
+    # What parsed text has before `global` and after the section, such as a comdat.
+    _qualifiers = _properties = ""
+
+    def __init__(self, module: Module, typ: types.Type, name: str, addrspace: int = 0) -> None:
+        require(isinstance(typ, types.Type), "a variable needs a type")
+        super().__init__(module, typ.as_pointer(addrspace), name)
+        self.value_type = typ
+        self.addrspace = addrspace
+        module.add_global(self)
+
+    def descr(self, buf: list[str]) -> None:
+        content = self.initializer
+        linkage = self.linkage or ("external" if content is None else "")
+        if content is None and linkage not in ("external", "extern_weak"):
+            content = self.value_type(Undefined)
+        if content is not None and content.type != self.value_type:
+            raise TypeError(
+                f"got initializer of type {content.type} for global value type {self.value_type}"
+            )
+        definition = _words(
+            linkage,
+            self.storage_class,
+            self.unnamed_addr and "unnamed_addr",
+            self.addrspace and f"addrspace({self.addrspace})",
+            self._qualifiers,
+            "constant" if self.global_constant else "global",
+            str(self.value_type),
+            content is not None and content.get_reference(),
+        )
+        section = f', section "{self.section}"' if self.section else ""
+        alignment = "" if self.align is None else f", align {self.align}"
+        buf.append(
+            f"{definition}{section}{self._properties}{alignment}{self._stringify_metadata(True)}\n"
+        )
+
+
+class GlobalAlias(GlobalValue):
+    """Another name for `aliasee`, a global or a constant address within one."""
+
+    def __init__(
+        self, module: Module, aliasee: Value, name: str, value_type: types.Type | None = None
+    ) -> None:
+        if not isinstance(aliasee.type, types.PointerType):
+            raise TypeError(f"an alias stands for a pointer, not for {aliasee.type}")
+        if value_type is None:
+            value_type = types.IntType(8) if aliasee.type.is_opaque else aliasee.type.pointee
+        super().__init__(module, aliasee.type, name)
+        self.aliasee = aliasee
+        self.value_type = value_type
+        module.add_global(self)
+
+    def descr(self, buf: list[str]) -> None:
+        kind = _words(self.linkage, self.storage_class, "alias")
+        buf.append(f"{kind} {self.value_type}, {typed(self.aliasee)}\n")
+
+
+class Function(GlobalValue):
+    """A declaration until it has a block."""
+
+    calling_convention = ""
+    # What parsed text has before the attributes and after the section, such as `unnamed_addr`.
+    _qualifiers = _properties = ""
+
+    def __init__(self, module: Module, ftype: types.FunctionType, name: str) -> None:
+        require(isinstance(ftype, types.Type), "a function needs a type")
+        self.parent = module
+        self.type = ftype.as_pointer()
+        self._name = module.scope.register(name)
+        self.ftype = ftype
+        self.blocks: list[Block] = []
+        self._code, self.scope, self.args, self.return_value = native.begin_function(
+            self, ftype.args, ftype.return_type
+        )
+        module.add_global(self)
+
+    @lazy
+    def attributes(self) -> FunctionAttributes:
+        return FunctionAttributes()
+
+    @property
+    def module(self) -> Module:
+        return self.parent  # type: ignore[no-any-return]
+
+    @property
+    def basic_blocks(self) -> list[Block]:
+        return self.blocks
+
+    @property
+    def entry_basic_block(self) -> Block:
+        return self.blocks[0]
+
+    @property
+    def is_declaration(self) -> bool:
+        return not self.blocks
+
+    def append_basic_block(self, name: str = "") -> Block:
+        block = self._code.new_block(self, name)
+        self.blocks.append(block)
+        return block
+
+    def insert_basic_block(self, before: int, name: str = "") -> Block:
+        """`before` is an index into `blocks`."""
+        block = self._code.new_block(self, name)
+        self.blocks.insert(before, block)
+        return block
+
+    def _trailer(self) -> str:
+        """What follows the parameters."""
+        text = _words(
+            self._qualifiers,
+            *self.attributes._to_list(self.ftype.return_type),
+            self.section and f'section "{self.section}"',
+            self._properties,
+            self._stringify_metadata().replace(", !", " !"),
+        )
+        return text and " " + text
+
+    def descr_prototype(self, buf: list[str]) -> None:
+        buf.append(native.prototype_text(self))
+
+    def descr_body(self, buf: list[str]) -> None:
+        buf.append(native.blocks_text(self.blocks))
+
+    def descr(self, buf: list[str]) -> None:
+        self.descr_prototype(buf)
+        if self.blocks:
+            buf.append("{\n")
+            self.descr_body(buf)
+            buf.append("}\n")
+
+    def __str__(self) -> str:
+        pieces: list[str] = []
+        self.descr(pieces)
+        return "".join(pieces)
+
+
+class _Local(native.Local, Picklable, NamedValue):
+    """A handle to a record of a function. `_form` names the class whose text it has."""
+
+    _form: str
+
+    def __init__(self, parent: Any, type: types.Type, name: str) -> None:
+        self._create(parent, type, name)
+
+
+class _BaseArgument(_Local):
+    def __init__(self, parent: Function, typ: types.Type, name: str = "") -> None:
+        super().__init__(parent, typ, name)
+
+    @lazy
+    def attributes(self) -> ArgumentAttributes:
+        return ArgumentAttributes()
+
+    def add_attribute(self, attr: str) -> None:
+        self.attributes.add(attr)
+
+    def __str__(self) -> str:
+        return self._describe()
+
+    def __repr__(self) -> str:
+        return f"<ir.{type(self).__name__} {self.name!r} of type {self.type}>"
+
+
+class Argument(_BaseArgument):
+    _form = "Argument"
+
+
+class ReturnValue(_BaseArgument):
+    """Holds the attributes of a function's result."""
+
+    _form = "ReturnValue"
+
+
+class _Instructions(ListView):
+    """`block.instructions`. What a builder does to it takes constant time."""
+
+    def __init__(self, block: Block) -> None:
+        super().__init__(lambda: list(self), block._set_instructions)
+        self._block = block
+
+    def __len__(self) -> int:
+        return self._block._length()
+
+    def __iter__(self) -> Iterator[Any]:
+        index = 0
+        while index < len(self):
+            yield self._block._item_at(index)
+            index += 1
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return self.copy()[index]
+        return self._block._item_at(index + len(self) if index < 0 else index)
+
+    def __delitem__(self, index: Any) -> None:
+        if isinstance(index, slice):
+            super().__delitem__(index)
+        else:
+            self._block._remove_item(index + len(self) if index < 0 else index)
+
+    def insert(self, index: int, value: Any) -> None:
+        self._block._insert_item(index, value)
+
+    def index(self, value: Any, *bounds: Any) -> int:
+        position = None if bounds else self._block._position_of(value)
+        return self.copy().index(value, *bounds) if position is None else position
+
+
+class Block(_Local):
+    _form = "Block"
+    type = types.LabelType()
+    terminator: Any = native.Local._terminator
+
+    def __init__(self, parent: Function, name: str = "") -> None:
+        super().__init__(parent, self.type, name)
+
+    @property
+    def instructions(self) -> ListView:
+        return _Instructions(self)
+
+    @instructions.setter
+    def instructions(self, instructions: Iterable[Any]) -> None:
+        self._set_instructions(list(instructions))
+
+    def _set_instructions(self, instructions: list[Any]) -> None:
+        for _ in range(self._length()):
+            self._remove_item(0)
+        for index, instruction in enumerate(instructions):
+            self._insert_item(index, instruction)
+
+    @property
+    def scope(self) -> native.NameScope:
+        return self.function.scope
+
+    @property
+    def function(self) -> Function:
+        return self.parent  # type: ignore[no-any-return]
+
+    @property
+    def module(self) -> Module:
+        return self.function.module
+
+    @property
+    def is_terminated(self) -> bool:
+        return self.terminator is not None
+
+    def descr(self, buf: list[str]) -> None:
+        buf.append(self._describe())
+
+    def replace(self, old: Any, new: Any) -> None:
+        """Puts `new` in the place of the instruction `old`, and of its uses."""
+        if old.type != new.type:
+            raise TypeError("new instruction has a different type")
+        position = self.instructions.index(old)
+        self._remove_item(position)
+        self._insert_item(position, new)
+        if self.terminator is old:
+            self.terminator = new
+        for instruction in self._replace_uses(old, new):
+            instruction.replace_usage(old, new)
+
+
+class BlockAddress(Value):
+    def __init__(self, function: Function, basic_block: Block) -> None:
+        require(isinstance(function, Function), "expected a function")
+        require(isinstance(basic_block, Block), "expected a block")
+        self.type = types.IntType(8).as_pointer()
+        self.function = function
+        self.basic_block = basic_block
+
+    def get_reference(self) -> str:
+        return f"blockaddress({self.function.get_reference()}, {self.basic_block.get_reference()})"
+
+    def __str__(self) -> str:
+        return typed(self)

@@ -1,0 +1,479 @@
+#include "python/ir/builder.h"
+
+#include "python/ir/code.h"
+#include "python/ir/printer.h"
+
+namespace dropforge::python::front {
+namespace {
+
+using ir::Opcode;
+
+struct Builder {
+  Header header;
+  PyObject* block;
+  PyObject* debug_metadata;
+  Py_ssize_t anchor;  ///< An index into the block's instructions.
+  bool overrides_insert;
+
+  static inline PyTypeObject* python_class;
+  auto references() { return std::array{&header.dict, &block, &debug_metadata}; }
+};
+
+// Typing rules, which the instructions' constructors share.
+
+Ref pointer_type_of(nb::handle pointer, const char* action) {
+  Ref type = type_of(pointer);
+  if (!is_pointer(kind_of(type))) {
+    fail(PyExc_TypeError, "cannot %s value of type %S (%R): not a pointer", action, type.ptr(),
+         owned(PyObject_Str(pointer.ptr())).ptr());
+  }
+  return type;
+}
+
+// Null for an opaque pointer.
+Ref pointee_of(nb::handle type) {
+  if (stock_kind_of(type) == Kind::TypedPointer) return or_none(as<Type>(type).element);
+  return is_true(attribute(type, "is_opaque"_str)) ? Ref() : attribute(type, "pointee"_str);
+}
+
+Ref loaded_type(nb::handle pointer, nb::handle pointer_type, const char* operation) {
+  if (const Local* local = try_as<Local>(pointer); local != nullptr && local->owner != nullptr) {
+    const Slot& slot = local->code().slot(local->id);
+    if (slot.form == Form::AllocaInstr) return nb::borrow(local->code().outside(slot.setting));
+  }
+  Ref pointee = pointee_of(pointer_type);
+  if (!pointee.is_valid()) fail(PyExc_ValueError, "%s lacks type.", operation);
+  return pointee;
+}
+
+void check_store(nb::handle value, nb::handle pointer) {
+  const Ref pointer_type = pointer_type_of(pointer, "store to");
+  const Ref pointee = pointee_of(pointer_type);
+  if (!pointee.is_valid()) return;
+  const Ref type = type_of(value);
+  if (are_equal(pointee, type)) return;
+  fail(PyExc_TypeError, "cannot store %S to %S: mismatching types", type.ptr(), pointer_type.ptr());
+}
+
+struct Address {
+  Ref type;
+  Ref source_element;
+};
+
+Address element_address(nb::handle pointer, std::span<PyObject* const> indices, PyObject* source) {
+  Ref type = type_of(pointer);
+  if (source != nullptr) return {type, nb::borrow(source)};
+  Ref pointee = pointee_of(type);
+  if (!pointee.is_valid()) fail(PyExc_ValueError, "GEP lacks type.");
+  Ref outer = nb::none();
+  Ref space = nb::int_(0);
+  for (PyObject* index : indices) {
+    outer = std::exchange(type, indexed_type(type, index));
+    if (is_pointer(kind_of(outer))) space = or_none(as<Type>(outer).count);
+  }
+  if (is_pointer(kind_of(outer)) && !is_pointer(kind_of(type))) return {outer, pointee};
+  return {is_true(space) ? call_method(type, "as_pointer"_str, space) : pointer_to(type), pointee};
+}
+
+// Unless `inserted` is null, it must have the member's type.
+Ref member_type(nb::handle aggregate_type, std::span<PyObject* const> indices, PyObject* inserted) {
+  const auto listed = [&] {
+    nb::list list;
+    for (PyObject* index : indices) list.append(nb::handle(index));
+    return list;
+  };
+  Ref type = nb::borrow(aggregate_type);
+  try {
+    for (PyObject* index : indices) {
+      const Ref members = is_struct(stock_kind_of(type)) ? or_none(as<Type>(type).members)
+                                                         : attribute(type, "elements"_str);
+      type = owned(PyObject_GetItem(members.ptr(), index));
+    }
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_AttributeError) && !error.matches(PyExc_IndexError)) throw;
+    fail(PyExc_TypeError, "Can't index at %R in %S", listed().ptr(), aggregate_type.ptr());
+  }
+  if (inserted == nullptr) return type;
+  if (const Ref given = type_of(inserted); !are_equal(given, type)) {
+    fail(PyExc_TypeError, "Can only insert %S at %R in %S: got %S", type.ptr(), listed().ptr(),
+         aggregate_type.ptr(), given.ptr());
+  }
+  return type;
+}
+
+Ref prepended(PyObject* first, nb::handle rest) {
+  const Ref sequence = owned(PySequence_Fast(rest.ptr(), "expected a sequence of values"));
+  const Py_ssize_t count = PySequence_Fast_GET_SIZE(sequence.ptr());
+  Ref all = owned(PyTuple_New(count + 1));
+  if (count != PySequence_Fast_GET_SIZE(sequence.ptr())) {
+    fail(PyExc_RuntimeError, "the list of values changed size");
+  }
+  PyTuple_SET_ITEM(all.ptr(), 0, Py_NewRef(first));
+  for (Py_ssize_t index = 0; index < count; ++index) {
+    PyObject* const item = PySequence_Fast_GET_ITEM(sequence.ptr(), index);
+    PyTuple_SET_ITEM(all.ptr(), index + 1, Py_NewRef(item));
+  }
+  return all;
+}
+
+// A tuple of the callee and its arguments, which are wrapped where it takes metadata.
+Ref call_operands(PyObject* callee, nb::handle function_type, nb::handle arguments) {
+  Ref operands = prepended(callee, arguments);
+  const Ref parameters = tuple_of(attribute(function_type, "args"_str));
+  Py_ssize_t position = 0;
+  for (PyObject* expected : items(parameters)) {
+    if (++position >= PyTuple_GET_SIZE(operands.ptr())) {
+      fail(PyExc_IndexError, "too few arguments: the callee has type %S", function_type.ptr());
+    }
+    PyObject*& argument = PyTuple_GET_ITEM(operands.ptr(), position);
+    const Ref type = type_of(argument);
+    if (are_equal(type, expected)) continue;
+    if (kind_of(expected) != Kind::Metadata) {
+      fail(PyExc_TypeError, "Type of #%zd arg mismatch: %S != %S", position, expected, type.ptr());
+    }
+    assign(argument, object_of(public_class<"MetaDataArgument">())(nb::handle(argument)));
+  }
+  return operands;
+}
+
+Ref comparison_type(nb::handle left) {
+  const Ref type = type_of(left);
+  if (kind_of(type) != Kind::Vector) return integer_type(1);
+  return object_of(public_class<"VectorType">())(integer_type(1), attribute(type, "count"_str));
+}
+
+// Placing instructions.
+
+Builder& builder_of(const Call& call) { return as<Builder>(call.self); }
+
+Ref current_block(const Builder& builder) {
+  require(builder.block != nullptr && builder.block != Py_None, "the builder has no block");
+  block_from(builder.block);
+  return nb::borrow(builder.block);
+}
+
+Ref insert(const Call& call) {
+  Builder& builder = builder_of(call);
+  if (const Ref place = or_none(builder.debug_metadata); !place.is_none()) {
+    call_method(attribute(call[0], "metadata"_str), "setdefault"_str, "dbg"_str, place);
+  }
+  const Ref block = current_block(builder);
+  Code& code = as<Local>(block).code();
+  code.insert(as<Local>(block).id.block(), builder.anchor++, code.encode(call[0]));
+  return nb::none();
+}
+
+/// What goes into the record itself.
+struct Bits {
+  uint8_t detail = 0;
+  uint16_t flags = 0;
+};
+
+Ref emit(const Call& call, const Recipe& recipe, Bits bits = {}) {
+  Builder& builder = builder_of(call);
+  const Ref held = current_block(builder);
+  Code& code = as<Local>(held).code();
+  const ir::BlockId block = as<Local>(held).id.block();
+  require(try_as<Type>(recipe.type) != nullptr, "a value needs a type");
+  const bool terminates = ir::is_terminator(recipe.opcode);
+  const ir::InstId id = code.create(recipe, block);
+  code.body[id].detail = bits.detail;
+  code.body[id].flags = bits.flags;
+  if (terminates) {
+    const ir::Value last = code.terminator(block);
+    require(last.is_interned_constant() && code.outside(last.constant()) == Py_None,
+            "the block is already terminated");
+  }
+  Ref made = code.handle(id);
+  if (builder.overrides_insert || !or_none(builder.debug_metadata).is_none()) {
+    call_method(call.self, "_insert"_str, made);
+  } else {
+    code.insert(block, builder.anchor++, id);
+  }
+  if (terminates) code.terminator(block) = id;
+  return made;
+}
+
+// Later edits of the caller's list must not show. Null for no flags.
+Ref copied_flags(PyObject* flags) {
+  if (flags == nullptr) return {};
+  require(is_list_or_tuple(flags), "flags are a tuple or a list");
+  return Py_SIZE(flags) == 0 ? Ref() : tuple_of(flags);
+}
+
+std::span<PyObject* const> first(const Call& call, size_t count) {
+  return std::span(call.arguments).first(count);
+}
+
+// The methods.
+
+Ref binary(const Call& call) {
+  const Ref type = type_of(call[0]);
+  if (const Ref other = type_of(call[1]); !are_equal(type, other)) {
+    fail(PyExc_ValueError, "Operands must be the same type, got (%S, %S)", type.ptr(), other.ptr());
+  }
+  return emit(call, {Form::Instruction, call.opcode, type.ptr(), first(call, 2), call[2],
+                     copied_flags(call[3]).ptr()});
+}
+
+Ref unary(const Call& call) {
+  return emit(call, {Form::Instruction, call.opcode, type_of(call[0]).ptr(), first(call, 1),
+                     call[1], copied_flags(call[2]).ptr()});
+}
+
+Ref cast(const Call& call) {
+  if (are_equal(type_of(call[0]), call[1])) return nb::borrow(call[0]);
+  return emit(call, {Form::CastInstr, call.opcode, call[1], first(call, 1), call[2]});
+}
+
+using Predicates = std::array<Predicate, 6>;
+constexpr std::array<std::string_view, 6> kComparisons = {"==", "!=", "<", "<=", ">", ">="};
+constexpr Predicates kSigned = {Predicate::Eq,  Predicate::Ne,  Predicate::Slt,
+                                Predicate::Sle, Predicate::Sgt, Predicate::Sge};
+constexpr Predicates kUnsigned = {Predicate::Eq,  Predicate::Ne,  Predicate::Ult,
+                                  Predicate::Ule, Predicate::Ugt, Predicate::Uge};
+constexpr Predicates kOrdered = {Predicate::Oeq, Predicate::One, Predicate::Olt,
+                                 Predicate::Ole, Predicate::Ogt, Predicate::Oge};
+constexpr Predicates kUnordered = {Predicate::Ueq,  Predicate::Une,  Predicate::FUlt,
+                                   Predicate::FUle, Predicate::FUgt, Predicate::FUge};
+
+template <const Predicates& kPredicates>
+Ref compare(const Call& call) {
+  const std::string_view symbol = PyUnicode_Check(call[0]) ? view_of(call[0]) : "";
+  const size_t index = std::ranges::find(kComparisons, symbol) - kComparisons.begin();
+  const bool is_known = index < kComparisons.size();
+  const bool is_float = call.opcode == Opcode::FCmp;
+  if (is_known && !is_true(call[4])) {
+    return emit(call,
+                {is_float ? Form::FCMPInstr : Form::ICMPInstr, call.opcode,
+                 comparison_type(call[1]).ptr(), first(call, 3).subspan(1), call[3]},
+                {.detail = static_cast<uint8_t>(kPredicates[index])});
+  }
+  if (!is_float) fail(PyExc_ValueError, "invalid comparison %R for icmp", call[0]);
+  const Ref predicate = is_known ? str_from(kPredicateNames[static_cast<int>(kPredicates[index])])
+                                 : nb::borrow(call[0]);
+  Ref made = object_of(class_of(Form::FCMPInstr))(
+      current_block(builder_of(call)), predicate, nb::handle(call[1]), nb::handle(call[2]),
+      nb::handle(call[3] != nullptr ? call[3] : ""_str),
+      call[4] != nullptr ? nb::borrow(call[4]) : nb::tuple());
+  call_method(call.self, "_insert"_str, made);
+  return made;
+}
+
+Ref select(const Call& call) {
+  const Ref type = type_of(call[1]);
+  require(are_equal(type, type_of(call[2])), "the choices of a select must have one type");
+  return emit(call, {Form::SelectInstr, call.opcode, type.ptr(), first(call, 3), call[3],
+                     copied_flags(call[4]).ptr()});
+}
+
+Ref stack_slot(const Call& call) {
+  Ref count = or_none(call[1]);
+  if (PyObject_TypeCheck(count.ptr(), public_class<"Value">())) {
+    require(kind_of(type_of(count)) == Kind::Integer, "the size of an alloca is an integer");
+  } else if (!count.is_none()) {
+    count = make_constant(integer_type(32), count);
+  }
+  PyObject* const operands[] = {count.ptr()};
+  return emit(call, {Form::AllocaInstr, call.opcode, pointer_to(call[0]).ptr(), operands, call[2],
+                     call[0]});
+}
+
+Ref load(const Call& call) {
+  const Ref pointer_type = pointer_type_of(call[0], "load from");
+  const Ref type = call.given(3) ? nb::borrow(call[3]) : loaded_type(call[0], pointer_type, "Load");
+  return emit(call, {Form::LoadInstr, call.opcode, type.ptr(), first(call, 1), call[1], call[2]});
+}
+
+Ref store(const Call& call) {
+  check_store(call[0], call[1]);
+  return emit(call,
+              {Form::StoreInstr, call.opcode, void_type().ptr(), first(call, 2), nullptr, call[2]});
+}
+
+Ref gep(const Call& call) {
+  const Ref operands = prepended(call[0], call[1]);
+  const Address address = element_address(call[0], items(operands).subspan(1), call.given(4));
+  return emit(call,
+              {Form::GEPInstr, call.opcode, address.type.ptr(), items(operands), call[3],
+               address.source_element.ptr()},
+              {.flags = is_true(call[2]) ? kInBoundsFlags : uint16_t{0}});
+}
+
+Ref access_member(const Call& call) {
+  const bool inserts = call.opcode == Opcode::InsertValue;
+  const size_t count = inserts ? 2 : 1;
+  // One plain index is kept as it is, and any other as a tuple.
+  Ref path = nb::borrow(call[count]);
+  const bool is_plain = PyLong_CheckExact(path.ptr());
+  if (!is_plain) path = is_list_or_tuple(path.ptr()) ? tuple_of(path) : nb::make_tuple(path);
+  const Ref whole = type_of(call[0]);
+  const Ref member = member_type(whole, is_plain ? first(call, count + 1).last(1) : items(path),
+                                 inserts ? call[1] : nullptr);
+  return emit(call,
+              {inserts ? Form::InsertValue : Form::ExtractValue, call.opcode,
+               (inserts ? whole : member).ptr(), first(call, count), call[count + 1], path.ptr()});
+}
+
+Ref phi(const Call& call) {
+  return emit(call,
+              {Form::PhiInstr, call.opcode, call[0], {}, call[1], copied_flags(call[2]).ptr()});
+}
+
+Ref call_function(const Call& call) {
+  // The constructor checks the tail marker and the attributes.
+  if (std::ranges::any_of(std::span(call.arguments).subspan(4), is_true)) {
+    const auto given = [&](size_t index, const Ref& otherwise) {
+      return call[index] != nullptr ? nb::borrow(call[index]) : otherwise;
+    };
+    Ref made = object_of(class_of(Form::CallInstr))(
+        current_block(builder_of(call)), nb::handle(call[0]), nb::handle(call[1]),
+        given(2, nb::str("")), or_none(call[3]), or_none(call[4]), given(5, nb::tuple()),
+        given(6, nb::tuple()), or_none(call[7]));
+    call_method(call.self, "_insert"_str, made);
+    return made;
+  }
+  Ref convention = or_none(call[3]);
+  if (convention.is_none() && PyObject_TypeCheck(call[0], public_class<"Function">())) {
+    convention = attribute(call[0], "calling_convention"_str);
+  }
+  const Ref function_type = function_type_of(call[0]);
+  const Ref operands = call_operands(call[0], function_type, call[1]);
+  return emit(call,
+              {Form::CallInstr, call.opcode, attribute(function_type, "return_type"_str).ptr(),
+               items(operands), call[2], convention.ptr()});
+}
+
+template <Form kForm, size_t kOperands>
+Ref terminate(const Call& call) {
+  return emit(call, {kForm, call.opcode, void_type().ptr(), first(call, kOperands)});
+}
+
+Ref position_at_end(const Call& call) {
+  const Local& block = block_from(call[0]);
+  builder_of(call).anchor = static_cast<Py_ssize_t>(block.code().length(block.id.block()));
+  assign(builder_of(call).block, call[0]);
+  return nb::none();
+}
+
+constexpr const char* kBinary = "lhs, rhs, name='', flags=()";
+constexpr const char* kCast = "val, typ, name=''";
+constexpr const char* kIntegerComparison = "cmpop, lhs, rhs, name=''";
+constexpr const char* kFloatComparison = "cmpop, lhs, rhs, name='', flags=()";
+
+constexpr Method kMethods[] = {
+    {"position_at_end", "block", position_at_end},
+    {"_insert", "instr", insert},
+    {"add", kBinary, binary, Opcode::Add},
+    {"sub", kBinary, binary, Opcode::Sub},
+    {"mul", kBinary, binary, Opcode::Mul},
+    {"udiv", kBinary, binary, Opcode::UDiv},
+    {"sdiv", kBinary, binary, Opcode::SDiv},
+    {"urem", kBinary, binary, Opcode::URem},
+    {"srem", kBinary, binary, Opcode::SRem},
+    {"shl", kBinary, binary, Opcode::Shl},
+    {"lshr", kBinary, binary, Opcode::LShr},
+    {"ashr", kBinary, binary, Opcode::AShr},
+    {"and_", kBinary, binary, Opcode::And},
+    {"or_", kBinary, binary, Opcode::Or},
+    {"xor", kBinary, binary, Opcode::Xor},
+    {"fadd", kBinary, binary, Opcode::FAdd},
+    {"fsub", kBinary, binary, Opcode::FSub},
+    {"fmul", kBinary, binary, Opcode::FMul},
+    {"fdiv", kBinary, binary, Opcode::FDiv},
+    {"frem", kBinary, binary, Opcode::FRem},
+    {"fneg", "arg, name='', flags=()", unary, Opcode::FNeg},
+    {"freeze", "value, name=''", unary, Opcode::Freeze},
+    {"trunc", kCast, cast, Opcode::Trunc},
+    {"zext", kCast, cast, Opcode::ZExt},
+    {"sext", kCast, cast, Opcode::SExt},
+    {"fptrunc", kCast, cast, Opcode::FPTrunc},
+    {"fpext", kCast, cast, Opcode::FPExt},
+    {"fptoui", kCast, cast, Opcode::FPToUI},
+    {"fptosi", kCast, cast, Opcode::FPToSI},
+    {"uitofp", kCast, cast, Opcode::UIToFP},
+    {"sitofp", kCast, cast, Opcode::SIToFP},
+    {"ptrtoint", kCast, cast, Opcode::PtrToInt},
+    {"inttoptr", kCast, cast, Opcode::IntToPtr},
+    {"bitcast", kCast, cast, Opcode::BitCast},
+    {"addrspacecast", kCast, cast, Opcode::AddrSpaceCast},
+    {"icmp_signed", kIntegerComparison, compare<kSigned>, Opcode::ICmp},
+    {"icmp_unsigned", kIntegerComparison, compare<kUnsigned>, Opcode::ICmp},
+    {"fcmp_ordered", kFloatComparison, compare<kOrdered>, Opcode::FCmp},
+    {"fcmp_unordered", kFloatComparison, compare<kUnordered>, Opcode::FCmp},
+    {"select", "cond, lhs, rhs, name='', flags=()", select, Opcode::Select},
+    {"alloca", "typ, size=None, name=''", stack_slot, Opcode::Alloca},
+    {"load", "ptr, name='', align=None, typ=None", load, Opcode::Load},
+    {"store", "value, ptr, align=None", store, Opcode::Store},
+    {"gep", "ptr, indices, inbounds=False, name='', source_etype=None", gep, Opcode::GetElementPtr},
+    {"extract_value", "agg, idx, name=''", access_member, Opcode::ExtractValue},
+    {"insert_value", "agg, value, idx, name=''", access_member, Opcode::InsertValue},
+    {"phi", "typ, name='', flags=()", phi, Opcode::Phi},
+    {"call", "fn, args, name='', cconv=None, tail=False, fastmath=(), attrs=(), arg_attrs=None",
+     call_function, Opcode::Call},
+    {"branch", "target", terminate<Form::Branch, 1>, Opcode::Br},
+    {"cbranch", "cond, truebr, falsebr", terminate<Form::ConditionalBranch, 3>, Opcode::CondBr},
+    {"switch", "value, default", terminate<Form::SwitchInstr, 2>, Opcode::Switch},
+    {"ret", "value", terminate<Form::Ret, 1>, Opcode::Ret},
+    {"ret_void", "", terminate<Form::Ret, 0>, Opcode::RetVoid},
+    {"resume", "landingpad", terminate<Form::Branch, 1>, Opcode::Resume},
+    {"unreachable", "", terminate<Form::Unreachable, 0>, Opcode::Unreachable},
+};
+
+// The interpreter has a shorter path for a method that the object's own class defines.
+Ref install_builder_methods(const Call& /*call*/) {
+  PyTypeObject* const builder_class = public_class<"IRBuilder">(Builder::python_class);
+  for (PyMethodDef* method = Builder::python_class->tp_methods; method->ml_name; ++method) {
+    object_of(builder_class).attr(method->ml_name) =
+        owned(PyDescr_NewMethod(builder_class, method));
+  }
+  return nb::none();
+}
+
+constexpr Method kFunctions[] = {
+    {"install_builder_methods", "", install_builder_methods},
+    {"check_load", "pointer",
+     [](const Call& call) { return pointer_type_of(call[0], "load from"); }},
+    {"check_store", "value, pointer",
+     [](const Call& call) -> Ref {
+       check_store(call[0], call[1]);
+       return nb::none();
+     }},
+    {"loaded_type", "pointer, operation",
+     [](const Call& call) {
+       return loaded_type(call[0], type_of(call[0]), view_of(call[1]).data());
+     }},
+    {"element_address", "pointer, indices, source",
+     [](const Call& call) -> Ref {
+       const Address address = element_address(call[0], items(tuple_of(call[1])), call.given(2));
+       return nb::make_tuple(address.type, address.source_element);
+     }},
+    {"member_type", "aggregate, indices, inserted=None",
+     [](const Call& call) {
+       return member_type(type_of(call[0]), items(tuple_of(call[1])), call.given(2));
+     }},
+    {"call_operands", "callee, arguments",
+     [](const Call& call) { return call_operands(call[0], function_type_of(call[0]), call[1]); }},
+    {"comparison_type", "left", [](const Call& call) { return comparison_type(call[0]); }},
+};
+
+Ref new_builder(PyTypeObject* builder_class, PyObject* /*arguments*/, PyObject* /*keywords*/) {
+  const Ref used = attribute(object_of(builder_class), "_insert"_str);
+  Ref made = owned(builder_class->tp_alloc(builder_class, 0));
+  as<Builder>(made).overrides_insert = !Py_IS_TYPE(used.ptr(), &PyMethodDescr_Type);
+  return made;
+}
+
+}  // namespace
+
+void add_builder(const nb::module_& module) {
+  add_class<Builder>(module, "Builder",
+                     {slot(Py_tp_new, kGuarded<new_builder>),
+                      slot(Py_tp_methods, MethodTable<kMethods>::definitions())},
+                     {{"_block", T_OBJECT, offsetof(Builder, block)},
+                      {"_anchor", T_PYSSIZET, offsetof(Builder, anchor)},
+                      {"debug_metadata", T_OBJECT, offsetof(Builder, debug_metadata)}});
+  checked(PyModule_AddFunctions(module.ptr(), MethodTable<kFunctions>::definitions()));
+}
+
+}  // namespace dropforge::python::front

@@ -1,0 +1,281 @@
+#include "python/ir/code.h"
+
+namespace dropforge::python::front {
+
+using ir::BlockId;
+using ir::ConstantId;
+using ir::InstId;
+using ir::Opcode;
+using ir::Value;
+
+namespace {
+
+constexpr std::string_view kFormNames[] = {
+#define FORM(name) #name,
+#include "python/ir/forms.def"
+#undef FORM
+};
+
+constexpr size_t kMostRecords = size_t{1} << (Value::kIndexBits - 1);
+
+void check_room(size_t count) {
+  if (count >= kMostRecords) fail(PyExc_OverflowError, "the function is too large");
+}
+
+Name take_name(Names& names, PyObject* wanted) {
+  if (wanted == nullptr) return names.take({});
+  if (PyUnicode_Check(wanted)) return names.take(view_of(wanted));
+  return names.take(view_of(owned(PyObject_Str(wanted))));
+}
+
+}  // namespace
+
+PyTypeObject* class_of(Form form) {
+  static std::array<PyTypeObject*, std::size(kFormNames)> classes;
+  const auto index = static_cast<size_t>(form == Form::Proxy ? Form::Instruction : form);
+  if (classes[index] == nullptr) {
+    classes[index] = import_class(kFormNames[index].data(), Local::python_class);
+  }
+  return classes[index];
+}
+
+Form form_named(nb::handle name) {
+  const auto form = static_cast<Form>(std::ranges::find(kFormNames, view_of(name)) - kFormNames);
+  if (form >= Form::Proxy) fail(PyExc_ValueError, "unknown form %R", name.ptr());
+  return form;
+}
+
+Code::Code(PyObject* owner, Ref scope, size_t argument_count)
+    : owner_(owner), scope_(std::move(scope)) {
+  check_room(argument_count);
+  constexpr size_t kSmallFunction = 16;
+  body.reserve(kSmallFunction);
+  slots_.reserve(kSmallFunction);
+  body.reset(std::vector(argument_count, ir::TypeId(0)));
+  slots_.resize(argument_count, {.parent = ConstantId(0)});
+  outside_.reserve(kSmallFunction);
+  outside_.push_back(Py_NewRef(Py_None));
+}
+
+Code::~Code() {
+  for (PyObject* object : outside_) Py_DECREF(object);
+}
+
+bool Code::contains(Value value) const {
+  if (value.is_local()) return slots_.contains(value.inst());
+  if (value.is_block()) return blocks_.contains(value.block());
+  return value.is_interned_constant() && outside_.contains(value.constant());
+}
+
+ConstantId Code::keep(PyObject* object) {
+  if (object == nullptr || object == Py_None) return ConstantId(0);
+  constexpr uint64_t kScatter = 0x9E3779B97F4A7C15;
+  const uint64_t hash = reinterpret_cast<uintptr_t>(object) * kScatter >> 32;
+  uint32_t& recent = recently_kept_[hash % recently_kept_.size()];
+  if (outside_[ConstantId(recent)] != object) {
+    check_room(outside_.size());
+    recent = outside_.add(object).index;
+    Py_INCREF(object);
+  }
+  return ConstantId(recent);
+}
+
+Value Code::encode(PyObject* object) {
+  const Local* const local = try_as<Local>(object);
+  return local != nullptr && local->owner == owner_ ? local->id : keep(object);
+}
+
+Ref Code::decode(Value value) {
+  if (value.is_interned_constant()) return nb::borrow(outside(value.constant()));
+  Ref found = handle(value);
+  // Programs that walk the IR key tables by `id()`.
+  pin(value);
+  return found;
+}
+
+void Code::set_operands(InstId id, std::span<PyObject* const> operands) {
+  if (ir::info(body[id].opcode).operand_count == ir::kPooled) {
+    const auto encoded = [&](std::span<Value> values) {
+      std::ranges::transform(operands, values.begin(), [&](PyObject* it) { return encode(it); });
+      body.set_pooled_operands(id, values.first(operands.size()));
+    };
+    std::array<Value, 8> few;
+    std::vector<Value> many(operands.size() > few.size() ? operands.size() : 0);
+    encoded(many.empty() ? std::span<Value>(few) : many);
+    return;
+  }
+  for (size_t index = 0; index < operands.size(); ++index) {
+    body[id].words[index] = encode(operands[index]);
+  }
+}
+
+InstId Code::create(const Recipe& recipe, Value parent) {
+  const Name name = take_name(names(), recipe.name);
+  check_room(slots_.size());
+  const ConstantId setting = keep(recipe.setting);
+  const InstId id = body.create_blank();
+  Slot& added = slots_.emplace_back();
+  added.name = name;
+  added.parent = parent;
+  added.setting = setting;
+  added.form = recipe.form;
+  body[id].opcode = recipe.opcode;
+  set_type(id, recipe.type);
+  set_operands(id, recipe.operands);
+  return id;
+}
+
+void Code::define_argument(InstId id, PyObject* type, Value parent) {
+  set_type(id, type);
+  slots_[id].parent = parent;
+  rename(id, nullptr);
+}
+
+BlockId Code::create_block(PyObject* name, Value parent) {
+  const Name taken = take_name(names(), name);
+  check_room(blocks_.size());
+  blocks_.push_back({.slot = {.name = taken, .parent = parent, .form = Form::Block}});
+  return body.create_block();
+}
+
+void Code::reshape(InstId id, Opcode opcode, std::span<PyObject* const> operands) {
+  body[id].opcode = opcode;
+  set_operands(id, operands);
+}
+
+void Code::rename(Value local, PyObject* wanted) {
+  const Name name = take_name(names(), wanted);
+  slot(local).name = name;
+}
+
+Ref Code::handle(Value local) {
+  // Python may put off freeing an object whose count has reached zero.
+  const auto living = [&] { return slot(local).handle && Py_REFCNT(slot(local).handle) > 0; };
+  if (living()) return nb::borrow(slot(local).handle);
+  PyTypeObject* const handle_class = class_of(slot(local).form);
+  Ref made = owned(handle_class->tp_alloc(handle_class, 0));
+  if (living()) return nb::borrow(slot(local).handle);
+  slot(local).handle = nullptr;
+  bind(made, local);
+  return made;
+}
+
+void Code::bind(nb::handle handle, Value local) {
+  auto& bound = as<Local>(handle);
+  bound.owner = Py_NewRef(owner_);
+  bound.id = local;
+  if (slot(local).handle == nullptr) slot(local).handle = handle.ptr();
+}
+
+void Code::pin(Value local) {
+  Slot& pinned = slot(local);
+  if (pinned.is_pinned || pinned.handle == nullptr || Py_REFCNT(pinned.handle) == 0) return;
+  pinned.is_pinned = true;
+  Py_INCREF(pinned.handle);
+}
+
+Ref Code::detail(Value local, PyObject* name) {
+  const Slot& found = slot(local);
+  if (!found.is_pinned || as<Header>(found.handle).dict == nullptr) return {};
+  return own_attribute(found.handle, name);
+}
+
+InstId Code::at(BlockId block, size_t index) {
+  BlockState& state = blocks_[block];
+  if (index >= state.length) fail(PyExc_IndexError, "list index out of range");
+  const auto distance = [&](size_t from) { return std::max(from, index) - std::min(from, index); };
+  const size_t nearer_end = index < state.length / 2 ? 0 : state.length - 1;
+  if (!state.cursor || distance(nearer_end) < distance(state.cursor_index)) {
+    state.cursor = nearer_end == 0 ? body[block].first : body[block].last;
+    state.cursor_index = nearer_end;
+  }
+  for (; state.cursor_index < index; ++state.cursor_index) state.cursor = body[state.cursor].next;
+  for (; state.cursor_index > index; --state.cursor_index) {
+    state.cursor = body[state.cursor].previous;
+  }
+  return state.cursor;
+}
+
+void Code::insert(BlockId block, Py_ssize_t index, Value item) {
+  InstId id = item.inst();
+  if (!item.is_local() || body[id].block || slots_[id].form < Form::Instruction) {
+    check_room(slots_.size());
+    id = body.create({.opcode = Opcode::RawText, .type = ir::TypeId(0)}, {&item, 1});
+    slots_.push_back({.parent = block, .form = Form::Proxy});
+  }
+  BlockState& state = blocks_[block];
+  if (index < 0) index = std::max<Py_ssize_t>(0, index + state.length);
+  if (index >= state.length) {
+    body.append(block, id);
+  } else {
+    body.insert_before(at(block, index), id);
+    state.cursor = id;
+  }
+  ++state.length;
+}
+
+void Code::remove(BlockId block, size_t index) {
+  const InstId id = at(block, index);
+  blocks_[block].cursor = body[id].next;
+  --blocks_[block].length;
+  body.detach(id);
+}
+
+Value Code::item(InstId id) {
+  const std::span<const Value> operands = body.operands(id);
+  return slots_[id].form == Form::Proxy && !operands.empty() ? operands[0] : id;
+}
+
+int Code::traverse(visitproc visit, void* arg) const {
+  Py_VISIT(scope_.ptr());
+  for (PyObject* object : outside_) Py_VISIT(object);
+  for (const Slot& each : slots_) {
+    if (each.is_pinned) Py_VISIT(each.handle);
+  }
+  for (const BlockState& each : blocks_) {
+    if (each.slot.is_pinned) Py_VISIT(each.slot.handle);
+  }
+  return 0;
+}
+
+void Code::clear() {
+  const auto unpin = [&](Value local) {
+    if (std::exchange(slot(local).is_pinned, false)) Py_DECREF(slot(local).handle);
+  };
+  for (const InstId id : slots_.ids()) unpin(id);
+  for (const BlockId id : blocks_.ids()) unpin(id);
+  for (const ConstantId id : outside_.ids()) assign(outside_[id], Py_None);
+}
+
+Local& local_from(nb::handle object) {
+  Local* const local = try_as<Local>(object);
+  if (local == nullptr || local->owner == nullptr) {
+    fail(PyExc_TypeError, "this '%s' object is not part of a function",
+         Py_TYPE(object.ptr())->tp_name);
+  }
+  return *local;
+}
+
+Local& block_from(nb::handle object) {
+  Local& local = local_from(object);
+  if (!local.id.is_block()) fail(PyExc_TypeError, "expected a block");
+  return local;
+}
+
+Code& code_from(nb::handle object) {
+  const CodeObject* const owner = try_as<CodeObject>(object);
+  if (owner == nullptr) fail(PyExc_TypeError, "expected a function's code");
+  return *owner->code;
+}
+
+Ref type_of(nb::handle value) {
+  if (const Constant* constant = stock_constant(value); constant && constant->type != nullptr) {
+    return nb::borrow(constant->type);
+  }
+  if (const Local* local = try_as<Local>(value); local && local->owner && local->id.is_local()) {
+    return nb::borrow(local->code().type_of(local->id.inst()));
+  }
+  return attribute(value, "type"_str);
+}
+
+}  // namespace dropforge::python::front

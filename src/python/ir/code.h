@@ -1,0 +1,162 @@
+// A function's code is an ir::Body. Python's arguments, blocks and instructions are handles into
+// it, so an instruction that nobody holds costs no object.
+//
+// Types, constants and globals stand outside the body, and may be of any class or module. Until the
+// body is lowered, its TypeIds and ConstantIds index a table of those objects.
+#pragma once
+
+#include "ir/body.h"
+#include "python/ir/scope.h"
+#include "python/ir/types.h"
+
+namespace dropforge::python::front {
+
+/// The public class of a handle, which decides its text. A class names its form in `_form`.
+enum class Form : uint8_t {
+#define FORM(name) name,
+#include "python/ir/forms.def"
+#undef FORM
+};
+
+PyTypeObject* class_of(Form form);
+Form form_named(nb::handle name);
+
+/// What Python knows about a record beyond the IR.
+struct Slot {
+  PyObject* handle = nullptr;  ///< Owned if pinned; otherwise it clears this when it dies.
+  Name name{};
+  ir::Value parent{};
+  /// The form's one setting, as it was given: flags, alignment, element type, indices or calling
+  /// convention. Rarer ones are attributes of the handle.
+  ir::ConstantId setting{0};
+  Form form = Form::Argument;
+  bool is_pinned = false;
+  bool is_custom = false;  ///< Its text comes from Python.
+};
+
+/// All that a new record needs. Null stands for no name or setting.
+struct Recipe {
+  Form form;
+  ir::Opcode opcode;
+  PyObject* type;
+  std::span<PyObject* const> operands{};
+  PyObject* name = nullptr;
+  PyObject* setting = nullptr;
+};
+
+class Code {
+ public:
+  Code(PyObject* owner, Ref scope, size_t argument_count);
+  Code(const Code&) = delete;
+  Code& operator=(const Code&) = delete;
+  ~Code();
+
+  ir::Body body;
+
+  Names& names() const { return *as<Scope>(scope_).names; }
+  const Ref& scope() const { return scope_; }
+  Slot& slot(ir::Value local) {
+    return local.is_block() ? blocks_[local.block()].slot : slots_[local.inst()];
+  }
+  bool contains(ir::Value value) const;
+
+  // The objects outside. The table only grows, so they live as long as the code. Index 0 is None.
+
+  ir::ConstantId keep(PyObject* object);
+  PyObject* outside(ir::ConstantId id) const { return outside_[id]; }
+  size_t outside_count() const { return outside_.size(); }
+  PyObject* type_of(ir::InstId id) const { return outside(ir::ConstantId(body[id].type.index)); }
+  void set_type(ir::InstId id, PyObject* type) { body[id].type = ir::TypeId(keep(type).index); }
+
+  ir::Value encode(PyObject* object);
+  /// The same object every time.
+  Ref decode(ir::Value value);
+
+  // Records.
+
+  /// The opcode must be pooled, or take as many operands as are given.
+  ir::InstId create(const Recipe& recipe, ir::Value parent);
+  /// Fills in one of the records that the body began with.
+  void define_argument(ir::InstId id, PyObject* type, ir::Value parent);
+  ir::BlockId create_block(PyObject* name, ir::Value parent);
+  void reshape(ir::InstId id, ir::Opcode opcode, std::span<PyObject* const> operands);
+  void rename(ir::Value local, PyObject* wanted);
+
+  /// Lives only while Python holds it, unless it is pinned.
+  Ref handle(ir::Value local);
+  void bind(nb::handle handle, ir::Value local);
+  void pin(ir::Value local);
+  /// An attribute that was set on the handle, or else null.
+  Ref detail(ir::Value local, PyObject* name);
+
+  // A block as a Python list.
+
+  size_t length(ir::BlockId block) const { return blocks_[block].length; }
+  /// Constant time at either end, and next to the last position asked for.
+  ir::InstId at(ir::BlockId block, size_t index);
+  /// What cannot be linked in, being foreign or in a block already, is held by a raw-text record.
+  void insert(ir::BlockId block, Py_ssize_t index, ir::Value item);
+  void remove(ir::BlockId block, size_t index);
+  /// What was inserted to make this record.
+  ir::Value item(ir::InstId id);
+  ir::Value& terminator(ir::BlockId block) { return blocks_[block].terminator; }
+
+  Ref save();
+  void restore(nb::handle state);
+  int traverse(visitproc visit, void* arg) const;
+  void clear();
+
+ private:
+  struct BlockState {
+    Slot slot;
+    ir::Value terminator = ir::ConstantId(0);
+    uint32_t length = 0;
+    uint32_t cursor_index = 0;
+    ir::InstId cursor{};
+  };
+
+  void set_operands(ir::InstId id, std::span<PyObject* const> operands);
+  Ref save_slot(ir::Value local);
+  void restore_slot(ir::Value local, nb::handle row);
+  void restore_record(ir::InstId id, nb::handle row);
+  ir::Value restored_value(nb::handle bits) const;
+
+  PyObject* owner_;
+  Ref scope_;
+  SideTable<ir::InstId, Slot> slots_;
+  SideTable<ir::BlockId, BlockState> blocks_;
+  SideTable<ir::ConstantId, PyObject*> outside_;
+  std::array<uint32_t, 128> recently_kept_{};  // By a hash of the object's address.
+};
+
+struct CodeObject {
+  Header header;
+  Code* code;
+
+  static inline PyTypeObject* python_class;
+  auto references() { return std::array{&header.dict}; }
+};
+
+/// The base of Argument, Block and Instruction.
+struct Local {
+  Header header;
+  PyObject* owner;  ///< A CodeObject. Null until `__init__` has run; it never changes afterwards.
+  ir::Value id;
+
+  static inline PyTypeObject* python_class;
+  auto references() { return std::array{&header.dict, &owner}; }
+  Code& code() const { return *as<CodeObject>(owner).code; }
+};
+
+/// These raise TypeError for any other object.
+Local& local_from(nb::handle object);
+Local& block_from(nb::handle object);
+Code& code_from(nb::handle object);
+
+/// `value.type`.
+Ref type_of(nb::handle value);
+
+void add_code(const nb::module_& module);
+void add_locals(const nb::module_& module);
+
+}  // namespace dropforge::python::front
