@@ -58,7 +58,8 @@ def build_and_print(ir: Any, modules: int, functions: int, rounds: int) -> tuple
 def import_milliseconds(package: str, modules: list[str]) -> float:
     names = ", ".join(f"{package}.{module}" for module in modules)
     source = f"from time import process_time as t; s = t(); import {names}; print(t() - s)"
-    return 1000 * float(subprocess.check_output([sys.executable, "-c", source]))
+    # -E: an installed package has its bytecode cached, whatever the environment says.
+    return 1000 * float(subprocess.check_output([sys.executable, "-E", "-c", source]))
 
 
 def report(repeats: int) -> None:
@@ -82,7 +83,7 @@ def report(repeats: int) -> None:
             table.add(name, times[job][0], times[job][1], Target(least=least))
 
     columns = ("llvmlite, ms", "Dropforge, ms", "Times faster")
-    table = Table("Python: import", "In a new interpreter.", columns)
+    table = Table("Python: import", "In a new interpreter, from cached bytecode.", columns)
     for modules in (["ir"], ["ir", "binding"]):
         theirs, ours = (
             min(import_milliseconds(package, modules) for _ in range(repeats + 2))
