@@ -10,6 +10,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
+import python_binding
 import python_ir
 import toolchain
 from measure import Command, Sample, Table, Target, least_cpu, race
@@ -230,6 +231,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "threads": threads,
     "scaling": scaling,
     "python-ir": lambda bench: python_ir.report(bench.repeats),
+    "python-binding": lambda bench: python_binding.report(bench.repeats),
 }
 
 
