@@ -12,7 +12,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import toolchain
-from toolchain import CHECKED, COMMAND, LEVELS, ToolError, attempt, cached, cached_text, version_of
+from toolchain import (
+    CHECKED,
+    COMMAND,
+    HOST,
+    LEVELS,
+    ToolError,
+    attempt,
+    cached,
+    cached_text,
+    version_of,
+)
 
 SUITE = "gcc.c-torture/execute"
 OLD_C = ["-std=gnu17", "-w", "-Wno-implicit-function-declaration", "-Wno-implicit-int"]
@@ -39,20 +49,25 @@ def sources():
     return sorted([*suite.glob("*.c"), *suite.glob("ieee/*.c")])
 
 
-def options_of(source):
+def options_of(source, target):
     """Those that change the program's meaning, and that are not for some other target."""
     directive = r"dg-(?:additional-)?options\s+(.*)"
     lines = re.findall(directive, source.read_text(errors="replace"))
-    general = [line for line in lines if "target" not in line or "x86_64" in line]
+    general = [line for line in lines if "target" not in line or target.name in line]
     return MEANINGFUL_OPTION.findall(" ".join(general))
+
+
+def flags_for(source, target):
+    flags = [*target.flags, *OLD_C, *options_of(source, target)]
+    # Some ask for this with GCC's `optimize` attribute, which clang ignores.
+    if re.search(rb'optimize ?\(\s*"-fno-strict-aliasing', source.read_bytes()):
+        flags.append("-fno-strict-aliasing")
+    return flags
 
 
 def reference_ir(source, folder):
     """The test's IR, or None unless clang accepts the test and LLVM passes it."""
-    flags = [*OLD_C, *options_of(source)]
-    # Some ask for this with GCC's `optimize` attribute, which clang ignores.
-    if re.search(rb'optimize ?\(\s*"-fno-strict-aliasing', source.read_bytes()):
-        flags.append("-fno-strict-aliasing")
+    flags = flags_for(source, HOST)
 
     def judge():
         try:

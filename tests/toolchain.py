@@ -122,6 +122,33 @@ def emit_ir(source: Path, *flags: str, stage: Sequence[str] = UNOPTIMISED) -> Pa
     return clang(source, ".ll", *stage, "-S", "-emit-llvm", *flags)
 
 
+@dataclass(frozen=True)
+class Target:
+    """A machine to compile for, with what it takes to link and run its programs here."""
+
+    name: str
+    prefix: str = ""  # Of the GNU tools' names.
+    flags: tuple[str, ...] = ()  # Both clang and Dropforge take these.
+    emulator: tuple[str, ...] = ()
+
+    @property
+    def gcc(self) -> str:
+        return f"{self.prefix}gcc"
+
+    def output_of(self, program: Word, *arguments: Word) -> str:
+        return output_of(*self.emulator, program, *arguments)
+
+
+HOST = Target("x86_64")
+AARCH64 = Target(
+    "aarch64",
+    "aarch64-linux-gnu-",
+    ("--target=aarch64-linux-gnu",),
+    ("qemu-aarch64", "-cpu", "cortex-a72", "-L", "/usr/aarch64-linux-gnu"),
+)
+TARGETS = {target.name: target for target in (HOST, AARCH64)}
+
+
 def refusal(outcome: Outcome) -> str | None:
     """The construct that Dropforge refused by name, if that is how it ended."""
     match = re.search(r": Unsupported: (.*)", outcome.errors)

@@ -19,7 +19,7 @@ uint32_t LocalArea::alignment_of(const mir::Function& function) {
   return alignment;
 }
 
-void LocalArea::lay_out(const mir::Function& function, uint32_t reserved) {
+void LocalArea::lay_out(const mir::Function& function, uint32_t reserved, Anchor anchor) {
   depths.resize(function.slots.size());
   uint64_t depth = reserved;
   const auto place = [&](mir::SlotId id) {
@@ -38,7 +38,7 @@ void LocalArea::lay_out(const mir::Function& function, uint32_t reserved) {
   // Scalars go next to the register that addresses them, for short displacements. Under a guard the
   // arrays go on top, where an overrun meets the guard before anything else.
   if (function.frame.guard) place(function.frame.guard);
-  const bool scalars_on_top = function.frame.keeps_frame_pointer && !function.frame.guard;
+  const bool scalars_on_top = anchor == Anchor::Top && !function.frame.guard;
   place_all([&](uint32_t size) { return is_small(size) == scalars_on_top; });
   place_all([&](uint32_t size) { return is_small(size) != scalars_on_top; });
   if (depth + function.frame.outgoing_bytes + alignment_of(function) > kLargestFrame) {

@@ -55,8 +55,10 @@ FunctionCompiler::Prepared FunctionCompiler::read_attributes(ir::AttributeSetId 
 
   const bool optimises = context_.settings.optimises;
   prepared.policy = {
-      .fuses_multiply_add = own.has(target::Feature::Fma),
-      .keeps_frame_pointer = (find("frame-pointer") != nullptr && text("frame-pointer") != "none"),
+      .fuses_multiply_add = target_->always_fuses_multiply_add || own.has(target::Feature::Fma),
+      .keeps_frame_pointer = target_->links_frames_that_call ? text("frame-pointer") == "all"
+                                                             : find("frame-pointer") != nullptr &&
+                                                                   text("frame-pointer") != "none",
       .makes_tail_calls = optimises && text("disable-tail-calls") != "true"};
   return prepared;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "mir/machine.h"
 
@@ -30,6 +31,11 @@ class Selector {
   }
 
  protected:
+  /// For Inst::size, of an operation that ignores the bits above its type.
+  static unsigned word_size(mir::Type type) { return type.bits() > 32 ? 3 : 2; }
+  static unsigned exact_size(mir::Type type) { return std::countr_zero(type.bytes()); }
+
+  mir::Value temporary(mir::Type type) { return function_->add_register(type); }
   mir::Inst& emit(const mir::Inst& inst) { return output_.push_front(inst); }
   mir::Type type_of(mir::Value value) const { return function_->type_of(value); }
 
@@ -106,6 +112,16 @@ class Selector {
     const mir::Value copy = function_->add_register(type_of(value));
     emit({.opcode = mir::COPY, .operands = {copy, value}});
     return copy;
+  }
+
+  /// Or a return.
+  void select_call(mir::Inst inst) {
+    for (mir::ListEntry& entry : function_->list(inst)) {
+      if (!entry.is_result) entry.value = strip(entry.value);
+    }
+    if (mir::Value& callee = inst.operands[1]; callee && !callee.is_symbol())
+      callee = in_register(callee);
+    emit(inst);
   }
 
   static bool is_ordered_load(const mir::Inst& inst) {

@@ -89,6 +89,8 @@ class Target : public mir::Machine {
   virtual void emit(const mir::Function& function, CompiledFunction& output) = 0;
 
   DataRelocations data_relocations{};
+  bool always_fuses_multiply_add = false;  ///< Every CPU of the architecture can.
+  bool links_frames_that_call = false;     ///< Only a leaf needs asking to keep a frame pointer.
 };
 
 }  // namespace dropforge::codegen

@@ -59,10 +59,18 @@ void Translator::describe(std::vector<mir::Argument>& list, ir::TypeId type, mir
       argument.alignment = alignment->number;
   }
   if (argument.type != mir::kAggregate) return list.push_back(argument);
+  const size_t first = list.size();
   size_t index = 0;
   for_each_leaf(type, 0, [&](ir::TypeId member, uint64_t) {
     list.push_back({whole ? builder_.part(whole, index++) : whole, context_.machine_type(member)});
   });
+  const std::span members = std::span(list).subspan(first);
+  if (module_.types[type].kind == ir::TypeKind::Array && !members.empty() &&
+      std::ranges::all_of(members,
+                          [&](const auto& each) { return each.type == members[0].type; })) {
+    members[0].array_length = static_cast<uint32_t>(members.size());
+    members[0].alignment = argument.alignment;
+  }
 }
 
 // The inverse of `describe`.
@@ -162,7 +170,9 @@ void Translator::translate_return(ir::Value returned) {
     describe(results_, type_of(returned), whole,
              module_.attributes.at(function_->attributes, ir::kResultSlot));
   }
-  if (result_address_ && results_.empty()) results_.push_back({result_address_, mir::kPointer});
+  if (result_address_ && results_.empty())
+    results_.push_back(
+        {.value = result_address_, .type = mir::kPointer, .is_result_address = true});
   if (builder_.function().frame.guard) check_stack_guard();
   builder_.machine().lower_return(builder_, results_);
 }

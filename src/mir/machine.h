@@ -52,6 +52,8 @@ struct Argument {
   bool is_result_address = false;
   uint32_t size = 0;
   uint32_t alignment = 0;  ///< On the stack; zero for the type's own.
+  /// In the first member of an array whose members have one type: how many there are.
+  uint32_t array_length = 0;
 };
 
 struct Call {

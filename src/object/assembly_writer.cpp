@@ -271,9 +271,13 @@ class AssemblyWriter {
   /// Returns the number of bytes that it stands for.
   unsigned write_relocation(const Relocation& relocation) {
     const uint32_t type = relocation.type;
-    const bool is_wide = type == R_X86_64_64 || type == R_X86_64_PC64;
-    const bool is_relative = type == R_X86_64_PC32 || type == R_X86_64_PC64;
-    if (object_.arch != target::Arch::X86_64 || (!is_wide && !is_relative && type != R_X86_64_32)) {
+    const auto is = [&](uint32_t on_x86, uint32_t on_aarch64) {
+      return type == (object_.arch == target::Arch::X86_64 ? on_x86 : on_aarch64);
+    };
+    const bool is_wide = is(R_X86_64_64, R_AARCH64_ABS64) || is(R_X86_64_PC64, R_AARCH64_PREL64);
+    const bool is_relative =
+        is(R_X86_64_PC32, R_AARCH64_PREL32) || is(R_X86_64_PC64, R_AARCH64_PREL64);
+    if (!is_wide && !is_relative && !is(R_X86_64_32, R_AARCH64_ABS32)) {
       unsupported(concat("relocation type ", type, " in the assembly text of data"));
     }
     out_ += is_wide ? "\t.quad " : "\t.long ";

@@ -22,6 +22,8 @@ enum CallFrameCode : uint8_t {
   AdvanceLoc1 = 0x02,
   AdvanceLoc2 = 0x03,
   AdvanceLoc4 = 0x04,
+  OffsetExtended = 0x05,
+  RestoreExtended = 0x06,
   RememberState = 0x0a,
   RestoreState = 0x0b,
   DefCfa = 0x0c,
@@ -43,6 +45,14 @@ constexpr uint8_t kX86CommonEntry[] = {
     DefCfa, 7, 8,         // The frame starts at rsp + 8,
     Offset | 16, 1,       // just above the return address.
     Nop, Nop,
+};
+constexpr uint8_t kAArch64CommonEntry[] = {
+    16, 0, 0, 0,
+    0, 0, 0, 0,
+    1, 'z', 'R', 0,
+    1, 0x78, 30,          // The return address is in x30,
+    1, 0x1b,
+    DefCfa, 31, 0,        // and the frame starts at sp.
 };
 // clang-format on
 
@@ -91,11 +101,15 @@ void append_step(Bytes& out, const UnwindStep& step) {
       append_uleb128(out, step.dwarf_register);
       break;
     case Kind::Offset:
-      expect(step.dwarf_register < 0x40 && step.offset % kSlotSize == 0,
-             "a saved register has no short unwind rule");
-      out.push_back(Offset | step.dwarf_register);
+      expect(step.offset % kSlotSize == 0, "a saved register is misaligned");
+      if (step.dwarf_register < 0x40) {
+        out.push_back(Offset | step.dwarf_register);
+      } else {
+        out.insert(out.end(), {OffsetExtended, step.dwarf_register});
+      }
       append_uleb128(out, step.offset / -kSlotSize);
       break;
+    case Kind::Restore: out.insert(out.end(), {RestoreExtended, step.dwarf_register}); break;
     case Kind::RememberState: out.push_back(RememberState); break;
     case Kind::RestoreState: out.push_back(RestoreState); break;
   }
@@ -110,6 +124,7 @@ void append_directive(std::string& listing, const UnwindStep& step) {
     case Kind::DefCfaOffset: append(listing, "\t.cfi_def_cfa_offset ", step.offset); break;
     case Kind::DefCfaRegister: append(listing, "\t.cfi_def_cfa_register ", number); break;
     case Kind::Offset: append(listing, "\t.cfi_offset ", number, ", ", step.offset); break;
+    case Kind::Restore: append(listing, "\t.cfi_restore ", number); break;
     case Kind::RememberState: listing += "\t.cfi_remember_state"; break;
     case Kind::RestoreState: listing += "\t.cfi_restore_state"; break;
   }
@@ -141,14 +156,16 @@ size_t UnwindTable::common_entry_for(SymbolId routine_slot) {
 
 void UnwindTable::add_function(SymbolId function, std::span<const UnwindStep> steps,
                                Personality personality) {
+  const bool is_x86 = object_.arch == target::Arch::X86_64;
   if (!section_) {
-    if (object_.arch != target::Arch::X86_64) unsupported("unwind tables for this architecture");
+    const auto common = is_x86 ? std::span<const uint8_t>(kX86CommonEntry)
+                               : std::span<const uint8_t>(kAArch64CommonEntry);
     section_ = object_.sections.add(
         {.name = ".eh_frame",
-         .type = SHT_X86_64_UNWIND,
+         .type = static_cast<uint32_t>(is_x86 ? SHT_X86_64_UNWIND : SHT_PROGBITS),
          .flags = SHF_ALLOC,
          .alignment = 8,
-         .bytes = Bytes(std::begin(kX86CommonEntry), std::end(kX86CommonEntry))});
+         .bytes = Bytes(common.begin(), common.end())});
   }
   const Symbol symbol = object_.symbols[function];
   if (!code_start_ || object_.symbols[code_start_].section != symbol.section) {
@@ -162,7 +179,7 @@ void UnwindTable::add_function(SymbolId function, std::span<const UnwindStep> st
   append_fixed(out, 0, 4);                          // The length, known at the end.
   append_fixed(out, out.size() - common_entry, 4);  // The distance back to the common entry.
   section.relocations.push_back(
-      {out.size(), code_start_, R_X86_64_PC32, static_cast<int64_t>(symbol.offset)});
+      {out.size(), code_start_, relative32(object_.arch), static_cast<int64_t>(symbol.offset)});
   append_fixed(out, 0, 4);
   append_fixed(out, symbol.size, 4);
   out.push_back(personality.table ? 4 : 0);  // The size of the augmentation data.

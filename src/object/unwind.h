@@ -16,6 +16,7 @@ struct UnwindStep {
     DefCfaOffset,
     DefCfaRegister,
     Offset,
+    Restore,
     RememberState,
     RestoreState,
   };

@@ -50,15 +50,13 @@ void Assembler::start(const mir::Function& function, VectorForms forms,
   unwind_marks_.clear();
   place_marks_.clear();
   output.places.clear();
-  constants_.clear();
-  constant_index_.clear();
-  tables_.clear();
+  data_.clear();
   output.alignment = 16;
   output.relocations.clear();
   output.unwind_steps.clear();
   output.labels.clear();
   output.routines = function.routines;
-  if (is_listing_) list_start();
+  if (is_listing_) listing_.start(function, output.listing);
 }
 
 void Assembler::put_bytes(std::initializer_list<uint8_t> bytes) {
@@ -79,7 +77,7 @@ void Assembler::note_reference(const mir::Inst& inst, Encoded encoded) {
 
 void Assembler::bind(Label label) {
   labels_[label] = here();
-  if (is_listing_) list_label(label);
+  if (is_listing_) listing_.bind(label);
 }
 
 void Assembler::align(unsigned log2) {
@@ -135,19 +133,12 @@ void Assembler::mark_place(ir::MetadataId place) {
   place_marks_.push_back(here());
 }
 
-Label Assembler::constant(uint64_t low, uint64_t high, uint32_t size) {
-  using Index = Id<PooledConstant>;
-  const Index found = constant_index_.intern(
-      hash_mix(hash_mix(size, low), high),
-      [&](Index id) {
-        const PooledConstant& known = constants_[id.index];
-        return known.low == low && known.high == high && known.size == size;
-      },
-      [&] {
-        constants_.push_back({low, high, size, create_label()});
-        return Index(constants_.size() - 1);
-      });
-  return constants_[found.index].label;
+void Assembler::list(const mir::Inst& inst) {
+  constexpr std::string_view kReaches[] = {"", "@GOTPCREL", "@GOTTPOFF", "@TLSGD"};
+  const mir::Value base = inst.operands[mir::kBase];
+  const bool is_relative = base.is_block() || base.is_symbol();
+  append_instruction(output_->listing, inst, forms_,
+                     is_relative ? concat(text_of(base), kReaches[inst.scale]) : "");
 }
 
 // Padding counts at its largest until the jumps are settled, so that they only ever grow.
@@ -205,28 +196,6 @@ void Assembler::splice_gaps() {
   std::copy(stream_.begin() + copied, stream_.end(), out);
 }
 
-void Assembler::append_data() {
-  std::vector<uint8_t>& bytes = output_->bytes;
-  const auto reserve = [&](Label label, size_t size, size_t alignment) {
-    const auto offset = static_cast<uint32_t>(align_up(bytes.size(), alignment));
-    bytes.resize(offset + size, 0xcc);
-    labels_[label] = {offset, 0};
-    return offset;
-  };
-  for (const PooledConstant& constant : constants_) {
-    const std::array words{constant.low, constant.high};
-    const uint32_t offset = reserve(constant.label, constant.size, constant.size);
-    std::memcpy(&bytes[offset], words.data(), constant.size);
-  }
-  for (const Table& table : tables_) {
-    const uint32_t offset = reserve(table.label, table.targets.size() * 4, 4);
-    for (size_t index = 0; index < table.targets.size(); ++index) {
-      put_word(&bytes[offset + index * 4],
-               final_offset(labels_[table.targets[index].value.block()]) - offset);
-    }
-  }
-}
-
 void Assembler::resolve_references() {
   for (const Reference& reference : references_) {
     const uint32_t field = final_offset(reference.field);
@@ -254,9 +223,11 @@ void Assembler::finish() {
   for (const mir::Label& label : function_->labels) {
     output_->labels.push_back({label.symbol, final_offset(labels_[label.block])});
   }
-  if (is_listing_) return list_finish();
+  if (is_listing_) return listing_.finish(data_);
   splice_gaps();
-  append_data();
+  data_.append_to(
+      output_->bytes, 0xcc, [&](Label label, uint32_t offset) { labels_[label] = {offset, 0}; },
+      [&](Label block) { return final_offset(labels_[block]); });
   resolve_references();
 }
 

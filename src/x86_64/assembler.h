@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "codegen/listing.h"
 #include "codegen/target.h"
 #include "x86_64/encode.h"
 
@@ -16,7 +17,7 @@ using Label = mir::BlockId;
 
 class Assembler {
  public:
-  explicit Assembler(const codegen::Context& context) : context_(context) {}
+  explicit Assembler(const codegen::Context& context) : context_(context), listing_(context) {}
 
   void start(const mir::Function& function, VectorForms forms, codegen::CompiledFunction& output);
   void finish();
@@ -49,10 +50,12 @@ class Assembler {
   void put_text(std::string_view text) { output_->listing += text; }
 
   /// Memory that holds the number, in `size` aligned bytes.
-  Label constant(uint64_t low, uint64_t high, uint32_t size);
+  Label constant(uint64_t low, uint64_t high, uint32_t size) {
+    return data_.constant(low, high, size, [&] { return create_label(); });
+  }
   /// Memory that holds each target's distance from `table`, in 32 bits.
   void jump_table(Label table, std::span<const mir::ListEntry> targets) {
-    tables_.push_back({table, targets});
+    data_.add_table({table, targets});
   }
 
  private:
@@ -80,18 +83,6 @@ class Assembler {
     int32_t addend;
   };
 
-  struct PooledConstant {
-    uint64_t low;
-    uint64_t high;
-    uint32_t size;
-    Label label;
-  };
-
-  struct Table {
-    Label label;
-    std::span<const mir::ListEntry> targets;
-  };
-
   Mark here() const { return {stream_.size(), static_cast<uint32_t>(gaps_.size())}; }
   uint32_t final_offset(Mark mark) const { return mark.offset + growth_[mark.gaps]; }
   void put_bytes(std::initializer_list<uint8_t> bytes);
@@ -99,15 +90,9 @@ class Assembler {
   void jump_with(uint8_t kind, Label target);
   void settle_gaps();
   void splice_gaps();
-  void append_data();
   void resolve_references();
-
-  // listing.cpp
   void list(const mir::Inst& inst);
-  void list_start();
-  void list_finish();
-  void list_label(Label label);
-  std::string text_of(mir::Value place) const;
+  std::string text_of(mir::Value place) const { return listing_.text_of(place); }
 
   const codegen::Context& context_;
   const mir::Function* function_ = nullptr;
@@ -122,9 +107,8 @@ class Assembler {
   std::vector<Reference> references_;
   std::vector<Mark> unwind_marks_;
   std::vector<Mark> place_marks_;
-  std::vector<PooledConstant> constants_;
-  HashIndex<Id<PooledConstant>> constant_index_;
-  std::vector<Table> tables_;
+  codegen::FunctionData data_;
+  codegen::Listing listing_;
 };
 
 }  // namespace dropforge::x86_64

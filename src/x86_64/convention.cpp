@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "mir/legalise.h"
 #include "support/error.h"
 #include "x86_64/table.h"
 
@@ -21,8 +20,6 @@ constexpr Physical kOnX87Stack = 254;
 constexpr int32_t kGeneralOffset = 0, kVectorOffset = 4, kOverflowArea = 8, kSaveArea = 16;
 constexpr int32_t kVectorsStart = kGeneralCount * 8,
                   kSaveAreaSize = kVectorsStart + kVectorCount * 16;
-
-Type bits_of(Type type) { return Type::integer(type.total_bits()); }
 
 }  // namespace
 
@@ -116,44 +113,6 @@ bool Convention::returns_in_registers(std::span<const Argument> results) const {
          place_results(results, nullptr);
 }
 
-// Anything that changes type on the way goes as its bits, from the lowest.
-void Convention::take_apart(Builder& builder, std::span<const Argument> arguments,
-                            std::span<Piece> pieces) {
-  uint32_t shift = 0;
-  for (size_t at = 0; at < pieces.size(); ++at) {
-    Piece& piece = pieces[at];
-    const Argument& argument = arguments[piece.argument];
-    shift = at > 0 && pieces[at - 1].argument == piece.argument ? shift + piece.type.bits() : 0;
-    if (piece.type == argument.type) [[likely]] {
-      piece.value = argument.value;
-      continue;
-    }
-    const Extend extension = argument.extension == Extend::None ? Extend::Any : argument.extension;
-    Value bits = builder.bitcast(argument.value, bits_of(argument.type));
-    if (shift != 0) bits = builder.op(extension == Extend::Sign ? G_ASHR : G_LSHR, bits, shift);
-    piece.value = builder.bitcast(builder.resize(bits, bits_of(piece.type), extension), piece.type);
-  }
-}
-
-void Convention::put_together(Builder& builder, std::span<Argument> arguments,
-                              std::span<const Piece> pieces) {
-  for (size_t at = 0; at < pieces.size();) {
-    const uint32_t index = pieces[at].argument;
-    Argument& argument = arguments[index];
-    if (pieces[at].type == argument.type) [[likely]] {
-      argument.value = pieces[at++].value;
-      continue;
-    }
-    std::vector<Value> limbs;
-    for (; at < pieces.size() && pieces[at].argument == index; ++at) {
-      const Value bits = builder.bitcast(pieces[at].value, bits_of(pieces[at].type));
-      for (const Value limb : limbs_of(builder, bits, Extend::Any)) limbs.push_back(limb);
-    }
-    argument.value =
-        builder.bitcast(from_limbs(builder, bits_of(argument.type), limbs), argument.type);
-  }
-}
-
 // The vector registers are saved whatever al says: that is harmless, and needs no branch.
 void Convention::save_variadic_registers(Builder& builder, size_t first_entry) {
   register_save_area_ = builder.function().add_slot(kSaveAreaSize, 16);
@@ -186,12 +145,7 @@ void Convention::lower_arguments(Builder& builder, std::span<Argument> arguments
   builder.append({ARGUMENTS}, entries_);
   if (arity == Arity::Variadic) save_variadic_registers(builder, named_entries);
 
-  for (Piece& piece : pieces_) {
-    if (piece.reg != kNoRegister) continue;
-    piece.value = arguments[piece.argument].is_by_value
-                      ? builder.offset_address(kIncomingArguments, piece.offset)
-                      : builder.load(piece.type, kIncomingArguments, piece.offset);
-  }
+  load_incoming(builder, arguments, pieces_);
   put_together(builder, arguments, pieces_);
 }
 
@@ -204,14 +158,7 @@ bool Convention::lower_call(Builder& builder, const Call& call) {
     // Copying may call memcpy, which comes back through here. It has no stack arguments to upset.
     std::vector<Piece> pieces = std::move(pieces_);
     take_apart(builder, call.arguments, pieces);
-    for (const Piece& piece : pieces) {
-      if (const Argument& argument = call.arguments[piece.argument]; argument.is_by_value) {
-        const Value copy = builder.offset_address(kOutgoingArguments, piece.offset);
-        builder.build({G_MEMCPY, {}, copy, piece.value, builder.integer(kI64, argument.size)});
-      } else if (piece.reg == kNoRegister) {
-        builder.store(piece.value, kOutgoingArguments, piece.offset);
-      }
-    }
+    store_outgoing(builder, call.arguments, pieces);
     pieces_ = std::move(pieces);
   } else {
     take_apart(builder, call.arguments, pieces_);

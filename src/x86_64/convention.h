@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "mir/builder.h"
+#include "codegen/pieces.h"
 #include "x86_64/x87.h"
 
 namespace dropforge::x86_64 {
@@ -24,14 +24,7 @@ class Convention {
   static mir::Value next_variadic(mir::Builder& builder, mir::Value list, mir::Type type);
 
  private:
-  /// One register's or stack position's share of an argument.
-  struct Piece {
-    mir::Type type;
-    uint32_t argument;
-    mir::Physical reg = mir::kNoRegister;
-    int32_t offset = 0;  ///< On the stack.
-    mir::Value value{};
-  };
+  using Piece = codegen::Piece;
 
   /// What the arguments so far have taken.
   struct Usage {
@@ -49,10 +42,6 @@ class Convention {
   Shape shape_of(const mir::Argument& argument) const;
   Usage place_arguments(std::span<const mir::Argument> arguments);
   bool place_results(std::span<const mir::Argument> results, std::vector<Piece>* pieces) const;
-  static void take_apart(mir::Builder& builder, std::span<const mir::Argument> arguments,
-                         std::span<Piece> pieces);
-  static void put_together(mir::Builder& builder, std::span<mir::Argument> arguments,
-                           std::span<const Piece> pieces);
   void save_variadic_registers(mir::Builder& builder, size_t first_entry);
 
   X87& x87_;

@@ -53,7 +53,8 @@ void Frame::lay_out(const mir::Function& function) {
   pushed_bytes_ = 8 * (std::popcount(saved_) + (has_frame_pointer_ ? 2 : 1));
 
   const uint32_t above_locals = alignment_ > kStackAlignment ? 0 : pushed_bytes_;
-  locals_.lay_out(function, above_locals);
+  using enum codegen::LocalArea::Anchor;
+  locals_.lay_out(function, above_locals, has_frame_pointer_ ? Top : Bottom);
   const bool must_be_aligned = needs.has_calls || needs.is_dynamic || above_locals == 0;
   const auto total = static_cast<uint32_t>(
       align_up(locals_.size + outgoing_bytes_, must_be_aligned ? alignment_ : 8));

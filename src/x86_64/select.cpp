@@ -211,14 +211,6 @@ void Selector::select_table_jump(const Inst& inst) {
         .immediate = inst.immediate});
 }
 
-void Selector::select_call(Inst inst) {
-  for (ListEntry& entry : function_->list(inst)) {
-    if (!entry.is_result) entry.value = strip(entry.value);
-  }
-  if (Value& callee = inst.operands[1]; callee && !callee.is_symbol()) callee = in_register(callee);
-  emit(inst);
-}
-
 inline void Selector::select(const Inst& inst) {
   const Value first = inst.operands[1];
   switch (inst.opcode) {

@@ -23,16 +23,12 @@ class Selector : public codegen::Selector<Selector> {
   using Inst = mir::Inst;
   using Value = mir::Value;
 
-  /// For an operation that ignores the bits above its type.
-  static unsigned word_size(mir::Type type) { return type.bits() > 32 ? kQword : kDword; }
-  static unsigned exact_size(mir::Type type) { return std::countr_zero(type.bytes()); }
   /// The double-precision row follows the single-precision one.
   static mir::Opcode for_precision(mir::Opcode single, mir::Type type) {
     return variant(single, type == mir::kF64 ? 1 : 0);
   }
 
   bool has(target::Feature feature) const { return features_.has(feature); }
-  Value temporary(mir::Type type) { return function_->add_register(type); }
   /// Emits an instruction whose result is a new register.
   Value compute(mir::Type type, mir::Opcode opcode, unsigned size, Value first,
                 const Source& second = {}, int32_t immediate = 0) {
@@ -54,7 +50,6 @@ class Selector : public codegen::Selector<Selector> {
   bool select_update(const Inst& store, unsigned size);
   void select_atomic(const Inst& inst);
   void select_table_jump(const Inst& inst);
-  void select_call(Inst inst);
 
   // select_integer.cpp
   void order_for_tie(Value& first, Value& second, unsigned size) const;

@@ -1,0 +1,51 @@
+#include "codegen/listing.h"
+
+#include <bit>
+
+#include "codegen/target.h"
+#include "object/assembly_writer.h"
+#include "support/text.h"
+
+namespace dropforge::codegen {
+
+std::string Listing::text_of(mir::Value place) const {
+  if (place.is_block()) return block_label(function_->symbol, place.block());
+  if (place.index() >= context_.symbols.size())
+    return std::string(function_->symbol_info(place.symbol()).name);
+  std::string text;
+  object::append_symbol(text, context_.object, object::SymbolId(place.index()));
+  return text;
+}
+
+void Listing::start(const mir::Function& function, std::string& out) {
+  function_ = &function;
+  out_ = &out;
+  out = concat(text_of(function_->symbol), ":\n\t.cfi_startproc\n");
+}
+
+void Listing::bind(mir::BlockId label) {
+  append(*out_, text_of(label), ":\n");
+  for (const mir::Label& named : function_->labels) {
+    if (named.block == label) append(*out_, text_of(named.symbol), ":\n");
+  }
+}
+
+void Listing::finish(const FunctionData& data) {
+  std::string& out = *out_;
+  const std::string name = text_of(function_->symbol);
+  append(out, "\t.cfi_endproc\n\t.size\t", name, ", .-", name, "\n");
+  for (const FunctionData::Constant& constant : data.constants()) {
+    append(out, "\t.p2align ", std::countr_zero(constant.size), "\n", text_of(constant.label),
+           ":\n", constant.size == 4 ? "\t.long\t" : "\t.quad\t", constant.low);
+    if (constant.size == 16) append(out, ", ", constant.high);
+    out += '\n';
+  }
+  for (const FunctionData::Table& table : data.tables()) {
+    const std::string origin = text_of(table.label);
+    append(out, "\t.p2align 2\n", origin, ":\n");
+    for (const mir::ListEntry& target : table.targets)
+      append(out, "\t.long\t", text_of(target.value), "-", origin, "\n");
+  }
+}
+
+}  // namespace dropforge::codegen

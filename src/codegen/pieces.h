@@ -1,0 +1,34 @@
+// A calling convention divides each argument among registers and stack positions. Turning the
+// argument into those pieces and back is the same for every convention.
+#pragma once
+
+#include <span>
+
+#include "mir/builder.h"
+
+namespace dropforge::codegen {
+
+/// One register's or stack position's share of an argument.
+struct Piece {
+  mir::Type type;
+  uint32_t argument;
+  mir::Physical reg = mir::kNoRegister;
+  int32_t offset = 0;  ///< On the stack.
+  mir::Value value{};
+};
+
+/// Fills in the pieces' values. Anything that changes type goes as its bits, from the lowest.
+void take_apart(mir::Builder& builder, std::span<const mir::Argument> arguments,
+                std::span<Piece> pieces);
+/// Fills in the arguments' values.
+void put_together(mir::Builder& builder, std::span<mir::Argument> arguments,
+                  std::span<const Piece> pieces);
+
+/// Stores the pieces that have no register where the callee will find them. It may call memcpy.
+void store_outgoing(mir::Builder& builder, std::span<const mir::Argument> arguments,
+                    std::span<const Piece> pieces);
+/// Gives values to the pieces that have no register.
+void load_incoming(mir::Builder& builder, std::span<const mir::Argument> arguments,
+                   std::span<Piece> pieces);
+
+}  // namespace dropforge::codegen
