@@ -3,13 +3,19 @@
 import subprocess
 
 import pytest
-from toolchain import COMMAND, LEVELS
+from toolchain import COMMAND, LEVELS, TARGETS
 
 
 @pytest.fixture(params=LEVELS)
 def level(request):
     """Runs the test at each optimisation level."""
     return request.param
+
+
+@pytest.fixture(params=TARGETS)
+def target(request):
+    """Runs the test for each machine that Dropforge generates code for."""
+    return TARGETS[request.param]
 
 
 @pytest.fixture

@@ -216,10 +216,11 @@ def absorb(kind):
     return "\n".join([*lines, f"store i64 %h{words}, ptr @hash", "ret void", "}"])
 
 
-def program(kind):
+def program(kind, without=None):
     """Prints a line for each case of an integer or float type."""
     rng = random.Random(kind)
     cases = list(float_cases(kind, rng) if kind in FLOATS else integer_cases(int(kind[1:]), rng))
+    cases = [case for case in cases if not without or without not in repr(case)]
     text = ["@hash = global i64 0", "declare i32 @printf(ptr, ...)"]
     text += [absorb(result) for result in sorted({case.result for case in cases})]
     main = []

@@ -23,16 +23,17 @@ class Program:
     def ir(self, *flags: str, stage: Sequence[str] = toolchain.UNOPTIMISED) -> Path:
         return toolchain.emit_ir(self.source, *FLAGS, *flags, stage=stage)
 
-    def reference(self) -> Path:
-        """The executable that clang -O2 builds."""
-        return toolchain.clang(self.source, "", "-O2", *FLAGS, "-lm")
+    def reference(self, target: toolchain.Target = toolchain.HOST) -> Path:
+        """The executable that clang -O2 builds; -O0 for an emulator, where nothing is timed."""
+        level = "-O0" if target.emulator else "-O2"
+        return toolchain.clang(self.source, "", level, *FLAGS, *target.flags, "-lm")
 
-    def expected_output(self, size: int) -> str:
-        reference = self.reference()
+    def expected_output(self, size: int, target: toolchain.Target = toolchain.HOST) -> str:
+        reference = self.reference(target)
         return toolchain.cached_text(
             f"{self.name}.txt",
             [reference.name, size],
-            lambda: toolchain.output_of(reference, str(size)),
+            lambda: target.output_of(reference, str(size)),
         )
 
 

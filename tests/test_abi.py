@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import signatures
 import toolchain
-from toolchain import CHECKED, COMMAND, cached, output_of, version_of
+from toolchain import CHECKED, COMMAND, HOST, cached, output_of, version_of
 
 RUNTIME = Path(__file__).parent / "runtime"
 each_seed = pytest.mark.parametrize("seed", range(6))
@@ -22,7 +22,7 @@ def gcc(source, suffix, *flags, driver="gcc"):
     )
 
 
-def halves(seed, side):
+def halves(seed, side, target):
     """The source of one side, and GCC's object for the other."""
     sources = {
         name: cached(f"{name}.c", [text], lambda path, text=text: path.write_text(text))
@@ -30,34 +30,39 @@ def halves(seed, side):
     }
     source = sources.pop(side)
     (other,) = sources.values()
-    return source, gcc(other, ".o", "-c", "-O1", "-w", "-Wno-psabi")
+    return source, gcc(other, ".o", "-c", "-O1", "-w", "-Wno-psabi", driver=target.gcc)
 
 
-def link_and_run(folder, *objects):
-    output_of("cc", *objects, "-o", folder / "program")
-    return output_of(folder / "program")
-
-
-@each_seed
-@each_side
-def test_clang_agrees_with_gcc_on_the_signatures(seed, side, tmp_path):
-    source, other = halves(seed, side)
-    assert link_and_run(tmp_path, toolchain.clang(source, ".o", "-c", "-w"), other) == ""
+def link_and_run(folder, target, *objects):
+    output_of(target.gcc, *objects, "-o", folder / "program")
+    return target.output_of(folder / "program")
 
 
 @each_seed
 @each_side
-def test_signatures(seed, side, level, tmp_path):
-    source, other = halves(seed, side)
-    ir = toolchain.emit_ir(source, "-w")
+def test_clang_agrees_with_gcc_on_the_signatures(seed, side, target, tmp_path):
+    source, other = halves(seed, side, target)
+    theirs = toolchain.clang(source, ".o", "-c", "-w", *target.flags)
+    assert link_and_run(tmp_path, target, theirs, other) == ""
+
+
+@each_seed
+@each_side
+def test_signatures(seed, side, level, target, tmp_path):
+    source, other = halves(seed, side, target)
+    ir = toolchain.emit_ir(source, "-w", *target.flags)
     output_of(COMMAND, "build", level, CHECKED, "-c", ir, "-o", tmp_path / "ours.o")
-    assert link_and_run(tmp_path, tmp_path / "ours.o", other) == ""
+    assert link_and_run(tmp_path, target, tmp_path / "ours.o", other) == ""
+
+
+def host_library(target):
+    """The library that the programs in runtime/ use. Each of them prints `ok` if all is well."""
+    return gcc(RUNTIME / "host.cc", ".so", "-O2", "-shared", "-fPIC", driver=f"{target.prefix}g++")
 
 
 @pytest.fixture
 def host():
-    """The library that the programs in runtime/ use. Each of them prints `ok` if all is well."""
-    return gcc(RUNTIME / "host.cc", ".so", "-O2", "-shared", "-fPIC", driver="g++")
+    return host_library(HOST)
 
 
 @each_program
@@ -73,17 +78,18 @@ def test_in_memory(source, level, host):
 
 
 @each_program
-def test_in_executable(source, level, host, tmp_path):
-    ir = toolchain.emit_ir(source, "-fexceptions")
-    output_of(COMMAND, "build", level, ir, "-l", host, "-o", tmp_path / "program")
-    assert output_of(tmp_path / "program") == "ok\n"
+def test_in_executable(source, level, target, tmp_path):
+    ir = toolchain.emit_ir(source, "-fexceptions", *target.flags)
+    output_of(COMMAND, "build", level, ir, "-l", host_library(target), "-o", tmp_path / "program")
+    assert target.output_of(tmp_path / "program") == "ok\n"
 
 
 @each_program
-def test_in_shared_library(source, level, host, tmp_path):
-    ir = toolchain.emit_ir(source, "-fexceptions", "-fPIC")
-    output_of(COMMAND, "build", level, "--shared", ir, "-l", host, "-o", tmp_path / "ours.so")
-    assert link_and_run(tmp_path, tmp_path / "ours.so") == "ok\n"
+def test_in_shared_library(source, level, target, tmp_path):
+    ir = toolchain.emit_ir(source, "-fexceptions", "-fPIC", *target.flags)
+    ours = tmp_path / "ours.so"
+    output_of(COMMAND, "build", level, "--shared", ir, "-l", host_library(target), "-o", ours)
+    assert link_and_run(tmp_path, target, ours) == "ok\n"
 
 
 def test_library_by_name(level, tmp_path):

@@ -1,6 +1,7 @@
 """GCC's execution tests. Each one that LLVM passes must pass, or be refused by name.
 
-As a script, lists the failures with their IR: test_gcc_torture.py [-O0] [--refusals] [NAME...]
+As a script, lists the failures with their IR:
+test_gcc_torture.py [-O0] [--target aarch64] [--refusals] [NAME...]
 """
 
 import argparse
@@ -33,6 +34,7 @@ MEANINGFUL_OPTION = re.compile(
 )
 TIMEOUT = 20
 LEAST_REFERENCE_TESTS = 1500
+EMULATED_SHARE = 12  # The test runs one in this many under an emulator; the script runs all.
 LEAST_PASS_RATE = 0.93
 
 
@@ -111,20 +113,42 @@ class Tally:
         return "\n".join(lines)
 
 
-def run_suite(tests, level, folder):
+def run_emulated(compiler, ir, target, folder):
+    built = attempt(*compiler, ir, "-lm", "-o", "program", cwd=folder)
+    if built.status != 0:
+        return built
+    return attempt(*target.emulator, "./program", cwd=folder, timeout=TIMEOUT)
+
+
+def add_emulated(tally, source, level, target, folder):
+    """Emulation is slow, so LLVM is asked only about the tests that Dropforge does not pass."""
+    try:
+        ir = toolchain.emit_ir(source, *flags_for(source, target))
+    except ToolError:
+        return
+    outcome = run_emulated([COMMAND, "build", level, CHECKED], ir, target, folder)
+    llvm = [toolchain.CLANG, "-w", *target.flags]
+    if outcome.status == 0 or run_emulated(llvm, ir, target, folder).status == 0:
+        tally.add(ir, outcome)
+
+
+def run_suite(tests, level, folder, target=HOST):
     tally = Tally()
     for source in tests:
-        if ir := reference_ir(source, folder):
+        if target.emulator:
+            add_emulated(tally, source, level, target, folder)
+        elif ir := reference_ir(source, folder):
             tally.add(ir, attempt(COMMAND, "run", level, CHECKED, ir, cwd=folder, timeout=TIMEOUT))
     return tally
 
 
-def test_passes_or_refuses(level, tmp_path, capsys):
-    tally = run_suite(sources(), level, tmp_path)
+def test_passes_or_refuses(level, target, tmp_path, capsys):
+    share = EMULATED_SHARE if target.emulator else 1
+    tally = run_suite(sources()[::share], level, tmp_path, target)
     with capsys.disabled():
-        print(f"\nGCC's tests at {level}: {tally.summary()}", file=sys.stderr)
+        print(f"\nGCC's tests for {target.name} at {level}: {tally.summary()}", file=sys.stderr)
     assert not tally.failures, "\n".join(tally.failures)
-    assert tally.total >= LEAST_REFERENCE_TESTS
+    assert tally.total >= LEAST_REFERENCE_TESTS / share
     assert tally.passed >= LEAST_PASS_RATE * tally.total
 
 
@@ -132,6 +156,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="run only tests whose names hold one of these")
     parser.add_argument("-O", dest="level", choices=["0", "2"], help="default: both")
+    parser.add_argument("--target", choices=toolchain.TARGETS, default=HOST.name)
     parser.add_argument("--refusals", action="store_true", help="list the refused tests too")
     arguments = parser.parse_args()
     names = arguments.names or [""]
@@ -139,7 +164,7 @@ def main():
     failed = False
     for level in [f"-O{arguments.level}"] if arguments.level else LEVELS:
         with tempfile.TemporaryDirectory() as folder:
-            tally = run_suite(tests, level, Path(folder))
+            tally = run_suite(tests, level, Path(folder), toolchain.TARGETS[arguments.target])
         summary = tally.summary(lists_refusals=arguments.refusals)
         print(*tally.failures, f"{level}: {summary}", sep="\n", flush=True)
         failed |= bool(tally.failures)

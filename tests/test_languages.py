@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import toolchain
-from toolchain import output_of
+from toolchain import AARCH64, output_of
 
 SOURCES = Path(__file__).parent / "languages"
 OPTIMISED = ("-O2",)
@@ -40,6 +40,16 @@ def test_every_route(dropforge, tmp_path, name, stage, level):
     assert dropforge("build", level, "-S", ir, "-o", "text.s").stderr == ""
     output_of("cc", "text.s", "-lstdc++", "-o", "assembled", cwd=tmp_path)
     assert output_of(tmp_path / "assembled") == expected
+
+
+@pytest.mark.parametrize("option", ["-c", "-S"])
+def test_exceptions_on_aarch64(dropforge, tmp_path, level, option):
+    source, flags = PROGRAMS["exceptions"]
+    ir = toolchain.emit_ir(source, *flags, *AARCH64.flags)
+    product = "ours.o" if option == "-c" else "ours.s"
+    assert dropforge("build", level, option, ir, "-o", product).stderr == ""
+    output_of(AARCH64.gcc, product, "-lstdc++", "-o", "program", cwd=tmp_path)
+    assert AARCH64.output_of(tmp_path / "program") == expected_output(source, flags)
 
 
 @pytest.mark.skipif(shutil.which("rustc") is None, reason="needs rustc")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import pytest
 from opcodes import floats, harness, integers, structure, vectors
-from toolchain import CLANG, COMMAND, LEVELS, cached, output_of, version_of
+from toolchain import AARCH64, CLANG, COMMAND, LEVELS, cached, output_of, version_of
 
 MOST_REFUSED = 15
 
@@ -44,7 +44,18 @@ class Target:
         return compiled
 
 
-TARGETS = [Target("x86_64", ("x86-64", "native"), tuple(harness.FLOATS), "rsp", 4)]
+TARGETS = [
+    Target("x86_64", ("x86-64", "native"), tuple(harness.FLOATS), "rsp", 4),
+    Target(
+        "aarch64",
+        ("generic", "generic"),
+        tuple(name for name in harness.FLOATS if name != "f80"),
+        "sp",
+        31,
+        AARCH64.gcc,
+        AARCH64.emulator,
+    ),
+]
 
 
 def groups_of(target):

@@ -4,12 +4,12 @@ import subprocess
 
 import operation_cases
 import pytest
-from toolchain import CHECKED
+from toolchain import AARCH64, CHECKED, CLANG, COMMAND, LEVELS, output_of
+
+KINDS = [f"i{bits}" for bits in operation_cases.WIDTHS] + list(operation_cases.FLOATS)
 
 
-@pytest.mark.parametrize(
-    "kind", [f"i{bits}" for bits in operation_cases.WIDTHS] + list(operation_cases.FLOATS)
-)
+@pytest.mark.parametrize("kind", KINDS)
 def test_operations_agree_with_llvm(dropforge, tmp_path, kind):
     source = tmp_path / "operations.ll"
     source.write_text(operation_cases.program(kind))
@@ -28,3 +28,15 @@ def test_operations_agree_with_llvm(dropforge, tmp_path, kind):
                 level,
                 cpu,
             )
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "x86_fp80"])
+def test_operations_agree_with_llvm_on_aarch64(tmp_path, kind):
+    source, program = tmp_path / "operations.ll", tmp_path / "program"
+    source.write_text(operation_cases.program(kind, without="x86_fp80"))
+    output_of(CLANG, *AARCH64.flags, "-O0", "-w", source, "-lm", "-o", program)
+    expected = AARCH64.output_of(program).splitlines()
+    assert len(expected) > 50
+    for level in LEVELS:
+        output_of(COMMAND, "build", level, CHECKED, *AARCH64.flags, source, "-o", program)
+        assert set(AARCH64.output_of(program).splitlines()) ^ set(expected) == set(), level

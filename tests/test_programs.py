@@ -3,7 +3,7 @@
 import pytest
 import toolchain
 from programs import DUKTAPE, PROGRAMS
-from toolchain import CHECKED, COMMAND, output_of
+from toolchain import CHECKED, COMMAND, HOST, output_of
 
 STAGES = {
     "unoptimised": toolchain.UNOPTIMISED,
@@ -26,9 +26,9 @@ def build(level, tmp_path):
     return build_file
 
 
-def check(program, *command):
+def check(program, *command, target=HOST):
     size = program.test_size
-    assert output_of(*command, str(size)) == program.expected_output(size)
+    assert target.output_of(*command, str(size)) == program.expected_output(size, target)
 
 
 def test_every_source_is_listed():
@@ -41,13 +41,14 @@ def test_in_memory(program, level, stage):
     check(program, COMMAND, "run", level, CHECKED, program.ir(stage=STAGES[stage]), "--")
 
 
-def test_as_executable(program, build):
-    check(program, build("program", program.ir()))
+def test_as_executable(program, build, target):
+    check(program, build("program", program.ir(*target.flags)), target=target)
 
 
-def test_as_assembly(program, build, tmp_path):
-    output_of("cc", build("program.s", "-S", program.ir()), "-lm", "-o", tmp_path / "program")
-    check(program, tmp_path / "program")
+def test_as_assembly(program, build, target, tmp_path):
+    text = build("program.s", "-S", program.ir(*target.flags))
+    output_of(target.gcc, text, "-lm", "-o", tmp_path / "program")
+    check(program, tmp_path / "program", target=target)
 
 
 def test_as_shared_library(program, build, tmp_path):

@@ -41,16 +41,16 @@ def test_in_memory(dropforge, source, level):
 
 @each_file
 @each_level
-def test_as_executable(dropforge, tmp_path, source, level):
-    assert dropforge("build", level, CHECKED, source, "-o", "program").stderr == ""
-    assert output_of(tmp_path / "program") == expected_output(source)
+def test_as_executable(dropforge, tmp_path, source, level, target):
+    assert dropforge("build", level, *target.flags, source, "-o", "program").stderr == ""
+    assert target.output_of(tmp_path / "program") == expected_output(source)
 
 
 @each_file
 @each_level
-def test_as_assembly(dropforge, tmp_path, source, level):
-    assert dropforge("build", level, "-S", source, "-o", "program.s").stderr == ""
+def test_as_assembly(dropforge, tmp_path, source, level, target):
+    assert dropforge("build", level, *target.flags, "-S", source, "-o", "program.s").stderr == ""
     subprocess.run(
-        ["cc", "program.s", "-lm", "-latomic", "-o", "program"], cwd=tmp_path, check=True
+        [target.gcc, "program.s", "-lm", "-latomic", "-o", "program"], cwd=tmp_path, check=True
     )
-    assert output_of(tmp_path / "program") == expected_output(source)
+    assert target.output_of(tmp_path / "program") == expected_output(source)

@@ -18,10 +18,11 @@ LAYERS: dict[str, list[str]] = {
     "mir": ["target"],
     "codegen": ["ir", "mir", "object"],
     "x86_64": ["codegen"],
+    "aarch64": ["codegen"],
     "jit": ["object"],
     "llvm_tools": ["support"],
     "viper": ["ir"],
-    "driver": ["viper", "llvm_tools", "format", "opt", "x86_64", "jit"],
+    "driver": ["viper", "llvm_tools", "format", "opt", "x86_64", "aarch64", "jit"],
     "cli": ["driver"],
     "python": ["driver"],
 }

@@ -105,11 +105,13 @@ void build(const Invocation& invocation, const driver::Options& options) {
     announce_llvm(program.module, options);
 
   if (options.destination != driver::Destination::Object) {
+    const target::Arch arch = driver::choose_triple(program.module, options).arch;
     const std::string object = driver::emit_object(std::move(program), options);
     const driver::LinkRequest request{
         .output = output,
         .is_shared_library = invocation.product == Product::SharedLibrary,
-        .libraries = invocation.libraries};
+        .libraries = invocation.libraries,
+        .arch = arch};
     const std::string warnings =
         timed(options.timings, "link", [&] { return driver::link_with_system(object, request); });
     std::fputs(warnings.c_str(), stderr);

@@ -35,8 +35,10 @@ FunctionCompiler::Prepared FunctionCompiler::read_attributes(ir::AttributeSetId 
        {"split-stack", "fentry-call", "patchable-function", "patchable-function-entry",
         "patchable-function-prefix", "instrument-function-entry", "instrument-function-exit",
         "instrument-function-entry-inlined", "function-instrument", "no_caller_saved_registers",
-        "no_callee_saved_registers", "zero-call-used-regs", "use-soft-float"}) {
-    if (find(key) != nullptr && text(key) != "false" && text(key) != "0" && text(key) != "skip") {
+        "no_callee_saved_registers", "zero-call-used-regs", "use-soft-float", "sign-return-address",
+        "branch-target-enforcement"}) {
+    if (find(key) != nullptr && text(key) != "false" && text(key) != "0" && text(key) != "skip" &&
+        text(key) != "none") {
       unsupported(concat("the \"", key, "\" attribute"));
     }
   }

@@ -22,6 +22,11 @@ void take_apart(Builder& builder, std::span<const Argument> arguments, std::span
       piece.value = argument.value;
       continue;
     }
+    if (piece.widened) {
+      piece.value =
+          builder.bitcast(builder.convert(G_ANYEXT, piece.widened, argument.value), piece.type);
+      continue;
+    }
     const Extend extension = argument.extension == Extend::None ? Extend::Any : argument.extension;
     Value bits = builder.bitcast(argument.value, bits_of(argument.type));
     if (shift != 0) bits = builder.op(extension == Extend::Sign ? G_ASHR : G_LSHR, bits, shift);
@@ -35,6 +40,11 @@ void put_together(Builder& builder, std::span<Argument> arguments, std::span<con
     Argument& argument = arguments[index];
     if (pieces[at].type == argument.type) [[likely]] {
       argument.value = pieces[at++].value;
+      continue;
+    }
+    if (const Type widened = pieces[at].widened) {
+      argument.value =
+          builder.convert(G_TRUNC, argument.type, builder.bitcast(pieces[at++].value, widened));
       continue;
     }
     std::vector<Value> limbs;
@@ -66,6 +76,24 @@ void load_incoming(Builder& builder, std::span<const Argument> arguments, std::s
                       ? builder.offset_address(kIncomingArguments, piece.offset)
                       : builder.load(piece.type, kIncomingArguments, piece.offset);
   }
+}
+
+void append_call(Builder& builder, Value named_callee, BlockId unwind,
+                 std::vector<ListEntry>& entries, std::span<Piece> results) {
+  if (unwind) {
+    const BlockId returned = builder.create_block();
+    builder.append({.opcode = INVOKE, .operands = {{{}, named_callee, returned, unwind}}}, entries);
+    builder.start_block(returned);
+    entries.clear();
+  }
+  const Opcode receiver = unwind ? RECEIVE : CALL;
+  for (Piece& piece : results) {
+    if (piece.reg >= kPhysicalLimit) continue;
+    piece.value = builder.define(piece.type, receiver);
+    entries.push_back({piece.value, {}, piece.reg, true});
+  }
+  builder.append({.opcode = receiver, .operands = {{{}, unwind ? Value() : named_callee}}},
+                 entries);
 }
 
 }  // namespace dropforge::codegen

@@ -15,6 +15,7 @@ struct Piece {
   mir::Physical reg = mir::kNoRegister;
   int32_t offset = 0;  ///< On the stack.
   mir::Value value{};
+  mir::Type widened{};  ///< If set, the vector goes as this one, which has wider lanes.
 };
 
 /// Fills in the pieces' values. Anything that changes type goes as its bits, from the lowest.
@@ -30,5 +31,10 @@ void store_outgoing(mir::Builder& builder, std::span<const mir::Argument> argume
 /// Gives values to the pieces that have no register.
 void load_incoming(mir::Builder& builder, std::span<const mir::Argument> arguments,
                    std::span<Piece> pieces);
+
+/// Appends a CALL, or an INVOKE if `unwind` is set. `entries` lists its arguments, and is used up.
+/// Gives values to the results that are in registers.
+void append_call(mir::Builder& builder, mir::Value named_callee, mir::BlockId unwind,
+                 std::vector<mir::ListEntry>& entries, std::span<Piece> results);
 
 }  // namespace dropforge::codegen

@@ -114,6 +114,21 @@ class Selector {
     return copy;
   }
 
+  /// The processor masks a count itself.
+  mir::Value shift_count(mir::Value count, unsigned size) {
+    const int32_t used_bits = size == 3 ? 63 : 31;
+    if (opcode_of(count) == mir::G_ZEXT && type_of(definition(count).operands[1]).bits() >= 8)
+      count = fold(count).operands[1];
+    count = strip(count);
+    if (opcode_of(count) == mir::G_AND && type_of(count).bits() >= 8) {
+      if (const auto mask = function_->integer_value(definition(count).operands[2]);
+          mask && (*mask & used_bits) == used_bits) {
+        count = fold(count).operands[1];
+      }
+    }
+    return in_register(count);
+  }
+
   /// Or a return.
   void select_call(mir::Inst inst) {
     for (mir::ListEntry& entry : function_->list(inst)) {
@@ -131,6 +146,9 @@ class Selector {
   mir::Function* function_ = nullptr;
 
  private:
+  friend Derived;
+  Selector() = default;
+
   [[gnu::always_inline]] void visit(const mir::Inst& inst) {
     if (inst.opcode == mir::ERASED) return;
     if (is_dead(inst)) [[unlikely]] {

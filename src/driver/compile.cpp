@@ -6,6 +6,7 @@
 #include "codegen/failure.h"
 #include "codegen/function_compiler.h"
 #include "codegen/object_builder.h"
+#include "driver/backends.h"
 #include "driver/llvm_backend.h"
 #include "driver/machine_file.h"
 #include "driver/system_assembler.h"
@@ -20,7 +21,6 @@
 #include "object/elf_reader.h"
 #include "opt/pipeline.h"
 #include "support/parallel.h"
-#include "x86_64/backend.h"
 
 namespace dropforge::driver {
 namespace {
@@ -34,7 +34,7 @@ class Worker {
         machine_file_(machine_file),
         timings_(options.timings != nullptr ? &own_timings : nullptr),
         verifier_(module_),
-        compiler_(context, x86_64::make_backend(context), timings_) {
+        compiler_(context, make_backend(context), timings_) {
     if (options.checks_allocation) compiler_.check_allocations();
   }
 
@@ -260,7 +260,9 @@ object::Object compile(Program program, const Options& options) {
   if (!needs_assembler(program.module)) return start(program, options, Output::Bytes).make_object();
   const std::string text =
       object::write_assembly(start(program, options, Output::Listing).make_object());
-  return timed(options.timings, "assemble", [&] { return assemble(text, program.module.file); });
+  const target::Arch arch = choose_triple(program.module, options).arch;
+  return timed(options.timings, "assemble",
+               [&] { return assemble(text, program.module.file, arch); });
 }
 
 std::string emit_text(Program program, const Options& options, TextForm form) {

@@ -1,5 +1,5 @@
 // When LLVM's tools generate the code instead of Dropforge: on request, and for objects and
-// assembly of other targets. Code for x86-64 ELF never falls back to them.
+// assembly of other targets. Code for the targets that we generate never falls back to them.
 #pragma once
 
 #include <string>

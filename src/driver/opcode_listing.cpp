@@ -1,10 +1,10 @@
 // `dropforge opcodes`: a line for each core and generic opcode, with its standing on each target.
 #include "codegen/target.h"
+#include "driver/backends.h"
 #include "driver/compile.h"
 #include "driver/target_choice.h"
 #include "mir/standing.h"
 #include "support/text.h"
-#include "x86_64/backend.h"
 
 namespace dropforge::driver {
 namespace {
@@ -18,7 +18,7 @@ void add_standings(std::vector<std::string>& lines, std::string_view arch) {
   const ir::TypeLayout layout(module.types, choice.data_layout);
   object::Object object{.arch = choice.arch};
   const codegen::Context context(module, layout, {.features = choice.features}, object);
-  const std::unique_ptr<codegen::Target> target = x86_64::make_backend(context);
+  const std::unique_ptr<codegen::Target> target = make_backend(context);
   mir::Function function;
   mir::Builder builder(function, *target);
   uint16_t opcode = mir::PHI;
@@ -41,6 +41,7 @@ std::string describe_opcodes() {
     line.resize(kStandingColumn, ' ');
   }
   add_standings(lines, "x86_64");
+  add_standings(lines, "aarch64");
   std::string text;
   for (const std::string& line : lines) append(text, line, '\n');
   return text;

@@ -2,6 +2,7 @@
 
 #include "codegen/context.h"
 #include "driver/files.h"
+#include "driver/system_linker.h"
 #include "object/elf_reader.h"
 #include "support/process.h"
 
@@ -17,9 +18,9 @@ bool needs_assembler(const ir::Module& module) {
   return !codegen::Context::is_blank(module.assembly);
 }
 
-object::Object assemble(const std::string& text, const std::string& file) {
+object::Object assemble(const std::string& text, const std::string& file, target::Arch arch) {
   const TemporaryFile output(".o", "");
-  const ProcessOutcome outcome = run_process({"as", "-o", output.path()}, text);
+  const ProcessOutcome outcome = run_process({tool_for(arch, "as"), "-o", output.path()}, text);
   if (!outcome.failure.empty()) throw InvalidInput({file}, "AssemblyError", outcome.report());
   return object::read_elf(InputFile(output.path()).text());
 }

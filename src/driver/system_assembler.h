@@ -12,6 +12,6 @@ namespace dropforge::driver {
 bool needs_assembler(const ir::Module& module);
 
 /// Throws InvalidInput ("AssemblyError") with the assembler's message, placed in `file`.
-object::Object assemble(const std::string& text, const std::string& file);
+object::Object assemble(const std::string& text, const std::string& file, target::Arch arch);
 
 }  // namespace dropforge::driver

@@ -34,13 +34,21 @@ void add_library(Command& command, const std::string& library) {
 
 }  // namespace
 
-std::string link_with_system(const object::Object& object, const LinkRequest& request) {
+std::string tool_for(target::Arch arch, std::string_view name) {
+  if (arch == target::Triple::host().arch) return std::string(name);
+  return concat(arch == target::Arch::AArch64 ? "aarch64" : "x86_64", "-linux-gnu-",
+                name == "cc" ? "gcc" : name);
+}
+
+std::string link_with_system(const object::Object& object, LinkRequest request) {
+  request.arch = object.arch;
   return link_with_system(object::write_elf(object), request);
 }
 
 std::string link_with_system(std::string_view elf, const LinkRequest& request) {
   const TemporaryFile input(".o", elf);
-  Command command = {"cc", as_operand(input.path()), "-o", as_operand(request.output)};
+  Command command = {tool_for(request.arch, "cc"), as_operand(input.path()), "-o",
+                     as_operand(request.output)};
   if (request.is_shared_library) command.emplace_back("-shared");
   for (const std::string& library : request.libraries) add_library(command, library);
   command.insert(command.end(), {"-Wl,--as-needed", "-lm"});

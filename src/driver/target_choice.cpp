@@ -15,16 +15,16 @@ target::Triple choose_triple(const ir::Module& module, const Options& options) {
 }
 
 bool is_generated(const target::Triple& triple) {
-  return triple.arch == target::Arch::X86_64 && triple.object_format == target::ObjectFormat::Elf &&
-         triple.os != "windows" && !triple.environment.ends_with("x32");
+  return triple.arch != target::Arch::Other && triple.object_format == target::ObjectFormat::Elf &&
+         triple.os != "windows" && !triple.environment.ends_with("32");
 }
 
 TargetChoice choose_target(const ir::Module& module, const Options& options) {
   const target::Triple host = target::Triple::host();
   const target::Triple triple = choose_triple(module, options);
   if (!is_generated(triple)) {
-    throw Unsupported({module.file},
-                      concat("the target ", triple.text, "; Dropforge generates x86-64 ELF"));
+    throw Unsupported({module.file}, concat("the target ", triple.text,
+                                            "; Dropforge generates x86-64 and AArch64 ELF"));
   }
   if (options.destination == Destination::Memory && triple.arch != host.arch) {
     throw Unsupported({module.file}, concat("running ", triple.text, " code on ", host.text));

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 
 #include "object/object.h"
+#include "support/bits.h"
 
 namespace dropforge::jit {
 
@@ -47,6 +49,18 @@ struct Architecture {
   void (*write_bound_call)(uint8_t* place, uint64_t function, unsigned parameter, uint64_t value);
 };
 
+template <typename Word>
+void store(uint8_t* place, Word word) {
+  std::memcpy(place, &word, sizeof word);
+}
+
+inline bool store_if_signed_32(uint8_t* place, uint64_t value) {
+  if (!fits_signed(static_cast<int64_t>(value), 32)) return false;
+  store<uint32_t>(place, value);
+  return true;
+}
+
 extern const Architecture kX86Architecture;
+extern const Architecture kAArch64Architecture;
 
 }  // namespace dropforge::jit

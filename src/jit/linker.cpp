@@ -387,6 +387,8 @@ class Linker {
 const Architecture* host_architecture() {
 #if defined(__x86_64__)
   return &kX86Architecture;
+#elif defined(__aarch64__)
+  return &kAArch64Architecture;
 #else
   return nullptr;
 #endif

@@ -2,7 +2,6 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "jit/architecture.h"
 #include "support/bits.h"
@@ -10,17 +9,6 @@
 
 namespace dropforge::jit {
 namespace {
-
-template <typename Word>
-void store(uint8_t* place, Word word) {
-  std::memcpy(place, &word, sizeof word);
-}
-
-bool store_if_signed_32(uint8_t* place, uint64_t value) {
-  if (!fits_signed(static_cast<int64_t>(value), 32)) return false;
-  store<uint32_t>(place, value);
-  return true;
-}
 
 RelocationKind classify(uint32_t type) {
   switch (type) {

@@ -20,13 +20,16 @@ static_assert(std::endian::native == std::endian::little, "records are copied as
 /// Whether "section + offset" can stand in for a defined symbol in this relocation.
 bool can_use_section(const Object& object, const Relocation& relocation) {
   const Symbol& symbol = object.symbols[relocation.symbol];
-  if (object.arch != target::Arch::X86_64) return false;
   if (symbol.kind == SymbolKind::IndirectFunction) return false;
   // A linker that merges constants finds the one meant by its offset, which an addend would shift.
   if ((object.sections[symbol.section].flags & SHF_MERGE) != 0 && relocation.addend != 0) {
     return false;
   }
-  switch (relocation.type) {
+  switch (relocation.type) {  // The two architectures' numbers do not overlap.
+    case R_AARCH64_ABS64:
+    case R_AARCH64_PREL32:
+    case R_AARCH64_ADR_PREL_PG_HI21:
+    case R_AARCH64_ADD_ABS_LO12_NC:
     case R_X86_64_64:
     case R_X86_64_32:
     case R_X86_64_32S:

@@ -3,6 +3,7 @@
 
 #include <elf.h>
 
+#include "codegen/lowering.h"
 #include "support/error.h"
 #include "x86_64/convention.h"
 #include "x86_64/emitter.h"
@@ -13,17 +14,9 @@
 namespace dropforge::x86_64 {
 namespace {
 
-using namespace mir;  // NOLINT(google-build-using-namespace): the opcodes and types.
+using namespace mir;               // NOLINT(google-build-using-namespace): the opcodes and types.
+using namespace codegen::classes;  // NOLINT(google-build-using-namespace)
 using target::Feature;
-
-constexpr ClassSet kNothing = class_set(TypeClass::None);
-constexpr ClassSet kFlag = class_set(TypeClass::I1);
-constexpr ClassSet kAddress = class_set(TypeClass::I64);
-constexpr ClassSet kWords = class_set(TypeClass::I32, TypeClass::I64);
-constexpr ClassSet kBytes = kWords | class_set(TypeClass::I8, TypeClass::I16);
-constexpr ClassSet kIntegers = kBytes | class_set(TypeClass::I1, TypeClass::Odd);
-constexpr ClassSet kFloats = class_set(TypeClass::F32, TypeClass::F64);
-constexpr ClassSet kInMemory = kBytes | kFloats | class_set(TypeClass::F128);
 
 constexpr int32_t kStackGuardOffset = 40;  // In glibc's and musl's thread control block.
 constexpr int32_t kVaListSize = 24;
@@ -125,8 +118,7 @@ void Backend::fill_legality() {
   const auto with = [&](Feature feature, ClassSet classes) {
     return features_.has(feature) ? classes : ClassSet{0};
   };
-  allow({G_ADD, G_SUB, G_MUL, G_AND, G_OR, G_XOR, G_TRUNC, G_ANYEXT, G_ZEXT, G_SEXT}, kIntegers,
-        kIntegers);
+  codegen::allow_basics(*this);
   allow({G_SHL, G_ROTL, G_ROTR, G_UADDO, G_SADDO, G_USUBO, G_SSUBO}, kBytes, kBytes);
   allow({G_LSHR, G_ASHR, G_FSHL, G_FSHR, G_SDIV, G_UDIV, G_SREM, G_UREM, G_UMULH, G_SMULH, G_UMULO,
          G_SMULO, G_UADDE, G_USUBE, G_BSWAP, G_CTLZ_ZERO_POISON, G_CTTZ_ZERO_POISON},
@@ -134,23 +126,10 @@ void Backend::fill_legality() {
   allow({G_CTLZ}, with(Feature::Lzcnt, kWords), kWords);
   allow({G_CTTZ}, with(Feature::Bmi, kWords), kWords);
   allow({G_CTPOP}, with(Feature::Popcnt, kWords), kWords);
-  allow({G_PTR_ADD}, kAddress, kAddress);
   allow({G_ICMP}, kFlag, kBytes);
-  allow({G_SELECT}, kIntegers | kFloats, kFlag);
-  allow({G_LOAD}, kInMemory, kAddress);
-  allow({G_STORE}, kNothing, kInMemory);
-  allow({G_ATOMICRMW_XCHG, G_ATOMICRMW_ADD, G_ATOMICRMW_SUB, G_ATOMIC_CMPXCHG_WITH_SUCCESS}, kBytes,
-        kAddress);
-  allow({G_FENCE, G_TRAP, G_DEBUGTRAP}, kNothing, kNothing);
-  allow({G_PREFETCH}, kNothing, kAddress);
-  allow({G_FADD, G_FSUB, G_FMUL, G_FDIV, G_FSQRT, G_FNEG, G_FABS, G_FPEXT, G_FPTRUNC}, kFloats,
-        kFloats);
   allow({G_FFLOOR, G_FCEIL, G_INTRINSIC_TRUNC, G_INTRINSIC_ROUNDEVEN, G_FRINT, G_FNEARBYINT},
         with(Feature::Sse41, kFloats), kFloats);
   allow({G_FMA}, with(Feature::Fma, kFloats), kFloats);
-  allow({G_SITOFP}, kFloats, kWords);
-  allow({G_FPTOSI}, kWords, kFloats);
-  allow({G_BITCAST}, kWords | kFloats, kWords | kFloats);
 }
 
 Value append_with_result(Builder& builder, Opcode row, Value first, const Source& second = {}) {
@@ -174,20 +153,14 @@ Value thread_local_address(Builder& builder, SymbolId variable) {
 }
 
 Value allocate_on_stack(Builder& builder, Value size, int32_t alignment) {
-  builder.function().frame.is_dynamic = true;
   const Value top = append_with_result(builder, LEA, {}, Address{kStackTop});
-  const Value start =
-      builder.op(G_AND, builder.op(G_SUB, top, size), -int64_t{std::max(alignment, 16)});
+  const Value start = codegen::place_below(builder, top, size, alignment);
   append_with_result(builder, GROW_STACK, start);
   return start;
 }
 
 Value frame_address(Builder& builder, int32_t depth) {
-  if (depth < 0 || depth > 1000) unsupported("a frame more than 1000 calls up");
-  builder.function().frame.keeps_frame_pointer = true;
-  Value frame = append_with_result(builder, MOV, {}, reg(kRbp));
-  while (depth-- > 0) frame = builder.load(kPointer, frame);
-  return frame;
+  return codegen::walk_frames(builder, append_with_result(builder, MOV, {}, reg(kRbp)), depth);
 }
 
 Value read_cycle_counter(Builder& builder) {
@@ -213,27 +186,13 @@ Value pick_number(Builder& builder, Predicate wins, Value a, Value b) {
 std::optional<Results> Backend::lower(Builder& builder, const Operation& operation) {
   const Type source = builder.type_of(operation.a);
   switch (operation.opcode) {
-    case G_FCMP:
-      if (operation.predicate() == Predicate::False || operation.predicate() == Predicate::True) {
-        return builder.integer(operation.type, operation.predicate() == Predicate::True ? 1 : 0);
-      }
-      if (source.is_in(kFloats)) return builder.append_legal(operation);
-      break;
     case G_FMINNUM:
     case G_FMAXNUM:
       if (!source.is_in(kFloats)) break;
       return pick_number(builder, operation.opcode == G_FMINNUM ? Predicate::Olt : Predicate::Ogt,
                          operation.a, operation.b);
-    case G_SELECT: {
-      if (operation.type != kF128) break;
-      const Value if_true = builder.bitcast(operation.b, kI128);
-      return builder.bitcast(
-          builder.select(operation.a, if_true, builder.bitcast(operation.c, kI128)), kF128);
-    }
     case G_GLOBAL_VALUE:
-      if (!operation.a.is_symbol() ||
-          !builder.function().symbol_info(operation.a.symbol()).is_thread_local())
-        break;
+      if (!codegen::is_thread_local(builder.function(), operation.a)) break;
       return thread_local_address(builder, operation.a.symbol());
     case THREAD_POINTER: return read_thread_block(builder, 0);
     case LOAD_STACK_GUARD: return read_thread_block(builder, kStackGuardOffset);
@@ -271,6 +230,7 @@ std::optional<Results> Backend::lower(Builder& builder, const Operation& operati
           {G_MEMCPY, {}, operation.a, operation.b, builder.integer(kI64, kVaListSize)});
     default: break;
   }
+  if (const auto lowered = codegen::lower_float_logic(builder, operation)) return lowered;
   return x87_.lower(builder, operation);
 }
 

@@ -177,23 +177,9 @@ bool Convention::lower_call(Builder& builder, const Call& call) {
     return true;
   }
 
-  if (call.unwind) {
-    const BlockId returned = builder.create_block();
-    builder.append({.opcode = INVOKE, .operands = {{{}, named_callee, returned, call.unwind}}},
-                   entries_);
-    builder.start_block(returned);
-    entries_.clear();
-  }
-  const Opcode receiver = call.unwind ? RECEIVE : CALL;
   pieces_.clear();
   expect(place_results(call.results, &pieces_), "a call's results need memory");
-  for (Piece& piece : pieces_) {
-    if (piece.reg == kOnX87Stack) continue;
-    piece.value = builder.define(piece.type, receiver);
-    entries_.push_back({piece.value, {}, piece.reg, true});
-  }
-  builder.append({.opcode = receiver, .operands = {{{}, call.unwind ? Value() : named_callee}}},
-                 entries_);
+  append_call(builder, named_callee, call.unwind, entries_, pieces_);
   for (Piece& piece : pieces_) {
     if (piece.reg == kOnX87Stack) piece.value = x87_.pop(builder, piece.type);
   }

@@ -163,21 +163,6 @@ void Selector::select_divide(const Inst& inst) {
                      wants_quotient ? unwanted : inst.result()}});
 }
 
-// The processor masks a count itself.
-Value Selector::shift_count(Value count, unsigned size) {
-  const int32_t used_bits = size == kQword ? 63 : 31;
-  if (opcode_of(count) == G_ZEXT && type_of(definition(count).operands[1]).bits() >= 8)
-    count = fold(count).operands[1];
-  count = strip(count);
-  if (opcode_of(count) == G_AND && type_of(count).bits() >= 8) {
-    if (const auto mask = immediate(definition(count).operands[2]);
-        mask && (*mask & used_bits) == used_bits) {
-      count = fold(count).operands[1];
-    }
-  }
-  return in_register(count);
-}
-
 void Selector::select_shift(const Inst& inst) {
   const Type type = type_of(inst.result());
   const bool rotates = inst.opcode == G_ROTL || inst.opcode == G_ROTR;

@@ -60,7 +60,6 @@ class Selector : public codegen::Selector<Selector> {
   void select_multiply(const Inst& inst);
   void emit_wide_multiply(mir::Opcode row, const Inst& inst, Value low, Value high);
   void select_divide(const Inst& inst);
-  Value shift_count(Value count, unsigned size);
   void select_shift(const Inst& inst);
   void select_funnel_shift(const Inst& inst);
   void select_bit_count(const Inst& inst);

@@ -37,6 +37,39 @@ void on_threads(void (*body)(int)) {
   pthread_barrier_destroy(&start);
 }
 
+#ifdef __aarch64__
+asm(R"(
+  .pushsection .text
+  .globl preserves_registers
+  .type preserves_registers, @function
+preserves_registers:
+  stp x29, x30, [sp, #-16]!
+  .irp number, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
+    str x\number, [sp, #-16]!
+    mov x\number, #\number
+  .endr
+  .irp number, 8, 9, 10, 11, 12, 13, 14, 15
+    str d\number, [sp, #-16]!
+    fmov d\number, #\number
+  .endr
+  blr x0
+  mov w0, #1
+  .irp number, 15, 14, 13, 12, 11, 10, 9, 8
+    fmov d0, #\number
+    fcmp d\number, d0
+    csel w0, w0, wzr, eq
+    ldr d\number, [sp], #16
+  .endr
+  .irp number, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19
+    cmp x\number, #\number
+    csel w0, w0, wzr, eq
+    ldr x\number, [sp], #16
+  .endr
+  ldp x29, x30, [sp], #16
+  ret
+  .popsection
+)");
+#else
 asm(R"(
   .pushsection .text
   .globl preserves_registers
@@ -65,3 +98,4 @@ preserves_registers:
   ret
   .popsection
 )");
+#endif

@@ -1,0 +1,166 @@
+"""What only AArch64 needs: the short reach of its branches and offsets, and its JIT linker."""
+
+import re
+import string
+from pathlib import Path
+
+import pytest
+import toolchain
+from test_run import FILES, expected_output
+from toolchain import AARCH64, COMMAND, ROOT, output_of
+
+
+def far_program(stores):
+    """A loop whose branches, constant and jump table are all `stores` instructions away."""
+    filler = "  store volatile i64 %i, ptr %slot\n" * stores
+    return f"""
+@format = constant [9 x i8] c"%ld %.3f\\00"
+declare i32 @printf(ptr, ...)
+define i32 @main(i32 %count) {{
+entry:
+  %slot = alloca i64
+  %wide = sext i32 %count to i64
+  %real = sitofp i32 %count to double
+  %scaled = fmul double %real, 1.234e+00
+  br label %loop
+loop:
+  %i = phi i64 [ %wide, %entry ], [ %next, %latch ]
+  switch i64 %i, label %test [ i64 1, label %a  i64 2, label %b  i64 3, label %latch
+                               i64 4, label %a  i64 5, label %b  i64 6, label %latch ]
+a:
+  store volatile i64 10, ptr %slot
+  br label %test
+b:
+  store volatile i64 20, ptr %slot
+  br label %latch
+test:
+  %bit = and i64 %i, 8
+  %is_set = icmp ne i64 %bit, 0
+  br i1 %is_set, label %latch, label %long
+long:
+{filler}  br label %latch
+latch:
+  %next = add i64 %i, 1
+  %again = icmp ult i64 %next, 12
+  br i1 %again, label %loop, label %done
+done:
+  %last = load volatile i64, ptr %slot
+  call i32 (ptr, ...) @printf(ptr @format, i64 %last, double %scaled)
+  ret i32 0
+}}
+"""
+
+
+@pytest.mark.parametrize("option", ["-c", "-S"])
+@pytest.mark.parametrize("stores", [9_000, 270_000], ids=["beyond tbz", "beyond all but b"])
+def test_far_references(tmp_path, level, stores, option):
+    source, product = tmp_path / "far.ll", tmp_path / ("far.o" if option == "-c" else "far.s")
+    source.write_text(far_program(stores))
+    output_of(COMMAND, "build", level, *AARCH64.flags, option, source, "-o", product)
+    output_of(AARCH64.gcc, product, "-o", tmp_path / "program")
+    assert AARCH64.output_of(tmp_path / "program") == "7 1.234"
+
+
+SELECTIONS = {
+    "long f(int* p, int i) { return p[i]; }": r"ldrsw\tx0, \[x0, w1, sxtw #2\]",
+    "long f(long a, long b, long c) { return a * b + c; }": r"madd\tx0, x0, x1, x2",
+    "long f(long a, int b, int c) { return a - (long)b * c; }": r"smsubl\tx0, w1, w2, x0",
+    "long f(long a, unsigned long b) { return a ^ b >> 7; }": r"eor\tx0, x0, x1, lsr #7",
+    "long f(long a) { return a & 0xff00ff00ff00ff; }": r"and\tx0, x0, #0xff00ff00ff00ff",
+    "unsigned f(unsigned a) { return a >> 3 & 31; }": r"ubfx\tw0, w0, #3, #5",
+    "long f(long a, long b) { return a < b ? a : 0; }": r"csel\tx0, x0, xzr, lt",
+    "void f(long a, volatile int* p) { if (a) *p = 0; }": r"cbn?z\tx0",
+    "void f(long a, volatile int* p) { if (a & 64) *p = 0; }": r"tbn?z\tx0, #6",
+    "double f(double a, double b) { return a * b + 0.5; }": r"fmadd\td0",
+}
+
+
+@pytest.mark.parametrize("function", SELECTIONS)
+def test_selection(tmp_path, function):
+    (tmp_path / "f.c").write_text(function)
+    ir = toolchain.emit_ir(tmp_path / "f.c", *AARCH64.flags)
+    output_of(COMMAND, "build", "-O2", "-S", ir, "-o", tmp_path / "f.s")
+    assert re.search(SELECTIONS[function], (tmp_path / "f.s").read_text())
+
+
+@pytest.mark.parametrize("source", FILES, ids=lambda path: path.stem)
+def test_machine_ir_reads_back(tmp_path, source):
+    """So all that is selected also passes the verifier."""
+    first, second = tmp_path / "first.mir", tmp_path / "second.mir"
+    output_of(COMMAND, "build", "-O0", *AARCH64.flags, "--emit", "mir", source, "-o", first)
+    output_of(COMMAND, "build", "-O0", *AARCH64.flags, "--emit", "mir", first, "-o", second)
+    assert first.read_text() == second.read_text()
+
+
+@pytest.fixture(scope="module")
+def jit_loader():
+    src = ROOT / "src"
+    sources = [Path(__file__).with_name("jit_loader.cc"), src / "object" / "elf_reader.cpp"]
+    sources += [
+        *sorted(src.glob("jit/*.cpp")),
+        src / "support/error.cpp",
+        src / "support/arena.cpp",
+    ]
+    sources.remove(src / "jit" / "session.cpp")
+    headers = [*src.glob("jit/*.h"), *src.glob("object/*.h"), *src.glob("support/*.h")]
+    command = [f"{AARCH64.prefix}g++", "-std=c++20", "-no-pie", f"-I{src}", f"-I{ROOT}/include"]
+    key = [path.read_bytes() for path in sorted(sources + headers)]
+    return toolchain.cached(
+        "jit_loader", key, lambda path: output_of(*command, *sources, "-o", path)
+    )
+
+
+def test_jit_linker(jit_loader, tmp_path):
+    for source in FILES:
+        output_of(COMMAND, "build", *AARCH64.flags, "-c", source, "-o", tmp_path / "ours.o")
+        if "thread_local" not in source.read_text():  # An object's are not those for the JIT.
+            assert AARCH64.output_of(jit_loader, tmp_path / "ours.o") == expected_output(source)
+
+    (tmp_path / "far.c").write_text(
+        "int is_far_from_host(void*), puts(const char*), atexit(void (*)(void));\n"
+        "__thread int answer = 41;\n"
+        'static void leave(void) { puts("left"); }\n'
+        "int main(void) { atexit(leave); return !is_far_from_host(main) || ++answer != 42; }\n"
+    )
+    output_of(AARCH64.gcc, "-c", "-fPIC", "-mtls-dialect=trad", "far.c", cwd=tmp_path)
+    assert AARCH64.output_of(jit_loader, tmp_path / "far.o") == "left\n"
+
+
+@pytest.mark.parametrize("ours", ["caller", "callee"])
+@pytest.mark.parametrize(
+    "kind", ["<2 x i8>", "<4 x i8>", "<1 x i32>", "<3 x i32>", "<8 x i32>", "[3 x i64]", "i256"]
+)
+def test_calls_agree_with_llvm(tmp_path, kind, ours):
+    """Types that C does not pass, so that GCC has no say. The last of each is on the stack."""
+    parameters = ", ".join(["i8 %first", *(f"{kind} %a{index}" for index in range(10))])
+    loads = "".join(
+        f"%p{index} = getelementptr i8, ptr @bytes, i64 {index}\n"
+        f"%a{index} = load {kind}, ptr %p{index}, align 1\n"
+        for index in range(10)
+    )
+    stores = "".join(
+        f"%p{index} = getelementptr i256, ptr @seen, i64 {index}\n"
+        f"store {kind} %a{index}, ptr %p{index}, align 1\n"
+        for index in range(10)
+    )
+    sources = {
+        "callee": f"@seen = external global i8\n"
+        f"define {kind} @f({parameters}) {{\n{stores}ret {kind} %a9\n}}\n",
+        "caller": f'@bytes = constant [52 x i8] c"{string.ascii_letters}"\n'
+        "@seen = global [352 x i8] zeroinitializer\n"
+        f"declare {kind} @f({parameters})\ndeclare i64 @write(i32, ptr, i64)\n"
+        f"define i32 @main() {{\n{loads}%first = add i8 1, 1\n%r = call {kind} @f({parameters})\n"
+        f"store {kind} %r, ptr getelementptr (i8, ptr @seen, i64 320), align 1\n"
+        "call i64 @write(i32 1, ptr @seen, i64 352)\nret i32 0\n}\n",
+    }
+    for side, text in sources.items():
+        (tmp_path / f"{side}.ll").write_text(text)
+        output_of(toolchain.CLANG, *AARCH64.flags, "-w", "-c", f"{side}.ll", cwd=tmp_path)
+
+    def run():
+        output_of(AARCH64.gcc, "caller.o", "callee.o", cwd=tmp_path)
+        return AARCH64.output_of(tmp_path / "a.out")
+
+    expected = run()
+    output_of(COMMAND, "build", *AARCH64.flags, "-c", f"{ours}.ll", "-o", f"{ours}.o", cwd=tmp_path)
+    assert run() == expected
