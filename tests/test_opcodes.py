@@ -179,3 +179,18 @@ def test_standings_follow_the_legaliser():
         "library",
         "marker",
     ]
+
+
+def test_masked_accesses_of_older_bitcode(dropforge, tmp_path):
+    (tmp_path / "old.ll").write_text("""
+        @data = global <2 x i32> <i32 1, i32 2>
+        define i32 @main() {
+          call void @llvm.masked.store(<2 x i32> <i32 30, i32 40>, ptr @data, i32 4,
+                                       <2 x i1> <i1 0, i1 1>)
+          %v = call <2 x i32> @llvm.masked.load(ptr @data, i32 4, <2 x i1> <i1 0, i1 1>,
+                                                <2 x i32> splat (i32 5))
+          %sum = call i32 @llvm.vector.reduce.add(<2 x i32> %v)
+          ret i32 %sum
+        }""")
+    output_of("clang-19", "-w", "-c", "-emit-llvm", "old.ll", "-o", "old.bc", cwd=tmp_path)
+    assert dropforge("run", "old.bc").returncode == 45

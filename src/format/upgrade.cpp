@@ -31,6 +31,9 @@ void move_alignment_to_pointers(Module& module, std::vector<Argument>& arguments
 bool upgrade_arguments(Module& module, Intrinsic intrinsic, std::vector<Argument>& arguments) {
   const size_t count = arguments.size();
   const Argument added_flag{kI1, {}, Value::small_int(kI1, 0)};
+  if (const int position = old_alignment_position(intrinsic); position != 0 && count == 4) {
+    move_alignment_to_pointers(module, arguments, position);
+  }
   switch (intrinsic) {
     case Intrinsic::LifetimeStart:
     case Intrinsic::LifetimeEnd:
@@ -40,14 +43,6 @@ bool upgrade_arguments(Module& module, Intrinsic intrinsic, std::vector<Argument
     case Intrinsic::Memmove:
     case Intrinsic::Memset:
       if (count == 5) move_alignment_to_pointers(module, arguments, 3);
-      break;
-    case Intrinsic::MaskedLoad:
-    case Intrinsic::MaskedGather:
-      if (count == 4) move_alignment_to_pointers(module, arguments, 1);
-      break;
-    case Intrinsic::MaskedStore:
-    case Intrinsic::MaskedScatter:
-      if (count == 4) move_alignment_to_pointers(module, arguments, 2);
       break;
     case Intrinsic::Ctlz:
     case Intrinsic::Cttz:

@@ -20,6 +20,13 @@ constexpr bool is_debug_intrinsic(ir::Intrinsic intrinsic) {
          intrinsic == ir::Intrinsic::DbgLabel;
 }
 
+/// Which of its four arguments a masked access took its alignment in; 0 for any other intrinsic.
+constexpr int old_alignment_position(ir::Intrinsic intrinsic) {
+  using enum ir::Intrinsic;
+  if (intrinsic == MaskedLoad || intrinsic == MaskedGather) return 1;
+  return intrinsic == MaskedStore || intrinsic == MaskedScatter ? 2 : 0;
+}
+
 /// Whether `arguments` were in an older form, and have been changed.
 bool upgrade_arguments(ir::Module& module, ir::Intrinsic intrinsic,
                        std::vector<Argument>& arguments);

@@ -3,6 +3,7 @@
 // An operand counts backwards from the instruction's own number. Where nothing else gives its
 // type, one that is defined later is followed by that type.
 #include "format/bitcode/reader.h"
+#include "format/upgrade.h"
 #include "ir/typing.h"
 #include "support/error.h"
 
@@ -337,11 +338,14 @@ void Reader::read_call(Inst& inst) {
   push_operand();
   read_arguments(signature);
 
-  if (operands_[0].is_global() && operands_.size() == 3) {
+  if (operands_[0].is_global() && (operands_.size() == 3 || operands_.size() == 5)) {
     const TypeId written = site.function_type;
-    upgrade_signature(module_[operands_[0].global()].intrinsic, site.function_type,
-                      site.attributes);
-    if (site.function_type != written) {
+    const Intrinsic intrinsic = module_[operands_[0].global()].intrinsic;
+    upgrade_signature(intrinsic, site.function_type, site.attributes);
+    const int alignment = old_alignment_position(intrinsic);
+    if (site.function_type != written && alignment != 0) {
+      operands_.erase(operands_.begin() + 1 + alignment);
+    } else if (site.function_type != written) {
       // The marker may come to name another pointer, so as in LLVM its attributes go.
       site.attributes = {};
       operands_.erase(operands_.begin() + 1);

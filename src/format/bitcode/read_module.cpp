@@ -269,10 +269,21 @@ Align Reader::to_align(uint64_t code) {
   return {static_cast<uint8_t>(code)};
 }
 
-// Of the intrinsics that we know, only the lifetime markers have changed since LLVM 19.
+// Of the intrinsics that we know, only the lifetime markers and the masked accesses have changed
+// since LLVM 19. The latter lose their alignment, which only promised something.
 void Reader::upgrade_signature(Intrinsic intrinsic, TypeId& type, AttributeListId& attributes) {
-  if (!is_lifetime_marker(intrinsic)) return;
+  const int alignment = old_alignment_position(intrinsic);
+  if (!is_lifetime_marker(intrinsic) && alignment == 0) return;
   const Type old = module_.types[type];
+  if (alignment != 0) {
+    if (old.members.size() != 4 || old.is_vararg) return;
+    std::vector<TypeId> kept(old.members.begin(), old.members.end());
+    kept.erase(kept.begin() + alignment);
+    type = module_.types.function(old.element, kept);
+    const AttributeSetId own[] = {module_.attributes.at(attributes, kFunctionSlot)};
+    attributes = module_.attributes.make_list(own);
+    return;
+  }
   if (old.members.size() != 2 || old.members[0] != kI64 || old.is_vararg) return;
   type = module_.types.function(old.element, old.members.subspan(1));
   const AttributeSetId slots[] = {module_.attributes.at(attributes, kFunctionSlot),
