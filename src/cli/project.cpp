@@ -10,8 +10,8 @@ namespace dropforge::cli {
 
 ViperProject read_project(const std::string& path) {
   const std::string parent = path.substr(0, path.rfind('/') + 1);
-  if (path.ends_with(".vp")) return {.main = path, .folders = {parent}};
-  const bool is_file = path.ends_with(".vpj");
+  if (has_extension(path, ".vp")) return {.main = path, .folders = {parent}};
+  const bool is_file = has_extension(path, ".vpj");
   const std::string root = is_file ? parent : path.ends_with('/') ? path : path + "/";
   ViperProject project{.file = is_file ? path : root + "project.vpj"};
   if (!is_file && access(project.file.c_str(), F_OK) != 0)

@@ -1,5 +1,6 @@
 #include "cli/viper.h"
 
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,9 +25,14 @@ std::string escape_for_make(std::string_view path) {
 
 }  // namespace
 
+bool has_extension(const std::string& path, const char* extension) {
+  const size_t dot = path.rfind('.');
+  return dot != std::string::npos && strcasecmp(&path[dot], extension) == 0;
+}
+
 bool is_viper(const std::string& path) {
   struct stat status{};
-  if (path.ends_with(".vp") || path.ends_with(".vpj")) return true;
+  if (has_extension(path, ".vp") || has_extension(path, ".vpj")) return true;
   return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
          (access((path + "/project.vpj").c_str(), F_OK) == 0 ||
           access((path + "/main.vp").c_str(), F_OK) == 0);

@@ -9,6 +9,8 @@ namespace dropforge::cli {
 /// Ends the command with kBadInput; the errors have been printed.
 struct Reported {};
 
+/// In any letter case.
+bool has_extension(const std::string& path, const char* extension);
 /// Whether the path is a `.vp` file, a `.vpj` file or a folder.
 bool is_viper(const std::string& path);
 
