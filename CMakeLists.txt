@@ -67,6 +67,9 @@ if(DROPFORGE_COMMAND)
   target_link_libraries(command PRIVATE dropforge CLI11::CLI11 nlohmann_json::nlohmann_json)
   # Loading libstdc++.so would take longer than compiling a small program.
   target_link_options(command PRIVATE -static-libstdc++ LINKER:--gc-sections,--as-needed,-O1)
+  # Programs that the command runs may call the C interface.
+  target_link_options(command PRIVATE
+    LINKER:--undefined=dropforge_create,--export-dynamic-symbol=dropforge_*)
   install(TARGETS command)
 endif()
 

@@ -117,6 +117,7 @@ def test_examples(level):
     data = {"a": [1, -2.5e30, None, True, {}], "b": {"c": '\u00e9"'}}
     assert run("json_format", json.dumps(data)).stdout == json.dumps(data, indent=2) + "\n"
     assert run("json_format", "[1,\n2 3]").stderr == "json_format: line 2: expected ',' or ']'\n"
+    assert run("formula", "-(x + 1) * 2 / 4").stdout.split() == ["-0.5", "-1.0", "-1.5", "-2.0"]
     assert run("word_count", "b a, B b").stdout == "       3  75.0% b\n       1  25.0% a\n"
 
     tracer = ROOT / "examples/ray_tracer.vp"

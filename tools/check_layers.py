@@ -23,6 +23,7 @@ LAYERS: dict[str, list[str]] = {
     "llvm_tools": ["support"],
     "viper": ["ir"],
     "driver": ["viper", "llvm_tools", "format", "opt", "x86_64", "aarch64", "jit"],
+    "capi": ["driver"],
     "cli": ["driver"],
     "python": ["driver"],
 }
