@@ -13,6 +13,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 import python_binding
 import python_ir
 import toolchain
+import viper_speed
 from measure import Command, Sample, Table, Target, least_cpu, race
 from programs import PROGRAMS, Program
 from shapes import SHAPES
@@ -221,6 +222,7 @@ def scaling(bench: Bench) -> None:
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "compile": compile_time,
+    "viper": lambda bench: viper_speed.measure(bench.folder),
     "stages": stages,
     "size": ir_size,
     "start": start_up,

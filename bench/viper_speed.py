@@ -6,7 +6,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -90,8 +89,3 @@ def measure(folder: Path) -> None:
         ratios.append(seconds(output) / seconds(twin))
         print(f"{source.stem}: {ratios[-1]:.2f}x the time of clang -O2")
     print(f"geometric mean: {statistics.geometric_mean(ratios):.2f}x")
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        measure(Path(scratch))

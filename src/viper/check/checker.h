@@ -221,7 +221,7 @@ class Checker {
   void read_attributes(Syntax decorator, Attributes& attributes, uint32_t& marks);
   void require(Function& function);
   void check_body(Function& function);
-  void seal(Function& function, Steps steps, const Steps& cleanups);
+  void seal(Function& function, const Steps& steps, const Steps& cleanups);
   Function& nest(Syntax syntax, TypeRef wanted);
   Tree function_value(Function& function);
   void hand_over(Tree value, Variable* holder);

@@ -293,10 +293,10 @@ void Checker::check_body(Function& function) {
     });
   }
   if (failures_ > known_failures) function.progress = Progress::Failed;
-  seal(function, std::move(steps), cleanups);
+  seal(function, steps, cleanups);
 }
 
-void Checker::seal(Function& function, Steps steps, const Steps& cleanups) {
+void Checker::seal(Function& function, const Steps& steps, const Steps& cleanups) {
   while (!unchecked_nested_.empty() && unchecked_nested_.back()->parent == &function) {
     Function& nested = *unchecked_nested_.back();
     unchecked_nested_.pop_back();

@@ -32,8 +32,8 @@ Tree Checker::match(Syntax syntax) {
   const SyntaxList cases = syntax->children(1);
   const bool is_switch = syntax->is(Form::Switch);
   const uint32_t done = new_label();
-  std::vector<uint32_t> entries;
-  for (size_t index = 0; index < cases.size(); ++index) entries.push_back(new_label());
+  std::vector<uint32_t> entries(cases.size());
+  for (uint32_t& entry : entries) entry = new_label();
   const auto is_default = [&](Syntax arm) {
     const Syntax pattern = arm->child(0);
     return arm->child(1) == nullptr &&

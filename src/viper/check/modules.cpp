@@ -200,8 +200,8 @@ Syntax Checker::chosen_arm(Syntax cif) {
 void Checker::check_initialiser(Module& module) {
   // The standard modules have no top-level code, and an interface's is in its object.
   if (module.is_library) return;
-  for (size_t index = 0; index < declared_.size(); ++index) {
-    Symbol& symbol = *declared_[index];
+  for (size_t next = 0; next < declared_.size();) {  // The list may grow meanwhile.
+    Symbol& symbol = *declared_[next++];
     if (!symbol.is(Meaning::Class) || symbol.type != nullptr || symbol.definer != nullptr) continue;
     if (symbol.target == nullptr) attempt([&] { mark_overrides(symbol, symbol); });
     symbol.target = &symbol;
@@ -221,9 +221,8 @@ void Checker::check_initialiser(Module& module) {
   const size_t known_failures = failures_;
   statements(module.syntax, steps);
   function.progress = failures_ > known_failures ? Progress::Failed : Progress::Working;
-  const bool is_empty = steps.empty();
-  seal(function, std::move(steps), {});
-  if (!is_empty) unit_.initialisers.push_back(&function);
+  seal(function, steps, {});
+  if (!steps.empty()) unit_.initialisers.push_back(&function);
 }
 
 }  // namespace dropforge::viper

@@ -178,7 +178,11 @@ void Lexer::match_bracket(const Lexeme& bracket) {
 
 Token Lexer::read_punctuation() {
   using enum Token;
-  const auto then = [&](char next) { return *at_ == next && (++at_, true); };
+  const auto then = [&](char next) {
+    const bool matches = *at_ == next;
+    if (matches) ++at_;
+    return matches;
+  };
   switch (*at_++) {
     case '+': return Plus;
     case '-': return then('>') ? Arrow : Minus;
