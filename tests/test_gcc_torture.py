@@ -127,7 +127,8 @@ def add_emulated(tally, source, level, target, folder):
     except ToolError:
         return
     outcome = run_emulated([COMMAND, "build", level, CHECKED], ir, target, folder)
-    llvm = [toolchain.CLANG, "-w", *target.flags]
+    # Only its code generator, as with lli on the host.
+    llvm = [toolchain.CLANG, "-w", "-Xclang", "-disable-llvm-passes", *target.flags]
     if outcome.status == 0 or run_emulated(llvm, ir, target, folder).status == 0:
         tally.add(ir, outcome)
 
