@@ -251,14 +251,16 @@ def test_threads_share_a_module_and_an_engine():
         assert list(pool.map(work, range(200))) == [(number, "f") for number in range(200)]
 
 
-def test_python_exits_cleanly_while_a_daemon_thread_compiles():
+# The short waits end the thread in its first call, which imports modules from native code.
+@pytest.mark.parametrize("wait", [0.005, 0.01, 0.02, 0.05, 0.2])
+def test_python_exits_cleanly_while_a_daemon_thread_compiles(wait):
     code = f"""if True:
         import threading, time, dropforge
         def compile_forever():
             while True:
                 dropforge.jit({constant_function("f", 1)!r})
         threading.Thread(target=compile_forever, daemon=True).start()
-        time.sleep(0.05)"""
+        time.sleep({wait})"""
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
 
 

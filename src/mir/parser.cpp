@@ -23,14 +23,15 @@ constexpr uint32_t kLargestOperation = 512;  // In bits.
 
 // The core opcodes, then the generic ones, by name.
 const std::unordered_map<std::string_view, Opcode>& shared_opcodes() {
-  static const auto opcodes = [] {
-    std::unordered_map<std::string_view, Opcode> table;
+  // Never destroyed: other threads may still parse while the process exits.
+  static const auto* const opcodes = [] {
+    auto* table = new std::unordered_map<std::string_view, Opcode>;
     for (uint16_t number = ARGUMENTS; number < kFirstTargetOpcode; ++number) {
-      table.emplace(describe(Opcode{number}).name.view(), Opcode{number});
+      table->emplace(describe(Opcode{number}).name.view(), Opcode{number});
     }
     return table;
   }();
-  return opcodes;
+  return *opcodes;
 }
 
 class Parser {

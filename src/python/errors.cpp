@@ -1,5 +1,7 @@
 #include "python/errors.h"
 
+#include <unistd.h>
+
 namespace dropforge::python {
 namespace {
 
@@ -49,6 +51,9 @@ void init_errors(nb::module_& module) {
   add_class(module, "Unsupported", base, "The input is valid, but Dropforge cannot compile it.");
   add_class(module, "InternalError", base, "A bug in Dropforge.");
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    // At exit, Python ends a daemon thread by unwinding its stack. That is no C++ exception and
+    // cannot pass nanobind, so the thread sleeps instead.
+    while (!thrown) pause();
     try {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {

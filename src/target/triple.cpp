@@ -144,13 +144,15 @@ Triple Triple::parse(std::string_view text) {
 
 Triple Triple::host() {
 #if defined(__x86_64__) && defined(__linux__)
-  static const Triple kHost = parse("x86_64-unknown-linux-gnu");
+  constexpr std::string_view kName = "x86_64-unknown-linux-gnu";
 #elif defined(__aarch64__) && defined(__linux__)
-  static const Triple kHost = parse("aarch64-unknown-linux-gnu");
+  constexpr std::string_view kName = "aarch64-unknown-linux-gnu";
 #else
 #error "Dropforge runs on x86-64 and AArch64 Linux"
 #endif
-  return kHost;
+  // Never destroyed: other threads may still compile while the process exits.
+  static const auto* const kHost = new Triple(parse(kName));
+  return *kHost;
 }
 
 std::string_view name_of(ObjectFormat format) {

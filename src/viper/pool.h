@@ -12,7 +12,7 @@ namespace dropforge::viper {
 
 /// Gives a header with a `count` access to the children that follow it.
 template <typename Header>
-struct Branching {
+struct Branching {  // NOLINT(bugprone-crtp-constructor-accessibility): nodes are aggregates.
   std::span<const Header* const> children(size_t first = 0) const {
     const auto* self = static_cast<const Header*>(this);
     return {reinterpret_cast<const Header* const*>(self + 1) + first, self->count - first};

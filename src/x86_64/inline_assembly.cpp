@@ -26,7 +26,7 @@ Physical named_register(std::string_view braced) {
   if (!braced.starts_with('{') || !braced.ends_with('}')) return kNoRegister;
   std::string name = concat("%", braced.substr(1, braced.size() - 2));
   if (name.starts_with("%ymm") || name.starts_with("%zmm")) name[1] = 'x';
-  for (Physical reg = 0; reg < std::size(kRegisterNames); ++reg) {
+  for (size_t reg = 0; reg < std::size(kRegisterNames); ++reg) {
     for (unsigned size = 0; size <= 3; ++size) {
       std::string spelling;
       append_register(spelling, reg, size);

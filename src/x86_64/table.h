@@ -61,9 +61,7 @@ enum class Row : uint16_t {
 #define ROW(name, ...)         \
   inline constexpr auto name = \
       static_cast<mir::Opcode>(mir::kFirstTargetOpcode + static_cast<uint16_t>(Row::name));
-// NOLINTBEGIN(readability-identifier-naming): spelled like the generic opcodes.
 #include "x86_64/instructions.def"
-// NOLINTEND(readability-identifier-naming)
 #undef ROW
 
 inline constexpr size_t kOpcodeCount = mir::kFirstTargetOpcode + static_cast<size_t>(Row::Count);

@@ -65,6 +65,7 @@ int main(int argc, char**) {
   std::map<std::string, int> totals;
   std::mutex mutex;
   std::vector<std::thread> threads;
+  threads.reserve(4);
   for (int id = 0; id < 4; ++id) {
     threads.emplace_back([&, id] {
       std::unordered_map<int, std::function<int(int)>> steps;
