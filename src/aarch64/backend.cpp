@@ -79,9 +79,6 @@ class Backend final : public codegen::Target {
 };
 
 void Backend::fill_legality() {
-  const auto allow = [&](std::initializer_list<Opcode> opcodes, ClassSet result, ClassSet source) {
-    for (const Opcode opcode : opcodes) legality[opcode] = {result, source};
-  };
   codegen::allow_basics(*this);
   allow({G_SHL}, kBytes, kBytes);
   allow({G_LSHR,  G_ASHR,
@@ -222,17 +219,13 @@ std::optional<Results> Backend::lower(Builder& builder, const Operation& operati
     case G_READ_REGISTER:
       return builder.resize(read_register(builder, operation.immediate), operation.type,
                             Extend::Zero);
-    case G_WRITE_REGISTER:
-      if (operation.immediate != kSp) unsupported("writing a register other than sp");
-      return builder.build({G_STACKRESTORE, {}, builder.resize(operation.a, kI64, Extend::Zero)});
+    case G_WRITE_REGISTER: return codegen::write_register(builder, operation, kSp);
     case PATCHABLE_OP:
     case PATCHABLE_FUNCTION_ENTER:
     case PATCHABLE_FUNCTION_EXIT: builder.append({NOP}); return Results();
     case G_VASTART: convention_.start_variadic(builder, operation.a); return Results();
     case G_VAARG: return Convention::next_variadic(builder, operation.a, operation.type);
-    case VA_COPY:
-      return builder.build(
-          {G_MEMCPY, {}, operation.a, operation.b, builder.integer(kI64, Convention::kVaListSize)});
+    case VA_COPY: return codegen::copy_variadic(builder, operation, Convention::kVaListSize);
     default: return codegen::lower_float_logic(builder, operation);
   }
 }

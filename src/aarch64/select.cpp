@@ -8,9 +8,6 @@ using namespace mir;  // NOLINT(google-build-using-namespace): the opcodes.
 
 namespace {
 
-// An offset this small stays within 32 bits when a slot's place is added.
-bool is_safe_offset(int64_t offset) { return fits_signed(offset, 25); }
-
 // The row that does just what the opcode does, on floats of one type.
 Opcode float_row(Opcode opcode) {
   switch (opcode) {
@@ -206,32 +203,20 @@ void Selector::select_float(const Inst& inst) {
   }
 }
 
-inline void Selector::select(const Inst& inst) {
+inline void Selector::select_other(const Inst& inst) {
   const Value first = inst.operands[1];
   switch (inst.opcode) {
-    case G_LOAD: return select_load(inst);
-    case G_STORE: return select_store(inst);
-    case CALL:
-    case INVOKE:
-    case TAIL_CALL:
-    case RETURN: return select_call(inst);
     case G_BRCOND:
       emit(with_condition(make(BRANCH, 0, {}, inst.operands[2], inst.operands[3], inst.detail),
                           condition(first)));
       return;
     case G_BRJT:
     case G_BRINDIRECT: return select_computed_jump(inst);
-    case G_TRUNC:
-    case G_ANYEXT: emit(make(COPY, 0, inst.result(), strip(first))); return;
     case G_ZEXT:
     case G_SEXT: return select_extension(inst);
     case G_PTR_ADD:
     case G_ADD:
     case G_SUB: return select_add(inst);
-    case G_AND:
-    case G_OR:
-    case G_XOR: return select_logic(inst);
-    case G_MUL: return select_multiply(inst);
     case G_UMULH:
     case G_SMULH: return select_high_multiply(inst);
     case G_SDIV: return emit_plain(SDIV, word_size(type_of(first)), inst);
@@ -252,18 +237,6 @@ inline void Selector::select(const Inst& inst) {
     case G_CTTZ:
     case G_CTTZ_ZERO_POISON:
     case G_CTPOP: return select_bit_count(inst);
-    case G_ICMP: return emit_set(inst.result(), compare_integers(inst));
-    case G_FCMP: return emit_set(inst.result(), compare_floats(inst));
-    case G_UADDO:
-    case G_SADDO:
-    case G_USUBO:
-    case G_SSUBO:
-    case G_UADDE:
-    case G_USUBE:
-      if (const Condition overflow = emit_checked(inst); is_used(inst.operands[kSecond]))
-        emit_set(inst.operands[kSecond], overflow);
-      return;
-    case G_SELECT: return select_choice(inst);
     case G_ATOMICRMW_XCHG: return select_atomic(ATOMIC_SWAP, inst);
     case G_ATOMICRMW_ADD: return select_atomic(ATOMIC_ADD, inst);
     case G_ATOMICRMW_SUB: return select_atomic(ATOMIC_SUB, inst);
@@ -282,11 +255,7 @@ inline void Selector::select(const Inst& inst) {
     }
     case G_TRAP: emit({TRAP}); return;
     case G_DEBUGTRAP: emit({BREAKPOINT}); return;
-    case G_PHI:
-    case G_BR: emit(inst); return;
-    default:
-      if (is_generic(inst.opcode)) return select_float(inst);
-      emit(inst);
+    default: return select_float(inst);
   }
 }
 

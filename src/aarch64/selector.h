@@ -38,7 +38,7 @@ class Selector : public codegen::Selector<Selector> {
   std::optional<int64_t> number(Value value) const { return function_->integer_value(value); }
 
   // select.cpp
-  void select(const Inst& inst);
+  void select_other(const Inst& inst);
   bool only_renames(Value value) const;
   void match_index(Value index, unsigned size, Address& address);
   Address address(Value pointer, int32_t offset, unsigned size);

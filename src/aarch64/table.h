@@ -26,30 +26,8 @@ enum class Condition : uint8_t { Eq, Ne, Hs, Lo, Mi, Pl, Vs, Vc, Hi, Ls, Ge, Lt,
 inline constexpr std::string_view kConditionNames[] = {"eq", "ne", "hs", "lo", "mi", "pl", "vs",
                                                        "vc", "hi", "ls", "ge", "lt", "gt", "le"};
 
-constexpr Condition negated(Condition condition) {
-  return static_cast<Condition>(static_cast<uint8_t>(condition) ^ 1);
-}
-
-enum class Row : uint16_t {
-#define ROW(name, ...) name,
-#include "aarch64/instructions.def"
-#undef ROW
-  Count,
-};
-
-#define ROW(name, ...)         \
-  inline constexpr auto name = \
-      static_cast<mir::Opcode>(mir::kFirstTargetOpcode + static_cast<uint16_t>(Row::name));
-#include "aarch64/instructions.def"
-#undef ROW
-
-inline constexpr size_t kOpcodeCount = mir::kFirstTargetOpcode + static_cast<size_t>(Row::Count);
-
-/// The row `distance` below `first`, among the forms of one operation.
-template <typename Distance>
-constexpr mir::Opcode variant(mir::Opcode first, Distance distance) {
-  return static_cast<mir::Opcode>(first + static_cast<unsigned>(distance));
-}
+#define TARGET_ROWS "aarch64/instructions.def"
+#include "mir/target_rows.inc"
 
 /// The lowest bit of the field for each of the first four operands, and for the condition.
 struct Layout {

@@ -56,4 +56,14 @@ Value walk_frames(Builder& builder, Value frame, int32_t depth) {
   return frame;
 }
 
+Results write_register(Builder& builder, const Operation& operation, Physical stack_pointer) {
+  if (operation.immediate != stack_pointer)
+    unsupported("writing a register other than the stack pointer");
+  return builder.build({G_STACKRESTORE, {}, builder.resize(operation.a, kPointer, Extend::Zero)});
+}
+
+Results copy_variadic(Builder& builder, const Operation& operation, int32_t size) {
+  return builder.build({G_MEMCPY, {}, operation.a, operation.b, builder.integer(kI64, size)});
+}
+
 }  // namespace dropforge::codegen

@@ -34,6 +34,13 @@ mir::Value place_below(mir::Builder& builder, mir::Value top, mir::Value size, i
 /// Follows the chain of frame pointers `depth` calls up from this function's.
 mir::Value walk_frames(mir::Builder& builder, mir::Value frame, int32_t depth);
 
+/// G_WRITE_REGISTER. The allocator owns every register but the stack pointer.
+mir::Results write_register(mir::Builder& builder, const mir::Operation& operation,
+                            mir::Physical stack_pointer);
+
+/// VA_COPY, where a `va_list` takes `size` bytes.
+mir::Results copy_variadic(mir::Builder& builder, const mir::Operation& operation, int32_t size);
+
 inline bool is_thread_local(const mir::Function& function, mir::Value value) {
   return value.is_symbol() && function.symbol_info(value.symbol()).is_thread_local();
 }

@@ -11,7 +11,7 @@
 
 namespace dropforge::codegen {
 
-/// `Derived::select(const Inst&)` emits the code for one generic instruction, in forward order.
+/// `Derived` emits the code for one generic instruction, in forward order: see `select`.
 /// `Derived::only_renames(Value)` says that a conversion's source register will do for its result.
 template <typename Derived>
 class Selector {
@@ -34,6 +34,9 @@ class Selector {
   /// For Inst::size, of an operation that ignores the bits above its type.
   static unsigned word_size(mir::Type type) { return type.bits() > 32 ? 3 : 2; }
   static unsigned exact_size(mir::Type type) { return std::countr_zero(type.bytes()); }
+
+  /// An offset this small stays within 32 bits when a slot's or symbol's place is added.
+  static bool is_safe_offset(int64_t offset) { return fits_signed(offset, 25); }
 
   mir::Value temporary(mir::Type type) { return function_->add_register(type); }
   mir::Inst& emit(const mir::Inst& inst) { return output_.push_front(inst); }
@@ -156,9 +159,50 @@ class Selector {
       return;
     }
     selected_before_ = output_.size();
-    static_cast<Derived*>(this)->select(inst);
+    select(inst);
     if (const uint32_t count = output_.size() - selected_before_; count > 1)
       std::reverse(output_.begin(), output_.begin() + count);
+  }
+
+  // The families that every target treats as one. The rest are for `Derived::select_other`.
+  [[gnu::always_inline]] void select(const mir::Inst& inst) {
+    using enum mir::Opcode;
+    Derived& target = *static_cast<Derived*>(this);
+    switch (inst.opcode) {
+      case G_LOAD: return target.select_load(inst);
+      case G_STORE: return target.select_store(inst);
+      case CALL:
+      case INVOKE:
+      case TAIL_CALL:
+      case RETURN: return select_call(inst);
+      case G_TRUNC:
+      case G_ANYEXT:
+        emit({.opcode = COPY, .operands = {inst.result(), strip(inst.operands[1])}});
+        return;
+      case G_AND:
+      case G_OR:
+      case G_XOR: return target.select_logic(inst);
+      case G_MUL: return target.select_multiply(inst);
+      case G_ICMP: return target.emit_set(inst.result(), target.compare_integers(inst));
+      case G_FCMP: return target.emit_set(inst.result(), target.compare_floats(inst));
+      case G_UADDO:
+      case G_SADDO:
+      case G_USUBO:
+      case G_SSUBO:
+      case G_UADDE:
+      case G_USUBE:
+      case G_UMULO:
+      case G_SMULO:
+        if (const auto overflow = target.emit_checked(inst); is_used(inst.operands[mir::kSecond]))
+          target.emit_set(inst.operands[mir::kSecond], overflow);
+        return;
+      case G_SELECT: return target.select_choice(inst);
+      case G_PHI:
+      case G_BR: emit(inst); return;
+      default:
+        if (is_generic(inst.opcode)) return target.select_other(inst);
+        emit(inst);
+    }
   }
 
   // A target's instruction may set flags that no operand shows, so it always stays.

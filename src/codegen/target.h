@@ -88,6 +88,11 @@ class Target : public mir::Machine {
   /// Lays out the frame and writes the code of a function whose registers are allocated.
   virtual void emit(const mir::Function& function, CompiledFunction& output) = 0;
 
+  void allow(std::initializer_list<mir::Opcode> opcodes, mir::ClassSet result,
+             mir::ClassSet source) {
+    for (const mir::Opcode opcode : opcodes) legality[opcode] = {result, source};
+  }
+
   DataRelocations data_relocations{};
   bool always_fuses_multiply_add = false;  ///< Every CPU of the architecture can.
   bool links_frames_that_call = false;     ///< Only a leaf needs asking to keep a frame pointer.

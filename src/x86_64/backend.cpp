@@ -112,9 +112,6 @@ class Backend final : public codegen::Target {
 };
 
 void Backend::fill_legality() {
-  const auto allow = [&](std::initializer_list<Opcode> opcodes, ClassSet result, ClassSet source) {
-    for (const Opcode opcode : opcodes) legality[opcode] = {result, source};
-  };
   const auto with = [&](Feature feature, ClassSet classes) {
     return features_.has(feature) ? classes : ClassSet{0};
   };
@@ -214,10 +211,7 @@ std::optional<Results> Backend::lower(Builder& builder, const Operation& operati
     case G_READ_REGISTER:
       return builder.resize(read_register(builder, operation.immediate), operation.type,
                             Extend::Zero);
-    case G_WRITE_REGISTER:
-      if (operation.immediate != kRsp) unsupported("writing a register other than rsp");
-      return builder.build(
-          {G_STACKRESTORE, {}, builder.resize(operation.a, kPointer, Extend::Zero)});
+    case G_WRITE_REGISTER: return codegen::write_register(builder, operation, kRsp);
     case PATCHABLE_OP:
     case PATCHABLE_FUNCTION_ENTER:
     case PATCHABLE_FUNCTION_EXIT:  // Five bytes, which a call or jump can replace.
@@ -225,9 +219,7 @@ std::optional<Results> Backend::lower(Builder& builder, const Operation& operati
       return Results();
     case G_VASTART: convention_.start_variadic(builder, operation.a); return Results();
     case G_VAARG: return Convention::next_variadic(builder, operation.a, operation.type);
-    case VA_COPY:
-      return builder.build(
-          {G_MEMCPY, {}, operation.a, operation.b, builder.integer(kI64, kVaListSize)});
+    case VA_COPY: return codegen::copy_variadic(builder, operation, kVaListSize);
     default: break;
   }
   if (const auto lowered = codegen::lower_float_logic(builder, operation)) return lowered;

@@ -5,13 +5,6 @@ namespace dropforge::x86_64 {
 
 using namespace mir;  // NOLINT(google-build-using-namespace): the opcodes.
 
-namespace {
-
-// A displacement this small stays within 32 bits when a slot's or symbol's place is added.
-bool is_safe_offset(int64_t offset) { return fits_signed(offset, 25); }
-
-}  // namespace
-
 // Loads and 32-bit operations clear the rest of their register, and spills keep it whole.
 bool Selector::only_renames(Value value) const {
   const Opcode opcode = opcode_of(value);
@@ -211,15 +204,9 @@ void Selector::select_table_jump(const Inst& inst) {
         .immediate = inst.immediate});
 }
 
-inline void Selector::select(const Inst& inst) {
+inline void Selector::select_other(const Inst& inst) {
   const Value first = inst.operands[1];
   switch (inst.opcode) {
-    case G_LOAD: return select_load(inst);
-    case G_STORE: return select_store(inst);
-    case CALL:
-    case INVOKE:
-    case TAIL_CALL:
-    case RETURN: return select_call(inst);
     case G_BRCOND: {
       Inst branch =
           with_condition(make(BRANCH, 0, {}, inst.operands[2], inst.operands[3]), condition(first));
@@ -234,17 +221,11 @@ inline void Selector::select(const Inst& inst) {
             .offset = inst.offset,
             .immediate = inst.immediate});
       return;
-    case G_TRUNC:
-    case G_ANYEXT: emit(make(COPY, 0, inst.result(), strip(first))); return;
     case G_ZEXT: return select_zero_extend(inst);
     case G_SEXT: return select_sign_extend(inst);
     case G_PTR_ADD:
     case G_ADD: return select_add(inst);
     case G_SUB: return select_subtract(inst);
-    case G_AND:
-    case G_OR:
-    case G_XOR: return select_logic(inst);
-    case G_MUL: return select_multiply(inst);
     case G_UMULH:
     case G_SMULH:
       return emit_wide_multiply(inst.opcode == G_UMULH ? MUL_WIDE : IMUL_WIDE, inst,
@@ -266,20 +247,6 @@ inline void Selector::select(const Inst& inst) {
     case G_CTTZ_ZERO_POISON:
     case G_CTPOP:
     case G_BSWAP: return select_bit_count(inst);
-    case G_ICMP: return emit_set(inst.result(), compare_integers(inst));
-    case G_FCMP: return emit_set(inst.result(), compare_floats(inst));
-    case G_UADDO:
-    case G_SADDO:
-    case G_USUBO:
-    case G_SSUBO:
-    case G_UADDE:
-    case G_USUBE:
-    case G_UMULO:
-    case G_SMULO:
-      if (const Condition overflow = emit_checked(inst); is_used(inst.operands[kSecond]))
-        emit_set(inst.operands[kSecond], overflow);
-      return;
-    case G_SELECT: return select_choice(inst);
     case G_ATOMICRMW_XCHG:
     case G_ATOMICRMW_ADD:
     case G_ATOMICRMW_SUB:
@@ -292,11 +259,7 @@ inline void Selector::select(const Inst& inst) {
       return;
     case G_TRAP: emit({UD2}); return;
     case G_DEBUGTRAP: emit({INT3}); return;
-    case G_PHI:
-    case G_BR: emit(inst); return;
-    default:
-      if (is_generic(inst.opcode)) return select_float(inst);
-      emit(inst);
+    default: return select_float(inst);
   }
 }
 

@@ -38,7 +38,7 @@ class Selector : public codegen::Selector<Selector> {
   }
 
   // select.cpp
-  void select(const Inst& inst);
+  void select_other(const Inst& inst);
   bool only_renames(Value value) const;
   std::optional<int32_t> immediate(Value value) const;
   Address address(Value pointer, int32_t offset);

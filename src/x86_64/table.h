@@ -43,33 +43,12 @@ inline constexpr std::string_view kConditionNames[] = {"o",  "no", "b",  "ae", "
                                                        "be", "a",  "s",  "ns", "p",   "np",
                                                        "l",  "ge", "le", "g",  "oeq", "une"};
 
-constexpr Condition negated(Condition condition) {
-  return static_cast<Condition>(static_cast<uint8_t>(condition) ^ 1);
-}
-
 /// How a memory operand reaches its symbol. It is kept in Inst::scale, as there is no index.
 enum class Reach : uint8_t { Direct, GotEntry, TlsOffset, TlsDescriptor };
 inline constexpr std::string_view kReachNames[] = {"", "got", "tls_offset", "tls_descriptor"};
 
-enum class Row : uint16_t {
-#define ROW(name, ...) name,
-#include "x86_64/instructions.def"
-#undef ROW
-  Count,
-};
-
-#define ROW(name, ...)         \
-  inline constexpr auto name = \
-      static_cast<mir::Opcode>(mir::kFirstTargetOpcode + static_cast<uint16_t>(Row::name));
-#include "x86_64/instructions.def"
-#undef ROW
-
-inline constexpr size_t kOpcodeCount = mir::kFirstTargetOpcode + static_cast<size_t>(Row::Count);
-
-/// The row `distance` below `first`, among the forms of one operation.
-constexpr mir::Opcode variant(mir::Opcode first, unsigned distance) {
-  return static_cast<mir::Opcode>(first + distance);
-}
+#define TARGET_ROWS "x86_64/instructions.def"
+#include "mir/target_rows.inc"
 
 /// Which operand goes in each field of the encoding.
 struct Layout {
