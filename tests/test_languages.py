@@ -1,58 +1,56 @@
 """What C++, Rust and inline assembly need: exceptions, the assembler, and line tables."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 import toolchain
-from toolchain import AARCH64, output_of
+from toolchain import AARCH64, CHECKED, HOST, output_of
 
 SOURCES = Path(__file__).parent / "languages"
 OPTIMISED = ("-O2",)
-PROGRAMS = {
-    "exceptions": (SOURCES / "exceptions.cpp", ["-std=c++17"]),
-    "assembly": (SOURCES / "assembly.c", []),
-    "intel": (SOURCES / "intel.c", ["-masm=intel"]),
-}
+PROGRAMS = [
+    (HOST, "exceptions.cpp", ["-std=c++17"]),
+    (HOST, "assembly.c", []),
+    (HOST, "jumps.c", []),
+    (HOST, "intel.c", ["-masm=intel"]),
+    (AARCH64, "exceptions.cpp", ["-std=c++17"]),
+    (AARCH64, "assembly_aarch64.c", []),
+]
 
 
-def expected_output(source, flags):
+def expected_output(source, flags, target):
     def build_and_run():
-        executable = toolchain.clang(source, "", *flags, "-lstdc++")
-        return output_of(executable)
+        return target.output_of(toolchain.clang(source, "", *flags, "-lstdc++"))
 
-    return toolchain.cached_text(f"{source.stem}.txt", [source.read_bytes()], build_and_run)
+    return toolchain.cached_text(f"{source.stem}.txt", [source.read_bytes(), flags], build_and_run)
 
 
 @pytest.mark.parametrize("stage", [toolchain.UNOPTIMISED, OPTIMISED], ids=["plain", "optimised"])
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_every_route(dropforge, tmp_path, name, stage, level):
-    source, flags = PROGRAMS[name]
+@pytest.mark.parametrize(
+    ("machine", "name", "flags"), PROGRAMS, ids=[f"{row[0].name}-{row[1]}" for row in PROGRAMS]
+)
+def test_every_route(dropforge, tmp_path, machine, name, flags, stage, level):
+    source, flags = SOURCES / name, [*flags, *machine.flags]
     ir = toolchain.emit_ir(source, *flags, stage=stage)
-    expected = expected_output(source, flags)
-    result = dropforge("run", level, "-l", "stdc++", ir)
-    assert (result.stderr, result.stdout) == ("", expected)
+    expected = expected_output(source, flags, machine)
+    if machine == HOST:
+        result = dropforge("run", level, "-l", "stdc++", ir)
+        assert (result.stderr, result.stdout) == ("", expected)
 
-    assert dropforge("build", level, "-l", "stdc++", ir, "-o", "linked").stderr == ""
-    assert output_of(tmp_path / "linked") == expected
+    def build(*arguments):
+        assert dropforge("build", level, CHECKED, *arguments).stderr == ""
 
-    assert dropforge("build", level, "-S", ir, "-o", "text.s").stderr == ""
-    output_of("cc", "text.s", "-lstdc++", "-o", "assembled", cwd=tmp_path)
-    assert output_of(tmp_path / "assembled") == expected
+    build("--emit=gmir", ir, "-o", "text.mir")
+    for program in (ir, "text.mir"):
+        build("-l", "stdc++", program, "-o", "linked")
+        assert machine.output_of(tmp_path / "linked") == expected
 
-
-@pytest.mark.parametrize("option", ["-c", "-S"])
-def test_exceptions_on_aarch64(dropforge, tmp_path, level, option):
-    source, flags = PROGRAMS["exceptions"]
-    ir = toolchain.emit_ir(source, *flags, *AARCH64.flags)
-    product = "ours.o" if option == "-c" else "ours.s"
-    assert dropforge("build", level, option, ir, "-o", product).stderr == ""
-    output_of(AARCH64.gcc, product, "-lstdc++", "-o", "program", cwd=tmp_path)
-    assert AARCH64.output_of(tmp_path / "program") == expected_output(source, flags)
+    build("-S", ir, "-o", "text.s")
+    output_of(machine.gcc, "text.s", "-lstdc++", "-o", "assembled", cwd=tmp_path)
+    assert machine.output_of(tmp_path / "assembled") == expected
 
 
-@pytest.mark.skipif(shutil.which("rustc") is None, reason="needs rustc")
 def test_rust(dropforge, tmp_path, level):
     source = SOURCES / "collections.rs"
     key = [toolchain.version_of("rustc"), source.read_bytes()]

@@ -23,6 +23,7 @@ class Target:
     floats: tuple[str, ...]
     stack_pointer: str
     stack_pointer_number: int
+    jump: str
     linker: str = "cc"
     emulator: tuple[str, ...] = ()
 
@@ -45,13 +46,14 @@ class Target:
 
 
 TARGETS = [
-    Target("x86_64", ("x86-64", "native"), tuple(harness.FLOATS), "rsp", 4),
+    Target("x86_64", ("x86-64", "native"), tuple(harness.FLOATS), "rsp", 4, "jmp"),
     Target(
         "aarch64",
         ("generic", "generic"),
         tuple(name for name in harness.FLOATS if name != "f80"),
         "sp",
         31,
+        "b",
         AARCH64.gcc,
         AARCH64.emulator,
     ),
@@ -110,7 +112,7 @@ def test_opcodes_agree_with_the_reference(tmp_path, target, group):
     for form, suffix in (("mir", "mir"), ("ir", "ll")):
         cases = [case for case in cases_of(target, group) if getattr(case, form)]
         source = tmp_path / f"cases.{suffix}"
-        support = structure.SUPPORT if form == "mir" else ("", "")
+        support = structure.SUPPORT if (form, group) == ("mir", "structure") else ("", "")
         source.write_text(harness.program(cases, form, support))
         for level, cpu in zip(LEVELS, target.cpus, strict=True):
             compiled = target.build(source, level, "--cpu", cpu)

@@ -3,10 +3,7 @@
 import pytest
 
 CASES = {
-    "callbr instruction": 'define void @f() { callbr void asm "", "!i"() to label %a [label %a]\n'
-    "a: ret void }",
-    'constraint "{st}"': 'define void @f(x86_fp80 %x) { call void asm "fld1", "{st}"(x86_fp80 %x)\n'
-    "ret void }",
+    'constraint "y"': 'define void @f(i64 %x) { call void asm "emms", "y"(i64 %x)\nret void }',
     "llvm.x86.avx.vzeroall": "define void @f() { call void @llvm.x86.avx.vzeroall()\nret void }\n"
     "declare void @llvm.x86.avx.vzeroall()",
     "scalable vectors": "define void @f(<vscale x 2 x i64> %v) { ret void }",
@@ -14,7 +11,7 @@ CASES = {
     "addrspace(256)": "define void @f(ptr addrspace(256) %p) { ret void }",
     "20000 bits": "define void @f(i20000 %v) { ret void }",
     "<4 x i1>": "define void @f(<4 x i1> %v) { ret void }",
-    "naked attribute": "define void @f() naked { unreachable }",
+    "naked function that returns": "define void @f() naked { ret void }",
     "calling convention 79": "define win64cc void @f() { ret void }",
     "swiftself": "define void @f(ptr swiftself %p) { ret void }",
     'bundle "deopt"': 'define void @f() { call void @f() [ "deopt"() ]\nret void }',

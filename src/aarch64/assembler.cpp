@@ -35,6 +35,7 @@ void Assembler::start(const mir::Function& function, codegen::CompiledFunction& 
   output.unwind_steps.clear();
   output.labels.clear();
   output.places.clear();
+  output.stack_maps.clear();
   output.routines = function.routines;
   if (is_listing_) listing_.start(function, output.listing);
 }
@@ -163,6 +164,20 @@ void Assembler::unwind(object::UnwindStep step) {
 void Assembler::mark_place(ir::MetadataId place) {
   if (is_listing_) return append(output_->listing, codegen::kPlaceMark, place.index, "\n");
   output_->places.push_back({here(), place});
+}
+
+void Assembler::put_assembly(const mir::Inst& inst) {
+  for (size_t count = listing_.put_assembly(inst); count > 0; --count) words_.push_back(0);
+}
+
+void Assembler::put_no_ops(uint32_t count) {
+  for (; count > 0; --count) put({NOP});
+}
+
+void Assembler::add_stack_map(codegen::StackMapRecord record) {
+  bind(record.label);
+  if (!is_listing_) record.offset = here();
+  output_->stack_maps.push_back(std::move(record));
 }
 
 bool Assembler::resolve_references() {

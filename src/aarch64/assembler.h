@@ -63,6 +63,11 @@ class Assembler {
 
   void unwind(object::UnwindStep step);
   void mark_place(ir::MetadataId place);
+  /// Only in a listing. Each statement is taken for one instruction.
+  void put_assembly(const mir::Inst& inst);
+  void put_no_ops(uint32_t count);
+  /// Binds the record's label.
+  void add_stack_map(codegen::StackMapRecord record);
 
   Label constant(uint64_t low, uint64_t high, uint32_t size) {
     return data_.constant(low, high, size, [&] { return create_label(); });

@@ -5,7 +5,9 @@
 
 #include "aarch64/convention.h"
 #include "aarch64/emitter.h"
+#include "aarch64/inline_assembly.h"
 #include "aarch64/selector.h"
+#include "codegen/inline_assembly.h"
 #include "codegen/lowering.h"
 #include "support/error.h"
 
@@ -14,6 +16,10 @@ namespace {
 
 using namespace mir;               // NOLINT(google-build-using-namespace): the opcodes and types.
 using namespace codegen::classes;  // NOLINT(google-build-using-namespace)
+
+[[noreturn]] void refuse_entry_hook() {
+  unsupported("FENTRY_CALL, because a call before the prologue would lose the return address");
+}
 
 class Backend final : public codegen::Target {
  public:
@@ -34,10 +40,15 @@ class Backend final : public codegen::Target {
     fill_legality();
   }
 
-  // Nothing beyond the baseline is used.
-  void configure(const target::Features& /*features*/) override {}
+  void configure(const target::Features& features) override { features_ = features; }
 
-  void select(Function& function) override { selector_.select_function(function); }
+  void select(Function& function) override {
+    if (function.frame.entry_hook) refuse_entry_hook();
+    selector_.select_function(function, features_);
+    codegen::check_assembly_registers(
+        function, *this,
+        Frame::reserved_registers(function) | ~(kGeneralRegisters | kVectorRegisters));
+  }
 
   codegen::RegisterFile registers_for(const Function& function) const override {
     // A callee keeps only half of a register that 128 bits would fill.
@@ -65,6 +76,10 @@ class Backend final : public codegen::Target {
     return Convention::returns_in_registers(results);
   }
 
+  void lower_assembly(Builder& builder, Assembly& assembly) override {
+    lower_inline_assembly(builder, assembly);
+  }
+
   std::optional<Results> lower(Builder& builder, const Operation& operation) override;
   std::string_view find_fault(const Function& function, const Inst& inst) const override;
 
@@ -73,6 +88,7 @@ class Backend final : public codegen::Target {
   Value thread_local_address(Builder& builder, SymbolId variable) const;
 
   codegen::Destination destination_;
+  target::Features features_;
   Convention convention_;
   Selector selector_;
   Emitter emitter_;
@@ -220,8 +236,10 @@ std::optional<Results> Backend::lower(Builder& builder, const Operation& operati
       return builder.resize(read_register(builder, operation.immediate), operation.type,
                             Extend::Zero);
     case G_WRITE_REGISTER: return codegen::write_register(builder, operation, kSp);
+    case RETURN_ADDRESS_SLOT: return builder.offset_address(frame_address(builder, 0), 8);
+    case FENTRY_CALL: refuse_entry_hook();
+    case PATCHABLE_FUNCTION_ENTER: builder.function().frame.entry_nops = 2; return Results();
     case PATCHABLE_OP:
-    case PATCHABLE_FUNCTION_ENTER:
     case PATCHABLE_FUNCTION_EXIT: builder.append({NOP}); return Results();
     case G_VASTART: convention_.start_variadic(builder, operation.a); return Results();
     case G_VAARG: return Convention::next_variadic(builder, operation.a, operation.type);

@@ -136,7 +136,8 @@ void Convention::lower_arguments(Builder& builder, std::span<Argument> arguments
     entries_.push_back({piece.value, {}, piece.reg, true});
   }
   builder.append({ARGUMENTS}, entries_);
-  for (const Piece& unnamed : std::span(pieces_).subspan(named_count))
+  unnamed_.assign(pieces_.begin() + static_cast<ptrdiff_t>(named_count), pieces_.end());
+  for (const Piece& unnamed : unnamed_)
     builder.store(unnamed.value, register_save_area_, unnamed.offset);
 
   pieces_.resize(named_count);
@@ -153,15 +154,18 @@ bool Convention::lower_call(Builder& builder, const Call& call) {
     FrameNeeds& frame = builder.function().frame;
     frame.outgoing_bytes = std::max(frame.outgoing_bytes, usage.stack);
     frame.outgoing_alignment = std::max(frame.outgoing_alignment, usage.stack_alignment);
-    store_outgoing(builder, call.arguments, pieces);
+    store_outgoing(builder, call, pieces);
   }
   pieces_ = std::move(pieces);
   list_registers();
+  if (call.must_be_tail) reload_unnamed(builder, register_save_area_, unnamed_, entries_);
 
   // No argument goes in x9, and no epilogue restores it.
   const Value named_callee = call.callee.is_symbol() ? call.callee : Value();
   if (!named_callee) entries_.push_back({call.callee, {}, kX9});
-  if (call.is_tail && usage.stack == 0) {
+  if (call.must_be_tail && usage.stack > named_.stack)
+    unsupported("musttail with more on the stack than the caller has");
+  if (call.must_be_tail || (call.is_tail && usage.stack == 0)) {
     builder.append({.opcode = TAIL_CALL, .operands = {{{}, named_callee}}}, entries_);
     return true;
   }

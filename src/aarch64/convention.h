@@ -35,6 +35,7 @@ class Convention {
   std::vector<mir::ListEntry> entries_;
   Usage named_;  ///< By the current function's own parameters.
   mir::Value register_save_area_;
+  std::vector<codegen::Piece> unnamed_;  ///< What that area holds.
 };
 
 }  // namespace dropforge::aarch64

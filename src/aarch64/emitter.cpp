@@ -128,6 +128,7 @@ void Emitter::call(Value callee) {
 
 void Emitter::leave(const Inst& inst) {
   const Value callee = inst.operands[1];
+  if (function_->frame.is_naked) unsupported("a naked function that returns");
   frame_.emit_epilogue();
   if (inst.opcode == mir::RETURN) {
     assembler_.put({RET});
@@ -144,7 +145,7 @@ void Emitter::branch(const Inst& test, const Inst& targets) {
   const Label if_false = targets.operands[2].block();
   if (if_true == next_block_) return assembler_.refer(opposite_branch(test), if_false);
   assembler_.refer(test, if_true);
-  if (if_false != next_block_) assembler_.jump(if_false);
+  jump(if_false);
 }
 
 // Linkers recognise these exact sequences, and rewrite them.
@@ -194,6 +195,18 @@ void Emitter::exclusive_loop(const Inst& inst) {
   assembler_.bind(done);
 }
 
+void Emitter::patch_site(const Inst& inst) {
+  codegen::StackMapRecord record(*function_, inst, assembler_.create_label(),
+                                 [&](mir::SlotId slot) { return frame_.locate(slot); });
+  const uint32_t calls = inst.opcode == mir::PATCHPOINT && !inst.operands[1] ? 1 : 0;
+  const uint32_t words = record.patch_bytes / 4;
+  if (record.patch_bytes % 4 != 0 || words < calls)
+    unsupported("a patch that is not whole instructions, or is too short for its call");
+  assembler_.add_stack_map(std::move(record));
+  if (calls != 0) call({});
+  assembler_.put_no_ops(words - calls);
+}
+
 Label Emitter::table_label() {
   if (!table_) table_ = assembler_.create_label();
   return table_;
@@ -207,9 +220,7 @@ void Emitter::expand(const Inst& inst) {
       return access(make_access(is_vector_register(inst.result()) ? LOAD_FLOAT : LOAD, inst.size,
                                 inst.result(), {}, {first}));
     case mir::SPILL: return spill(inst);
-    case mir::G_BR:
-      if (first.block() != next_block_) assembler_.jump(first.block());
-      return;
+    case mir::G_BR: return jump(first.block());
     case BRANCH: return branch({.opcode = B_IF, .detail = inst.detail}, inst);
     case mir::CALL: return call(first);
     case mir::RETURN:
@@ -225,10 +236,13 @@ void Emitter::expand(const Inst& inst) {
     case TLS_ADDRESS: return thread_local_access(inst);
     case GROW_STACK: return frame_.emit_growth(first);
     case SET_STACK: return assembler_.add(reg(kSp), first, 0);
-    case mir::INVOKE:
-      call(first);
-      if (inst.operands[2].block() != next_block_) assembler_.jump(inst.operands[2].block());
-      return;
+    case mir::INVOKE: call(first); return jump(inst.operands[2].block());
+    case mir::INLINEASM: return assembler_.put_assembly(inst);
+    case mir::INLINEASM_BR:
+      assembler_.put_assembly(inst);
+      return jump(codegen::fall_through_of(*function_, inst));
+    case mir::STACKMAP:
+    case mir::PATCHPOINT: return patch_site(inst);
     case mir::SOURCE_PLACE: return assembler_.mark_place(ir::MetadataId(inst.immediate));
     case mir::RECEIVE:
     case mir::ARGUMENTS:
@@ -262,8 +276,10 @@ void Emitter::emit_block(mir::BlockId block) {
 void Emitter::emit(const mir::Function& function, codegen::CompiledFunction& output) {
   function_ = &function;
   frame_.lay_out(function);
+  output.frame_size = function.frame.is_dynamic ? UINT64_MAX : frame_.size();
   assembler_.assemble(function, output, [&] {
-    frame_.emit_prologue();
+    assembler_.put_no_ops(function.frame.entry_nops);
+    if (!function.frame.is_naked) frame_.emit_prologue();
     for (size_t at = 0; at < function.layout.size(); ++at) {
       next_block_ = at + 1 < function.layout.size() ? function.layout[at + 1] : Label();
       emit_block(function.layout[at]);

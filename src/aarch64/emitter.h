@@ -26,8 +26,12 @@ class Emitter {
   void leave(const mir::Inst& inst);
   void branch(const mir::Inst& test, const mir::Inst& targets);
   void thread_local_access(const mir::Inst& inst);
+  void patch_site(const mir::Inst& inst);
   void exclusive_loop(const mir::Inst& inst);
   Label table_label();
+  void jump(Label target) {
+    if (target != next_block_) assembler_.jump(target);
+  }
 
   Assembler assembler_;
   Frame frame_;

@@ -29,6 +29,13 @@ class Frame {
     return special_address(slot);
   }
 
+  /// A slot's DWARF register and offset.
+  std::pair<uint8_t, int32_t> locate(mir::SlotId slot) const {
+    const Address address = address_of(slot);
+    return {address.base.physical(), address.offset};
+  }
+  uint32_t size() const { return saved_bytes_ + allocated_bytes_; }
+
   void emit_prologue();
   /// `resume` restores the body's unwind rules.
   void emit_epilogue();

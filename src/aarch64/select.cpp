@@ -141,8 +141,29 @@ void Selector::select_store(const Inst& inst) {
   emit(make_access(row, size, {}, operand, address(inst.operands[2], inst.offset, size)));
 }
 
+// By the Large System Extensions, in place of `loop`.
+void Selector::select_single_atomic(Opcode loop, const Inst& inst, Value place) {
+  const Type type = type_of(inst.result());
+  const unsigned size = exact_size(type);
+  const unsigned order = (acquires(inst.ordering()) ? 1 : 0) + (releases(inst.ordering()) ? 2 : 0);
+  Value operand = in_register(inst.operands[2]);
+  if (loop == COMPARE_AND_SWAP) {
+    const Value wanted = in_register(inst.operands[3]);
+    emit(with_third(make(variant(CAS, order), size, inst.result(), operand, wanted), place));
+    if (!is_used(inst.operands[kSecond])) return;
+    emit(make(size < kWord ? variant(CMP_UXTB, size) : CMP, word_size(type), {}, inst.result(),
+              operand));
+    return emit_set(inst.operands[kSecond], Condition::Eq);
+  }
+  if (loop == ATOMIC_SUB || loop == ATOMIC_AND)
+    operand = compute(type, make(loop == ATOMIC_SUB ? NEG : MVN, word_size(type), {}, {}, operand));
+  constexpr Opcode kRows[] = {SWP, LDADD, LDADD, LDCLR, LDSET, LDEOR};
+  emit(make(variant(kRows[loop - ATOMIC_SWAP], order), size, inst.result(), place, operand));
+}
+
 void Selector::select_atomic(Opcode row, const Inst& inst) {
   const Value place = address_in_register(inst.operands[1], inst.offset);
+  if (features_.has(target::Feature::Lse)) return select_single_atomic(row, inst, place);
   Inst loop = make(row, exact_size(type_of(inst.result())), inst.result(), place,
                    in_register(inst.operands[2]), static_cast<int32_t>(inst.ordering()));
   if (row == COMPARE_AND_SWAP) loop.operands[3] = in_register(inst.operands[3]);
@@ -259,6 +280,9 @@ inline void Selector::select_other(const Inst& inst) {
   }
 }
 
-void Selector::select_function(Function& function) { run(function, all_constraints()); }
+void Selector::select_function(Function& function, const target::Features& features) {
+  features_ = features;
+  run(function, all_constraints());
+}
 
 }  // namespace dropforge::aarch64

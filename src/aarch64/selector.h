@@ -9,12 +9,13 @@
 
 #include "aarch64/forms.h"
 #include "codegen/selector.h"
+#include "target/cpu.h"
 
 namespace dropforge::aarch64 {
 
 class Selector : public codegen::Selector<Selector> {
  public:
-  void select_function(mir::Function& function);
+  void select_function(mir::Function& function, const target::Features& features);
 
  private:
   friend class codegen::Selector<Selector>;
@@ -46,6 +47,7 @@ class Selector : public codegen::Selector<Selector> {
   void select_load(const Inst& inst);
   void select_store(const Inst& inst);
   void select_atomic(mir::Opcode row, const Inst& inst);
+  void select_single_atomic(mir::Opcode loop, const Inst& inst, Value place);
   void select_computed_jump(const Inst& inst);
   void select_fused_multiply(const Inst& inst);
   void select_bitcast(const Inst& inst);
@@ -81,6 +83,8 @@ class Selector : public codegen::Selector<Selector> {
   Condition emit_checked(const Inst& inst);
   void emit_set(Value result, Condition condition);
   void select_choice(const Inst& inst);
+
+  target::Features features_;
 };
 
 }  // namespace dropforge::aarch64

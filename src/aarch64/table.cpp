@@ -12,6 +12,7 @@ constexpr Layout kDnm{{0, 5, 16, 10}};
 constexpr Layout kFromM{{0, 16, kNo, kNo}};
 constexpr Layout kStoreForm{{kNo, 0, kNo, kNo}};
 constexpr Layout kPairForm{{16, 0, 5, kNo}};
+constexpr Layout kSwapForm{{16, kNo, 0, 5}};
 constexpr Layout kSaveForm{{kNo, 0, 10, kNo}};
 constexpr Layout kBranchForm{.condition = 0};
 constexpr Layout kSetForm{.registers = kD.registers, .negates_condition = true};

@@ -196,7 +196,9 @@ void FastAllocator::allocate_pinned(Inst inst, const mir::Constraints& constrain
     inst.operands[index] = Value::reg(reg);
   }
   output_.push_front(inst);
-  for (const Pinned pinned : pinned_sources_) use_pinned(pinned);
+  for (const Pinned pinned : pinned_sources_) {
+    if (pinned.value) use_pinned(pinned);
+  }
 }
 
 // Each phi has a slot that its predecessors fill and that only it reads, so phis cannot overwrite

@@ -2,6 +2,7 @@
 
 #include "codegen/allocation_checker.h"
 #include "codegen/exception_table.h"
+#include "mir/scanner.h"
 #include "support/error.h"
 
 namespace dropforge::codegen {
@@ -25,16 +26,14 @@ FunctionCompiler::Prepared FunctionCompiler::read_attributes(ir::AttributeSetId 
   };
 
   using enum ir::AttributeKind;
-  for (const ir::AttributeKind kind : {Naked, SafeStack, ShadowCallStack, SpeculativeLoadHardening,
+  for (const ir::AttributeKind kind : {SafeStack, ShadowCallStack, SpeculativeLoadHardening,
                                        FnRetThunkExtern, PresplitCoroutine}) {
     if (module.attributes.has(attributes, kind)) {
       unsupported(concat("the ", ir::kAttributeInfo[static_cast<size_t>(kind)].name, " attribute"));
     }
   }
   for (const std::string_view key :
-       {"split-stack", "fentry-call", "patchable-function", "patchable-function-entry",
-        "patchable-function-prefix", "instrument-function-entry", "instrument-function-exit",
-        "instrument-function-entry-inlined", "function-instrument", "no_caller_saved_registers",
+       {"split-stack", "patchable-function", "function-instrument", "no_caller_saved_registers",
         "no_callee_saved_registers", "zero-call-used-regs", "use-soft-float", "sign-return-address",
         "branch-target-enforcement"}) {
     if (find(key) != nullptr && text(key) != "false" && text(key) != "0" && text(key) != "skip" &&
@@ -55,13 +54,25 @@ FunctionCompiler::Prepared FunctionCompiler::read_attributes(ir::AttributeSetId 
   own.apply(text("target-features"));
   prepared.features.apply(text("target-features"));
 
+  const auto count = [&](std::string_view key) {
+    const auto number = mir::parse_number<uint16_t>(find(key) != nullptr ? text(key) : "0");
+    if (!number) unsupported(concat("\"", key, "\"=\"", text(key), "\""));
+    return *number;
+  };
   const bool optimises = context_.settings.optimises;
   prepared.policy = {
       .fuses_multiply_add = target_->always_fuses_multiply_add || own.has(target::Feature::Fma),
       .keeps_frame_pointer = target_->links_frames_that_call ? text("frame-pointer") == "all"
                                                              : find("frame-pointer") != nullptr &&
                                                                    text("frame-pointer") != "none",
-      .makes_tail_calls = optimises && text("disable-tail-calls") != "true"};
+      .makes_tail_calls = optimises && text("disable-tail-calls") != "true",
+      .is_naked = module.attributes.has(attributes, Naked),
+      .calls_fentry = text("fentry-call") == "true",
+      .prefix_nops = count("patchable-function-prefix"),
+      .entry_nops = count("patchable-function-entry"),
+      .entry_hooks = {text("instrument-function-entry-inlined"), text("instrument-function-entry")},
+      .exit_hooks = {text("instrument-function-exit"), text("instrument-function-exit-inlined")}};
+  prepared.policy.makes_tail_calls &= prepared.policy.exit_hooks == FunctionPolicy::Hooks();
   return prepared;
 }
 
@@ -103,7 +114,14 @@ void FunctionCompiler::allocate_and_emit(CompiledFunction& output) {
   if (optimises)
     timed(timings_, "lay out",
           [&] { block_layout_.arrange(function_, target_->constraints, flow_); });
+  mir::FrameNeeds& frame = function_.frame;
+  if (frame.saves_all_registers) frame.written_registers = ~mir::RegisterSet{0};
+  if (frame.is_naked && function_.slots.size() > mir::kFirstLocalSlot)
+    unsupported("a naked function that needs a frame");
+  output.stack_maps.clear();
   timed(timings_, "encode", [&] { target_->emit(function_, output); });
+  output.prefix_nops = frame.prefix_nops;
+  output.is_patchable = frame.prefix_nops + frame.entry_nops != 0;
   output.handlers.personality = {};
   if (!function_.handlers.personality) return;
   output.handlers = function_.handlers;

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "object/bytes.h"
 #include "support/leb128.h"
 #include "support/text.h"
 
@@ -11,6 +12,7 @@ namespace dropforge::codegen {
 namespace {
 
 using Bytes = std::vector<uint8_t>;
+using object::put;
 
 enum LineCode : uint8_t {
   Extended,
@@ -42,11 +44,6 @@ constexpr uint8_t kLineParameters[] = {
     0};                       // No directories.
 // clang-format on
 constexpr uint8_t kLanguageC = 2;
-
-void put(Bytes& out, uint64_t value, size_t size) {
-  for (size_t index = 0; index < size; ++index)
-    out.push_back(static_cast<uint8_t>(value >> 8 * index));
-}
 
 void put_string(Bytes& out, std::string_view text) {
   out.insert(out.end(), text.begin(), text.begin() + std::min(text.size(), text.find('\0')));

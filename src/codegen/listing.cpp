@@ -1,9 +1,11 @@
 #include "codegen/listing.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "codegen/target.h"
 #include "object/assembly_writer.h"
+#include "support/quoting.h"
 #include "support/text.h"
 
 namespace dropforge::codegen {
@@ -28,6 +30,41 @@ void Listing::bind(mir::BlockId label) {
   for (const mir::Label& named : function_->labels) {
     if (named.block == label) append(*out_, text_of(named.symbol), ":\n");
   }
+}
+
+// None unless `text` opens with the reference to a symbol or a label, which it then loses.
+mir::Value Listing::take_reference(std::string_view& text, const mir::Inst& inst) const {
+  constexpr std::string_view kSymbol = "{@", kLabel = "{label ";
+  std::string_view rest = text;
+  mir::Value found;
+  if (rest.starts_with(kSymbol)) {
+    rest.remove_prefix(kSymbol.size());
+    if (const mir::SymbolId id = context_.symbols.find(take_name(rest).value_or(""))) found = id;
+  } else if (rest.starts_with(kLabel)) {
+    size_t number = SIZE_MAX;
+    rest = {std::from_chars(&rest[kLabel.size() - 1] + 1, rest.end(), number).ptr, rest.end()};
+    for (const mir::ListEntry& entry : function_->list(inst)) {
+      if (entry.value.is_block() && number-- == 0) found = entry.value;
+    }
+  }
+  if (!found || !rest.starts_with('}')) return {};
+  text = rest.substr(1);
+  return found;
+}
+
+size_t Listing::put_assembly(const mir::Inst& inst) {
+  const std::string& text = function_->assembly_texts[inst.operands[1].immediate_value()];
+  *out_ += '\t';
+  for (std::string_view rest = text; !rest.empty();) {
+    if (const mir::Value place = take_reference(rest, inst)) {
+      *out_ += text_of(place);
+    } else {
+      *out_ += rest.front();
+      rest.remove_prefix(1);
+    }
+  }
+  *out_ += '\n';
+  return std::ranges::count(text, '\n') + std::ranges::count(text, ';') + 1;
 }
 
 void Listing::finish(const FunctionData& data) {

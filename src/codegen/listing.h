@@ -1,6 +1,7 @@
 // What is the same on every target in a function's text for the GNU assembler.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "codegen/context.h"
@@ -15,15 +16,25 @@ class Listing {
   /// Replaces the contents of `out`, which the other calls append to.
   void start(const mir::Function& function, std::string& out);
   void bind(mir::BlockId label);
+  /// The text of an INLINEASM or INLINEASM_BR. Returns how many statements it seems to have.
+  size_t put_assembly(const mir::Inst& inst);
   void finish(const FunctionData& data);
 
   /// Of a label or a symbol.
   std::string text_of(mir::Value place) const;
 
  private:
+  mir::Value take_reference(std::string_view& text, const mir::Inst& inst) const;
+
   const Context& context_;
   const mir::Function* function_ = nullptr;
   std::string* out_ = nullptr;
 };
+
+/// Where an INLINEASM_BR goes if it does not jump.
+inline mir::BlockId fall_through_of(const mir::Function& function, const mir::Inst& inst) {
+  const std::span<const mir::ListEntry> list = function.list(inst);
+  return std::ranges::find(list, mir::kNoRegister, &mir::ListEntry::fixed)->value.block();
+}
 
 }  // namespace dropforge::codegen

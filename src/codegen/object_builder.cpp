@@ -3,9 +3,23 @@
 #include <bit>
 
 #include "codegen/data.h"
+#include "object/assembly_writer.h"
+#include "object/bytes.h"
 #include "support/error.h"
 
 namespace dropforge::codegen {
+namespace {
+
+struct NoOp {
+  uint32_t bits;
+  uint32_t size;
+};
+
+NoOp shortest_no_op(target::Arch arch) {
+  return arch == target::Arch::AArch64 ? NoOp{0xd503201f, 4} : NoOp{0x90, 1};
+}
+
+}  // namespace
 
 ObjectBuilder::ObjectBuilder(const Context& context, object::Object& object,
                              const DataRelocations& relocations)
@@ -14,7 +28,8 @@ ObjectBuilder::ObjectBuilder(const Context& context, object::Object& object,
       sections_(context.module, object),
       relocations_(relocations),
       unwind_table_(object),
-      exception_tables_(sections_, object, relocations) {
+      exception_tables_(sections_, object, relocations),
+      stack_maps_(context, object, relocations) {
   if (context.settings.writes_lines) line_table_.emplace(context.module, object);
 }
 
@@ -24,12 +39,46 @@ object::SymbolId ObjectBuilder::routine_symbol(std::string_view name) {
   return routines_[id];
 }
 
+// In a listing, the entry's label is appended.
+void ObjectBuilder::add_patchable_entry(const ir::Global& global, object::SectionId code,
+                                        uint64_t offset, std::string& listing) {
+  const object::SymbolId entry = object_.symbols.add(
+      {.section = code, .offset = offset, .binding = object::Binding::Temporary});
+  object::append_symbol(listing, object_, entry);
+  listing += ":\n";
+  object::Section& table = object_.sections[sections_.named("__patchable_function_entries",
+                                                            Contents::Relocated, global.comdat)];
+  table.alignment = 8;
+  table.relocations.push_back({table.bytes.size(), entry, relocations_.absolute64});
+  object::put(table.bytes, 0, 8);
+}
+
+// They tell AArch64's disassemblers and linkers which bytes are instructions.
+void ObjectBuilder::add_mapping_symbols(object::SectionId code, uint64_t start,
+                                        const CompiledFunction& compiled) {
+  const auto add = [&](std::string_view name, uint64_t offset) {
+    object_.symbols.add({.name = object_.names.intern(name),
+                         .section = code,
+                         .offset = offset,
+                         .binding = object::Binding::Local});
+  };
+  if (std::exchange(mapped_as_code_, code) != code) add("$x", start - compiled.prefix_nops * 4ULL);
+  if (compiled.bytes.size() == compiled.code_size) return;
+  add("$d", start + compiled.code_size);
+  mapped_as_code_ = {};
+}
+
 void ObjectBuilder::add_function(ir::GlobalId function, const CompiledFunction& compiled) {
   const ir::Global& global = context_.module[function];
   const object::SectionId section_id = sections_.for_global(global, Contents::Code);
-  object::Section& section = object_.sections[section_id];
   const uint64_t alignment = std::max<uint64_t>(compiled.alignment, global.align.bytes());
-  const uint64_t start = align_up(section.bytes.size(), alignment);
+  const NoOp no_op = shortest_no_op(object_.arch);
+  const uint64_t prefix_size = uint64_t{compiled.prefix_nops} * no_op.size;
+  const uint64_t start = align_up(object_.sections[section_id].size() + prefix_size, alignment);
+  std::string entry_label;
+  if (compiled.is_patchable)
+    add_patchable_entry(global, section_id, start - prefix_size, entry_label);
+  object::Section& section = object_.sections[section_id];
   section.alignment = std::max(section.alignment, alignment);
 
   const object::SymbolId own_symbol(function.index);
@@ -48,11 +97,17 @@ void ObjectBuilder::add_function(ir::GlobalId function, const CompiledFunction& 
             ? exception_tables_.add_to_listing(mir::SymbolId(function.index), compiled)
             : compiled.listing;
     if (line_table_) listing = line_table_->annotate(function, listing);
-    append(object_.sections[section_id].listing, "\n\t.p2align ", std::countr_zero(alignment), "\n",
-           listing);
+    std::string& out = object_.sections[section_id].listing;
+    append(out, "\n\t.p2align ", std::countr_zero(alignment), "\n");
+    if (start != prefix_size) append(out, "\t.zero\t", start - prefix_size, "\n");
+    out += entry_label;
+    for (uint32_t count = 0; count < compiled.prefix_nops; ++count) out += "\tnop\n";
+    out += listing;
+    if (!compiled.stack_maps.empty()) stack_maps_.add_function(own_symbol, compiled);
     return;
   }
-  section.bytes.resize(start);
+  section.bytes.resize(start - prefix_size);
+  while (section.bytes.size() < start) object::put(section.bytes, no_op.bits, no_op.size);
   section.bytes.insert(section.bytes.end(), compiled.bytes.begin(), compiled.bytes.end());
   const size_t module_symbols = context_.symbols.size();
   for (object::Relocation relocation : compiled.relocations) {
@@ -67,10 +122,13 @@ void ObjectBuilder::add_function(ir::GlobalId function, const CompiledFunction& 
       own_symbol, compiled.unwind_steps,
       compiled.handlers.personality ? exception_tables_.add(compiled) : object::Personality());
   if (line_table_) line_table_->add_function(function, compiled);
+  if (!compiled.stack_maps.empty()) stack_maps_.add_function(own_symbol, compiled);
+  if (object_.arch == target::Arch::AArch64) add_mapping_symbols(section_id, start, compiled);
 }
 
 void ObjectBuilder::finish() {
   emit_data(context_, relocations_, sections_, object_);
+  stack_maps_.finish(sections_);
   if (line_table_) line_table_->finish(relocations_);
 }
 

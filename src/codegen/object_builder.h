@@ -6,6 +6,7 @@
 #include "codegen/exception_table.h"
 #include "codegen/line_table.h"
 #include "codegen/sections.h"
+#include "codegen/stack_maps.h"
 #include "codegen/target.h"
 
 namespace dropforge::codegen {
@@ -20,6 +21,10 @@ class ObjectBuilder {
 
  private:
   object::SymbolId routine_symbol(std::string_view name);
+  void add_patchable_entry(const ir::Global& global, object::SectionId code, uint64_t offset,
+                           std::string& listing);
+  void add_mapping_symbols(object::SectionId code, uint64_t start,
+                           const CompiledFunction& compiled);
 
   const Context& context_;
   object::Object& object_;
@@ -27,6 +32,8 @@ class ObjectBuilder {
   DataRelocations relocations_;
   object::UnwindTable unwind_table_;
   ExceptionTables exception_tables_;
+  StackMaps stack_maps_;
+  object::SectionId mapped_as_code_;  ///< Its last mapping symbol says so.
   std::optional<LineTable> line_table_;
   SideTable<StringId, object::SymbolId> routines_;
 };

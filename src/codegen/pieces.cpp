@@ -57,14 +57,24 @@ void put_together(Builder& builder, std::span<Argument> arguments, std::span<con
   }
 }
 
-void store_outgoing(Builder& builder, std::span<const Argument> arguments,
-                    std::span<const Piece> pieces) {
+void store_outgoing(Builder& builder, const Call& call, std::span<Piece> pieces) {
+  const auto copy = [&](Value to, const Piece& piece) {
+    const Value size = builder.integer(kI64, call.arguments[piece.argument].size);
+    builder.build({G_MEMCPY, {}, to, piece.value, size});
+    return to;
+  };
+  // What a tail call copies may lie in the area that it overwrites.
+  for (Piece& piece : pieces) {
+    if (const Argument& argument = call.arguments[piece.argument];
+        call.must_be_tail && argument.is_by_value)
+      piece.value = copy(builder.function().add_slot(argument.size, 16), piece);
+  }
+  const SlotId area = call.must_be_tail ? kIncomingArguments : kOutgoingArguments;
   for (const Piece& piece : pieces) {
-    if (const Argument& argument = arguments[piece.argument]; argument.is_by_value) {
-      const Value copy = builder.offset_address(kOutgoingArguments, piece.offset);
-      builder.build({G_MEMCPY, {}, copy, piece.value, builder.integer(kI64, argument.size)});
+    if (call.arguments[piece.argument].is_by_value) {
+      copy(builder.offset_address(area, piece.offset), piece);
     } else if (piece.reg == kNoRegister) {
-      builder.store(piece.value, kOutgoingArguments, piece.offset);
+      builder.store(piece.value, area, piece.offset);
     }
   }
 }
@@ -76,6 +86,12 @@ void load_incoming(Builder& builder, std::span<const Argument> arguments, std::s
                       ? builder.offset_address(kIncomingArguments, piece.offset)
                       : builder.load(piece.type, kIncomingArguments, piece.offset);
   }
+}
+
+void reload_unnamed(Builder& builder, Value area, std::span<const Piece> saved,
+                    std::vector<ListEntry>& entries) {
+  for (const Piece& piece : saved)
+    entries.push_back({builder.load(piece.type, area, piece.offset), {}, piece.reg});
 }
 
 void append_call(Builder& builder, Value named_callee, BlockId unwind,

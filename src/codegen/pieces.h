@@ -26,11 +26,14 @@ void put_together(mir::Builder& builder, std::span<mir::Argument> arguments,
                   std::span<const Piece> pieces);
 
 /// Stores the pieces that have no register where the callee will find them. It may call memcpy.
-void store_outgoing(mir::Builder& builder, std::span<const mir::Argument> arguments,
-                    std::span<const Piece> pieces);
+void store_outgoing(mir::Builder& builder, const mir::Call& call, std::span<Piece> pieces);
 /// Gives values to the pieces that have no register.
 void load_incoming(mir::Builder& builder, std::span<const mir::Argument> arguments,
                    std::span<Piece> pieces);
+
+/// For a call that passes on what a variadic function has saved in `area`.
+void reload_unnamed(mir::Builder& builder, mir::Value area, std::span<const Piece> saved,
+                    std::vector<mir::ListEntry>& entries);
 
 /// Appends a CALL, or an INVOKE if `unwind` is set. `entries` lists its arguments, and is used up.
 /// Gives values to the results that are in registers.

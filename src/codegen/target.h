@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "codegen/context.h"
+#include "codegen/stack_map_record.h"
 #include "mir/machine.h"
 #include "object/unwind.h"
 #include "support/text.h"
@@ -60,8 +61,12 @@ struct CompiledFunction {
   std::vector<SourcePlace> places;
   SideTable<mir::BlockId, uint32_t> block_offsets;  ///< Only for a function with landing pads.
   std::string listing;  ///< Text in place of all the above, from the function's label on.
+  std::vector<StackMapRecord> stack_maps;
+  uint64_t frame_size = 0;  ///< For stack maps: without a return address that a call pushes.
 
   // The target leaves these alone.
+  uint16_t prefix_nops = 0;
+  bool is_patchable = false;
   mir::Handlers handlers;
   std::vector<CallRange> call_ranges;
 };

@@ -66,7 +66,8 @@ void for_each_phi(const ir::Body& body, ir::BlockId block, Visit visit) {
 
 }  // namespace
 
-void Translator::translate(ir::GlobalId function, const ir::Cfg& cfg, FunctionPolicy policy) {
+void Translator::translate(ir::GlobalId function, const ir::Cfg& cfg,
+                           const FunctionPolicy& policy) {
   function_ = &module_[function];
   body_ = function_->body.get();
   policy_ = policy;
@@ -80,10 +81,10 @@ void Translator::translate(ir::GlobalId function, const ir::Cfg& cfg, FunctionPo
   mir::Function& output = builder_.function();
   output.reset(context_.symbols, mir::SymbolId(function.index));
   output.blocks.resize(body_->block_limit());
-  output.frame.keeps_frame_pointer = policy.keeps_frame_pointer;
   builder_.reset();
   builder_.start_block(mir::BlockId(body_->entry().index));
   translate_arguments();
+  open_function();
   prepare_blocks(cfg);
 
   for (const ir::BlockId block : cfg.order()) {
@@ -288,6 +289,7 @@ mir::Value Translator::translate_rare(const ir::Inst& inst) {
     case Opcode::Ret: translate_return(operands[0]); return {};
     case Opcode::LandingPad: return translate_landing_pad(inst);
     case Opcode::Resume: translate_resume(inst); return {};
+    case Opcode::CallBr: return translate_call(inst);
     case Opcode::Switch: translate_switch(inst); return {};
     case Opcode::Unreachable: builder_.append({mir::UNREACHABLE}); return {};
     case Opcode::IndirectBr: {

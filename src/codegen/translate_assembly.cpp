@@ -34,7 +34,7 @@ void pass_through(mir::Builder& builder, mir::Assembly& assembly) {
 
 }  // namespace
 
-mir::Value Translator::translate_inline_assembly(const ir::Inst& inst, const ir::Constant& source) {
+mir::Assembly Translator::read_constraints(const ir::Inst& inst, const ir::Constant& source) {
   const ir::CallSite& site = module_[inst.call_site()];
   const std::span<const ir::Value> arguments =
       body_->operands(inst).subspan(1, site.argument_count);
@@ -49,11 +49,16 @@ mir::Value Translator::translate_inline_assembly(const ir::Inst& inst, const ir:
                          .is_intel_dialect = (source.flags & ir::kAsmIntelDialect) != 0};
   size_t next_argument = 0;
   size_t next_result = 0;
+  int last_label = 0;
   for (std::string_view rest = module_.strings[source.text]; !rest.empty();) {
     std::string_view codes = rest.substr(0, rest.find(','));
     rest.remove_prefix(std::min(rest.size(), codes.size() + 1));
     if (codes.starts_with('~')) {
       assembly.clobbers.push_back(codes.substr(1));
+      continue;
+    }
+    if (codes.starts_with('!')) {
+      assembly.operands.push_back({.label = ++last_label});
       continue;
     }
     const std::string_view marks = codes.substr(0, codes.find_first_not_of("=*&%"));
@@ -92,11 +97,26 @@ mir::Value Translator::translate_inline_assembly(const ir::Inst& inst, const ir:
   }
   if (next_result != result_types.size())
     unsupported("inline assembly whose constraints do not match its type");
+  return assembly;
+}
 
-  if (Context::is_blank(assembly.text)) {
-    pass_through(builder_, assembly);
-  } else {
+mir::Value Translator::translate_inline_assembly(const ir::Inst& inst, const ir::Constant& source) {
+  mir::Assembly assembly = read_constraints(inst, source);
+  const std::span<const ir::Value> labels = body_->operands(inst).last(
+      inst.opcode == ir::Opcode::CallBr ? module_[inst.call_site()].label_count : 0);
+  for (size_t count = labels.size(); count > 0; --count)
+    assembly.targets.push_back(builder_.create_block());
+
+  if (!Context::is_blank(assembly.text)) {
     builder_.machine().lower_assembly(builder_, assembly);
+  } else {
+    pass_through(builder_, assembly);
+    if (!labels.empty()) builder_.jump(assembly.targets[0]);
+    has_dropped_edges_ |= !labels.empty();
+  }
+  for (size_t index = 0; index < labels.size(); ++index) {
+    builder_.start_block(assembly.targets[index]);
+    builder_.jump(edge_to(labels[index].block()));
   }
   if (inst.type == ir::kVoid) return {};
   std::erase_if(assembly.operands, [](const mir::AssemblyOperand& operand) {

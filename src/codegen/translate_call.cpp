@@ -163,6 +163,7 @@ void Translator::check_stack_guard() {
 
 void Translator::translate_return(ir::Value returned) {
   const mir::Value whole = returned ? value(returned) : mir::Value();
+  call_hooks(policy_.exit_hooks);
   results_.clear();
   if (returns_through_memory_) {
     store(type_of(returned), whole, result_address_, 0);
@@ -182,10 +183,7 @@ bool Translator::is_in_tail_position(const ir::Inst& call) const {
   ir::InstId next = call.next;
   while (has_trait((*body_)[next].opcode, ir::kInert)) next = (*body_)[next].next;
   const ir::Inst& last = (*body_)[next];
-  if (builder_.function().frame.guard) return false;
-  if (result_address_) {
-    return call.tail_kind() == ir::TailKind::MustTail && !returns_through_memory_;
-  }
+  if (builder_.function().frame.guard || result_address_) return false;
   if (last.opcode == ir::Opcode::RetVoid) return call.type != ir::kX86Fp80 && results_.size() <= 1;
   if (last.opcode != ir::Opcode::Ret || !last.words[0].is_local() ||
       &(*body_)[last.words[0].inst()] != &call)
@@ -203,6 +201,10 @@ mir::Value Translator::translate_call(const ir::Inst& inst) {
   if (callee != nullptr && callee->intrinsic != ir::Intrinsic::None) {
     if (info(callee->intrinsic).effect == ir::IntrinsicEffect::Marker) return {};
     if (info(callee->intrinsic).effect != ir::IntrinsicEffect::Pure) slot_contents_.forget_all();
+    if (callee->intrinsic == ir::Intrinsic::Unknown) {
+      if (const auto result = translate_runtime_intrinsic(inst, module_.strings[callee->name]))
+        return *result;
+    }
     return translate_intrinsic(inst, operands[0].global());
   }
   slot_contents_.forget_all();
@@ -229,6 +231,13 @@ mir::Value Translator::translate_call(const ir::Inst& inst) {
       (callee != nullptr &&
        table.has(table.at(callee->attributes, ir::kFunctionSlot), AttributeKind::ReturnsTwice));
 
+  // The verifier has seen to its position, and that its prototype is this function's.
+  const bool must_be_tail = inst.tail_kind() == ir::TailKind::MustTail;
+  if (must_be_tail) {
+    call_hooks(policy_.exit_hooks);
+    if (frame.guard) check_stack_guard();
+  }
+
   results_.clear();
   if (inst.type != ir::kVoid) {
     describe(results_, inst.type, {}, table.at(site.attributes, ir::kResultSlot),
@@ -237,8 +246,10 @@ mir::Value Translator::translate_call(const ir::Inst& inst) {
   arguments_.clear();
   mir::Value result_slot;
   if (!results_.empty() && !builder_.machine().returns_in_registers(results_)) {
-    result_slot = builder_.function().add_slot(layout_.size(inst.type),
-                                               layout_.preferred_alignment(inst.type));
+    result_slot = must_be_tail
+                      ? result_address_
+                      : builder_.function().add_slot(layout_.size(inst.type),
+                                                     layout_.preferred_alignment(inst.type));
     arguments_.push_back({.value = result_slot, .type = mir::kPointer, .is_result_address = true});
     results_.clear();
   }
@@ -249,22 +260,17 @@ mir::Value Translator::translate_call(const ir::Inst& inst) {
              table.at(declared, slot));
   }
 
-  const bool must_be_tail = inst.tail_kind() == ir::TailKind::MustTail;
-  const bool is_vararg = module_.types[site.function_type].is_vararg;
-  const bool wants_tail = must_be_tail
-                              ? !is_vararg
-                              : inst.tail_kind() == ir::TailKind::Tail && policy_.makes_tail_calls;
+  const bool may_be_tail = inst.tail_kind() == ir::TailKind::Tail && policy_.makes_tail_calls &&
+                           !unwind_block_ && !result_slot && !frame.calls_returns_twice &&
+                           is_in_tail_position(inst);
   block_has_ended_ = builder_.machine().lower_call(
       builder_, {.callee = value(operands[0]),
                  .arguments = arguments_,
                  .results = results_,
-                 .is_vararg = is_vararg,
+                 .is_vararg = module_.types[site.function_type].is_vararg,
                  .unwind = unwind_block_,
-                 .is_tail = wants_tail && !unwind_block_ && !result_slot &&
-                            !frame.calls_returns_twice && is_in_tail_position(inst)});
-  if (must_be_tail && !block_has_ended_)
-    unsupported("musttail with variadic arguments, or with any on the stack");
-
+                 .is_tail = must_be_tail || may_be_tail,
+                 .must_be_tail = must_be_tail});
   if (block_has_ended_ || inst.type == ir::kVoid) return {};
   if (result_slot) return load(inst.type, result_slot, 0);
   const mir::Argument* next = results_.data();

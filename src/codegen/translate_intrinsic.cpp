@@ -116,6 +116,7 @@ constexpr std::pair<Intrinsic, Opcode> kDirect[] = {
     {Intrinsic::Stackrestore, G_STACKRESTORE},
     {Intrinsic::Frameaddress, FRAME_ADDRESS},
     {Intrinsic::Returnaddress, RETURN_ADDRESS},
+    {Intrinsic::Addressofreturnaddress, RETURN_ADDRESS_SLOT},
     {Intrinsic::ThreadPointer, THREAD_POINTER},
     {Intrinsic::Trap, G_TRAP},
     {Intrinsic::Debugtrap, G_DEBUGTRAP},

@@ -16,9 +16,17 @@ namespace dropforge::codegen {
 
 /// What the function's attributes say about its code, beyond the CPU's features.
 struct FunctionPolicy {
+  using Hooks = std::array<std::string_view, 2>;  ///< A profiler's routines; empty for none.
+
   bool fuses_multiply_add = false;
   bool keeps_frame_pointer = false;
   bool makes_tail_calls = false;
+  bool is_naked = false;
+  bool calls_fentry = false;
+  uint16_t prefix_nops = 0;
+  uint16_t entry_nops = 0;
+  Hooks entry_hooks{};
+  Hooks exit_hooks{};
 };
 
 class Translator {
@@ -26,7 +34,7 @@ class Translator {
   Translator(const Context& context, mir::Builder& builder);
 
   /// Fills the builder's function.
-  void translate(ir::GlobalId function, const ir::Cfg& cfg, FunctionPolicy policy);
+  void translate(ir::GlobalId function, const ir::Cfg& cfg, const FunctionPolicy& policy);
 
  private:
   /// A machine block that branches to an IR block with phis. One IR edge may make several.
@@ -113,7 +121,6 @@ class Translator {
   // translate_call.cpp
   void translate_arguments();
   mir::Value translate_call(const ir::Inst& inst);
-  mir::Value translate_inline_assembly(const ir::Inst& inst, const ir::Constant& assembly);
   bool is_library_square_root(const ir::Inst& call, const ir::Global& callee) const;
   mir::Value translate_square_root(ir::Value callee, mir::Value argument);
   void translate_return(ir::Value returned);
@@ -127,6 +134,18 @@ class Translator {
   void check_convention(ir::CallingConvention convention, const ir::Global* function) const;
   bool wants_stack_guard() const;
   void check_stack_guard();
+
+  // translate_assembly.cpp
+  mir::Assembly read_constraints(const ir::Inst& inst, const ir::Constant& source);
+  mir::Value translate_inline_assembly(const ir::Inst& inst, const ir::Constant& source);
+
+  // translate_runtime.cpp
+  void open_function();
+  void call_hooks(const FunctionPolicy::Hooks& hooks);
+  std::optional<mir::Value> translate_runtime_intrinsic(const ir::Inst& inst,
+                                                        std::string_view name);
+  std::vector<mir::ListEntry> map_items(std::span<const ir::Value> arguments, size_t first_live);
+  mir::Value translate_patch_point(const ir::Inst& inst);
 
   // translate_exceptions.cpp
   int32_t type_number(ir::Value type_info);

@@ -50,8 +50,6 @@ class Worker {
     codegen::within(module_, function, [&] {
       build_generic(function);
       const mir::Function& code = compiler_.builder().function();
-      if (code.handlers.personality || !code.assembly_texts.empty())
-        unsupported("exceptions and inline assembly in machine IR text");
       // Selecting again could drop dead copies, and the text would not print as it was read.
       const bool was_selected = machine_file_.replaces(function) && mir::is_selected(code);
       if (form == TextForm::Mir && !was_selected) compiler_.select();
@@ -257,7 +255,7 @@ void check(const Program& program, const Options& options) {
 object::Object compile(Program program, const Options& options) {
   if (requests_llvm(options))
     return object::read_elf(compile_with_llvm(program, options, llvm_tools::Product::Object));
-  if (!needs_assembler(program.module)) return start(program, options, Output::Bytes).make_object();
+  if (!needs_assembler(program)) return start(program, options, Output::Bytes).make_object();
   const std::string text =
       object::write_assembly(start(program, options, Output::Listing).make_object());
   const target::Arch arch = choose_triple(program.module, options).arch;

@@ -8,7 +8,9 @@
 
 namespace dropforge::driver {
 
-bool needs_assembler(const ir::Module& module) {
+bool needs_assembler(const Program& program) {
+  const ir::Module& module = program.module;
+  if (program.machine_text.find("INLINEASM") != std::string::npos) return true;
   for (const ir::ConstantId id : module.constants.ids()) {
     const ir::Constant& constant = module.constants[id];
     if (constant.kind == ir::ConstantKind::InlineAsm &&

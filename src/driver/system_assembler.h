@@ -4,12 +4,12 @@
 
 #include <string>
 
-#include "ir/module.h"
+#include "driver/compile.h"
 #include "object/object.h"
 
 namespace dropforge::driver {
 
-bool needs_assembler(const ir::Module& module);
+bool needs_assembler(const Program& program);
 
 /// Throws InvalidInput ("AssemblyError") with the assembler's message, placed in `file`.
 object::Object assemble(const std::string& text, const std::string& file, target::Arch arch);

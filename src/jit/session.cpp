@@ -19,6 +19,9 @@ void export_internal_symbols(Object& object) {
   for (const SymbolId id : object.symbols.ids()) {
     Symbol alias = object.symbols[id];
     if (alias.binding != Binding::Local || !alias.name || !alias.is_defined()) continue;
+    // AArch64's mapping symbols repeat their names.
+    if (alias.kind == object::SymbolKind::Unknown && object.names[alias.name].starts_with('$'))
+      continue;
     alias.name = object.names.intern(internal_name(object.names[alias.name]));
     alias.binding = Binding::Global;
     object.symbols.add(alias);

@@ -13,6 +13,7 @@ struct AssemblyOperand {
   bool is_output = false;
   bool is_indirect = false;  ///< `value` is the address of the operand.
   int tied_to = -1;          ///< The output that shares this input's place.
+  int label = 0;             ///< If not zero, the operand is this one of the targets.
   Type type{};               ///< None for an indirect operand that no register could hold.
   Value value{};             ///< For an output that is not indirect, the target fills it in.
 };
@@ -22,6 +23,8 @@ struct Assembly {
   bool is_intel_dialect = false;
   std::vector<AssemblyOperand> operands;  ///< As the text numbers them.
   std::vector<std::string_view> clobbers;
+  /// Of `asm goto`: where it falls through, then its labels. The caller starts these blocks.
+  std::vector<BlockId> targets;
 };
 
 }  // namespace dropforge::mir

@@ -42,12 +42,14 @@ struct Inst {
 };
 static_assert(sizeof(Inst) == 32);
 
-/// One entry of a list: a phi's input, a branch target, or a value in a fixed register.
+/// One entry of a list: a phi's input, a branch target, a value in a fixed register, or an item of
+/// a stack map. A fixed register without a value is just overwritten.
 struct ListEntry {
   Value value{};    ///< None as a phi's input means undefined.
   BlockId block{};  ///< Where a phi's input comes from.
   Physical fixed = kNoRegister;
   bool is_result = false;
+  bool is_stored = false;  ///< In a stack map, the item is what the slot `value` holds.
 };
 
 /// A number of up to 128 bits, or the address of a slot or symbol plus `low`.
@@ -89,7 +91,12 @@ struct FrameNeeds {
   bool is_dynamic = false;  ///< The stack pointer moves after the prologue.
   bool keeps_frame_pointer = false;
   bool calls_returns_twice = false;
-  SlotId guard{};  ///< The stack protector's, which goes above all others.
+  bool saves_all_registers = false;  ///< Of those that are callee-saved.
+  bool is_naked = false;             ///< There is no prologue.
+  uint16_t prefix_nops = 0;          ///< To be patched: before the function's symbol,
+  uint16_t entry_nops = 0;           ///< and before its prologue.
+  SymbolId entry_hook{};             ///< Called before the prologue. It keeps every register.
+  SlotId guard{};                    ///< The stack protector's, which goes above all others.
   RegisterSet written_registers = 0;
 };
 
@@ -202,7 +209,8 @@ struct Function {
   std::vector<std::string> routines;
   FrameNeeds frame;
   Handlers handlers;
-  std::vector<std::string> assembly_texts;  ///< INLINEASM's operand is an index.
+  /// INLINEASM's operand is an index. `{@name}` stands for a symbol, and `{label 1}` for a target.
+  std::vector<std::string> assembly_texts;
 };
 
 }  // namespace dropforge::mir

@@ -63,6 +63,8 @@ struct Call {
   bool is_vararg = false;
   BlockId unwind{};      ///< If set, it is an INVOKE, and what follows goes in a new block.
   bool is_tail = false;  ///< Nothing of the caller's frame is needed, and it returns these results.
+  /// Also, its parameters are the caller's: it reuses their stack space, and gets the unnamed ones.
+  bool must_be_tail = false;
 };
 
 enum class Arity : bool { Fixed, Variadic };
@@ -86,7 +88,7 @@ class Machine {
   /// If not, the caller passes memory for them.
   virtual bool returns_in_registers(std::span<const Argument> results) const = 0;
 
-  /// Appends INLINEASM, and fills in the outputs. By default it is refused.
+  /// Appends INLINEASM or INLINEASM_BR, and fills in the outputs. By default it is refused.
   virtual void lower_assembly(Builder& builder, Assembly& assembly);
 
   /// Appends one of the target's own intrinsics that has no operands. False if it is not known.

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "mir/handler_parser.h"
 #include "mir/legalise.h"
 #include "mir/list_operations.h"
 #include "mir/operand_parser.h"
+#include "mir/stack_map.h"
 #include "mir/standing.h"
 #include "mir/syntax.h"
 #include "mir/typing.h"
@@ -42,7 +44,8 @@ class Parser {
         builder_(builder),
         function_(builder.function()),
         machine_(builder.machine()),
-        operands_(scanner_, builder) {
+        operands_(scanner_, builder),
+        handlers_(scanner_, operands_, function_.handlers) {
     for (const SymbolId label : labels) unplaced_labels_.insert(label.index);
   }
 
@@ -68,6 +71,8 @@ class Parser {
   uint8_t parse_predicate(const Descriptor& descriptor);
   void parse_option(Inst& inst, const Descriptor& descriptor);
   void parse_list(Opcode opcode, ListKind kind);
+  bool is_at_result() const;
+  ListEntry parse_map_item();
   void parse_phi_inputs(Value phi);
   void parse_variadic_arguments();
   void parse_list_operation(Opcode opcode, std::span<const Result> results);
@@ -94,6 +99,7 @@ class Parser {
   Function& function_;
   const Machine& machine_;
   OperandParser operands_;
+  HandlerParser handlers_;
   OperandParser::NamedBlock* block_ = nullptr;
   Position block_header_;
   Position statement_;
@@ -145,26 +151,31 @@ void Parser::parse_statement() {
   if (scanner_.accept("routine")) return operands_.declare_routine();
   if (scanner_.accept("frame")) return parse_frame();
   if (scanner_.accept("label")) return parse_label();
-  scanner_.expected("`slot`, `frame`, `routine`, `label` or a block");
+  if (!handlers_.parse_declaration()) scanner_.expected("a declaration or a block");
 }
 
 void Parser::parse_frame() {
   constexpr uint32_t kLimit = 1U << 30;
   FrameNeeds& frame = function_.frame;
+  const auto is_next = [&](const auto& known) { return scanner_.accept(known.first); };
   do {
     if (scanner_.accept("outgoing")) {
       frame.outgoing_bytes = static_cast<uint32_t>(scanner_.integer(0, kLimit));
     } else if (scanner_.accept("align")) {
       frame.outgoing_alignment =
           std::max(frame.outgoing_alignment, 1U << scanner_.power_of_two(kLimit));
+    } else if (scanner_.accept("hook")) {
+      frame.entry_hook = operands_.symbol();
+    } else if (const auto* count = std::ranges::find_if(kFrameCounts, is_next);
+               count != std::end(kFrameCounts)) {
+      frame.*count->second = static_cast<uint16_t>(scanner_.integer(0, UINT16_MAX));
     } else if (scanner_.accept("guard")) {
       frame.guard = operands_.slot();
       if (frame.guard.index < kFirstLocalSlot) {
         reject(statement_, "VerifyError", "the guard must be a declared slot");
       }
     } else {
-      const auto* flag = std::ranges::find_if(
-          kFrameFlags, [&](const auto& known) { return scanner_.accept(known.first); });
+      const auto* flag = std::ranges::find_if(kFrameFlags, is_next);
       if (flag == std::end(kFrameFlags)) scanner_.expected("a property of the frame");
       frame.*flag->second = true;
     }
@@ -236,6 +247,9 @@ void Parser::parse_instruction() {
   if (inst.opcode == ARGUMENTS && scanner_.accept("variadic")) return parse_variadic_arguments();
 
   parse_operands(inst, descriptor);
+  if (inst.opcode == INVOKE && !handlers_.is_pad(inst.operands[3].block())) {
+    reject(statement_, "VerifyError", "the block that it unwinds to is not declared as a pad");
+  }
   if (descriptor.has_extra('*') && list == ListKind::None) {
     if (!is_marker(inst.opcode) && inst.opcode != PATCHABLE_OP) unsupported(descriptor.name.view());
     parse_values();  // They are what a marker is about, and make no code.
@@ -311,6 +325,10 @@ void Parser::parse_operands(Inst& inst, const Descriptor& descriptor) {
 void Parser::parse_source(Inst& inst, char letter, size_t position) {
   if (letter == 'L') {
     inst.operands[position] = operands_.block().first;
+  } else if (is_assembly(inst.opcode)) {
+    inst.operands[position] = function_.integer(kI32, std::ssize(function_.assembly_texts));
+    function_.assembly_texts.push_back(scanner_.quoted_text());
+    function_.frame.has_calls = true;
   } else if (inst.opcode < kFirstTargetOpcode || letter == 'p') {
     inst.operands[position] = operands_.value();
   } else if (letter == 'M' || (may_be_memory(letter) && scanner_.is_at('['))) {
@@ -365,18 +383,36 @@ void Parser::parse_option(Inst& inst, const Descriptor& descriptor) {
 
 void Parser::parse_list(Opcode opcode, ListKind kind) {
   parse_parenthesised([&] {
-    if (kind == ListKind::Targets) {
+    if (kind == ListKind::Targets ||
+        (opcode == INLINEASM_BR && scanner_.peek_word().starts_with(kBlockPrefix))) {
       list_.push_back({operands_.block().first});
     } else if (scanner_.is_at('$')) {
       const Physical fixed = operands_.physical();
       scanner_.expect('=');
       list_.push_back({.value = operands_.value(), .fixed = fixed});
+    } else if (has_stack_map(opcode) && !is_at_result()) {
+      list_.push_back(parse_map_item());
     } else {
       const Value result = define(operands_.result(), opcode);
       scanner_.expect('=');
       list_.push_back({.value = result, .fixed = operands_.physical(), .is_result = true});
     }
   });
+}
+
+bool Parser::is_at_result() const {
+  Scanner ahead = scanner_;
+  return ahead.accept('%') && ahead.accept(ahead.peek_word()) && ahead.is_at(':');
+}
+
+ListEntry Parser::parse_map_item() {
+  if (scanner_.accept('[')) {
+    const SlotId slot = operands_.slot();
+    scanner_.expect(']');
+    return {.value = slot, .is_stored = true};
+  }
+  if (scanner_.peek_word() == "_") scanner_.expected("a value");
+  return make_map_item(builder_, operands_.value());
 }
 
 void Parser::parse_phi_inputs(Value phi) {

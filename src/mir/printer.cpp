@@ -19,6 +19,7 @@ class Printer {
 
  private:
   void print_declarations();
+  void print_handlers();
   void print_extras(const Inst& inst, const Descriptor& descriptor);
   void print_list(const Inst& inst, ListKind kind);
   void print_memory(const Inst& inst);
@@ -91,6 +92,7 @@ void Printer::print_function() {
   print_value(function_.symbol);
   out_ += " {\n";
   print_declarations();
+  print_handlers();
   for (const BlockId block : function_.layout) {
     print_value(block);
     if (const unsigned alignment = function_.blocks[block].alignment) {
@@ -120,6 +122,9 @@ void Printer::print_declarations() {
   for (const auto& [name, member] : kFrameFlags) {
     if (frame.*member) item(name);
   }
+  for (const auto& [name, member] : kFrameCounts) {
+    if (frame.*member != 0) item(name, ' ', frame.*member);
+  }
   if (frame.outgoing_bytes != 0) item("outgoing ", frame.outgoing_bytes);
   if (frame.outgoing_alignment != FrameNeeds().outgoing_alignment) {
     item("align ", frame.outgoing_alignment);
@@ -135,12 +140,47 @@ void Printer::print_declarations() {
     append_name(out_, routine);
     out_ += '\n';
   }
+  if (frame.entry_hook) {
+    out_ += "  frame hook ";
+    print_value(frame.entry_hook);
+    out_ += '\n';
+  }
   for (const Label& label : function_.labels) {
     out_ += "  label ";
     print_value(label.symbol);
     out_ += " = ";
     print_value(label.block);
     out_ += '\n';
+  }
+}
+
+void Printer::print_handlers() {
+  const Handlers& handlers = function_.handlers;
+  const auto print_numbers = [&](const auto& numbers) {
+    separator_ = " ";
+    for (const auto number : numbers) item(number);
+    out_ += '\n';
+  };
+  if (!handlers.personality) return;
+  out_ += "  personality ";
+  print_value(handlers.personality);
+  separator_ = "\n  types ";
+  for (const SymbolId type : handlers.types) {
+    item();
+    print_value(type ? Value(type) : Value());
+  }
+  out_ += '\n';
+  if (!handlers.filters.empty()) {
+    out_ += "  filters";
+    print_numbers(handlers.filters);
+  }
+  for (const BlockId block : function_.layout) {
+    const Inst& last = function_.insts(block).back();
+    if (last.opcode != INVOKE) continue;
+    out_ += "  pad ";
+    print_value(last.operands[3]);
+    out_ += " =";
+    print_numbers(handlers.actions[handlers.actions_of_block[last.operands[3].block()]]);
   }
 }
 
@@ -164,6 +204,8 @@ void Printer::print_instruction(const Inst& inst) {
     item();
     if (is_memory_operand(letter, source)) {
       print_memory(inst);
+    } else if (is_assembly(inst.opcode)) {
+      append_quoted(out_, function_.assembly_texts[source.immediate_value()]);
     } else {
       print_value(source);
     }
@@ -204,10 +246,12 @@ void Printer::print_list(const Inst& inst, ListKind kind) {
     if (kind == ListKind::Inputs) {
       print_value(entry.block);
       out_ += ": ";
-    } else if (kind == ListKind::Registers) {
+    } else if (entry.fixed != kNoRegister) {
       append(out_, '$', name_in(machine_.register_names, entry.fixed), " = ");
     }
+    if (entry.is_stored) out_ += '[';
     print_value(entry.value);
+    if (entry.is_stored) out_ += ']';
   }
   out_ += ')';
 }

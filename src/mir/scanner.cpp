@@ -98,6 +98,14 @@ std::string Scanner::symbol_name() {
   return std::move(*name);
 }
 
+std::string Scanner::quoted_text() {
+  std::string_view after = rest_;
+  std::optional<std::string> text = is_at('"') ? take_name(after) : std::nullopt;
+  if (!text) expected("a text in quotes");
+  advance(rest_.size() - after.size());
+  return std::move(*text);
+}
+
 std::string_view Scanner::numeral() {
   const auto* end = std::ranges::find_if_not(
       rest_, [](char letter) { return is_name_character(letter) || letter == '+'; });

@@ -53,6 +53,8 @@ class Scanner {
   std::string_view name_after(std::string_view prefix);
   /// `@name` or `@"name"`.
   std::string symbol_name();
+  /// In quotes, with the escapes of IR.
+  std::string quoted_text();
 
   /// The text of an integer or float.
   std::string_view numeral();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mir/list_operations.h"
+#include "mir/stack_map.h"
 #include "support/error.h"
 
 namespace dropforge::mir {
@@ -76,6 +77,7 @@ std::string_view build_and_classify(Builder& builder, Opcode opcode) {
   builder.build(operation);
 
   const std::span<const Inst> code(function.code.begin() + start, function.code.end());
+  if (function.frame.entry_hook || function.frame.entry_nops != 0) return "lowered";
   if (code.size() == 1 && code[0].opcode == opcode) return "instruction";
   if (std::ranges::count(code, CALL, &Inst::opcode) != 0) return "library";
   const auto is_targets = [](const Inst& inst) { return inst.opcode >= kFirstTargetOpcode; };
@@ -86,17 +88,12 @@ std::string_view build_and_classify(Builder& builder, Opcode opcode) {
 
 std::string_view refusal_reason(Opcode opcode) {
   switch (opcode) {
-    case INLINEASM: return "it has no text form, and comes only from IR";
-    case INLINEASM_BR: return "asm goto is not implemented";
-    case STACKMAP:
-    case PATCHPOINT:
-    case STATEPOINT: return "no stack map section is written for a run-time system to read";
+    case STATEPOINT: return "it needs a garbage collector that moves objects";
     case FAULTING_OP: return "no fault map section is written for a signal handler to read";
     case PREALLOCATED_SETUP:
     case PREALLOCATED_ARG: return "only 32-bit Windows builds arguments in place";
     case LOCAL_ESCAPE: return "only the exception funclets of Windows reach into another frame";
     case ICALL_BRANCH_FUNNEL: return "it needs the vtable layout of whole-program devirtualisation";
-    case FENTRY_CALL: return "nothing can be placed before the prologue";
     case PATCHABLE_EVENT_CALL:
     case PATCHABLE_TYPED_EVENT_CALL: return "it needs XRay's run-time library and table of sleds";
     default: return {};
@@ -136,12 +133,15 @@ std::string find_standing(Builder& builder, Opcode opcode) {
   if (is_list_operation(opcode) || plain_form(opcode) != opcode) return "expansion";
   // Every selector takes these, so no table lists them.
   if (describe(opcode).constraints.has(kTerminator) || opcode == G_PHI || opcode == COPY ||
-      opcode == MEMBARRIER)
+      opcode == MEMBARRIER || opcode == INLINEASM || has_stack_map(opcode))
     return "instruction";
   try {
     return std::string(build_and_classify(builder, opcode));
   } catch (const Unsupported& failure) {
-    return concat("refused: nothing implements ", failure.message());
+    const std::string& message = failure.message();
+    const std::string opening = concat(describe(opcode).name.view(), ", because ");
+    return message.starts_with(opening) ? concat("refused: ", message.substr(opening.size()))
+                                        : concat("refused: nothing implements ", message);
   }
 }
 

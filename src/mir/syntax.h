@@ -20,7 +20,15 @@ inline constexpr std::pair<std::string_view, uint8_t> kMemoryFlags[] = {
 inline constexpr std::pair<std::string_view, bool FrameNeeds::*> kFrameFlags[] = {
     {"frame_pointer", &FrameNeeds::keeps_frame_pointer},
     {"dynamic", &FrameNeeds::is_dynamic},
-    {"returns_twice", &FrameNeeds::calls_returns_twice}};
+    {"returns_twice", &FrameNeeds::calls_returns_twice},
+    {"saves_all", &FrameNeeds::saves_all_registers},
+    {"naked", &FrameNeeds::is_naked}};
+
+inline constexpr std::pair<std::string_view, uint16_t FrameNeeds::*> kFrameCounts[] = {
+    {"prefix_nops", &FrameNeeds::prefix_nops}, {"entry_nops", &FrameNeeds::entry_nops}};
+
+/// Its operand is the index of a text.
+constexpr bool is_assembly(Opcode opcode) { return opcode == INLINEASM || opcode == INLINEASM_BR; }
 
 /// The place in Inst::operands of the first or second result.
 constexpr size_t result_position(size_t ordinal) { return ordinal == 0 ? kResult : kSecond; }
@@ -32,7 +40,7 @@ constexpr bool is_memory_operand(char letter, Value operand) {
 
 /// A generic branch keeps its Likelihood in Inst::detail, and a target's in Inst::immediate.
 constexpr bool has_likelihood(const Descriptor& descriptor) {
-  return descriptor.sources().ends_with("LL");
+  return descriptor.sources().ends_with("LL") && !descriptor.has_extra('*');
 }
 
 enum class ListKind : uint8_t { None, Inputs, Targets, Registers };
@@ -40,7 +48,9 @@ enum class ListKind : uint8_t { None, Inputs, Targets, Registers };
 constexpr ListKind list_kind(Opcode opcode, const Descriptor& descriptor) {
   if (!descriptor.constraints.has(kHasList)) return ListKind::None;
   if (opcode == G_PHI) return ListKind::Inputs;
-  if (opcode >= ARGUMENTS && opcode <= RETURN) return ListKind::Registers;
+  if ((opcode >= ARGUMENTS && opcode <= RETURN) || is_assembly(opcode) || opcode == STACKMAP ||
+      opcode == PATCHPOINT)
+    return ListKind::Registers;
   return descriptor.constraints.has(kTerminator) && opcode >= G_ASSERT_SEXT ? ListKind::Targets
                                                                             : ListKind::None;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mir/printer.h"
+#include "mir/stack_map.h"
 #include "mir/syntax.h"
 #include "mir/typing.h"
 #include "support/dominators.h"
@@ -47,6 +48,8 @@ class Verifier {
   void define_results(const Inst& inst);
   void define(Value result);
 
+  void check_arrival(const Inst& inst);
+  void check_items(const Inst& inst);
   void check_generic(const Inst& inst);
   void check_target(const Inst& inst);
   void check_memory(const Inst& inst);
@@ -125,8 +128,7 @@ void Verifier::check_place(const Inst& inst) {
     require(position_ == range.begin || function_.code[position_ - 1].opcode == G_PHI,
             "phis must open their block");
   }
-  require(inst.opcode != INVOKE && inst.opcode != RECEIVE && inst.opcode != INLINEASM,
-          "exceptions and inline assembly have no text form");
+  require(inst.opcode != RECEIVE || position_ == range.begin, "RECEIVE must open its block");
   if (inst.opcode == ARGUMENTS) {
     require(block_ == function_.layout.front() && position_ == range.begin,
             "ARGUMENTS must open the function");
@@ -141,8 +143,8 @@ void Verifier::define_results(const Inst& inst) {
   if (!descriptor.constraints.has(kHasList)) return;
   for (const ListEntry& entry : function_.list(inst)) {
     if (!entry.is_result) continue;
-    require(inst.opcode == ARGUMENTS || inst.opcode == CALL,
-            "only ARGUMENTS and CALL have results in their lists");
+    require(!descriptor.constraints.has(kTerminator) && inst.opcode != STACKMAP,
+            "the instruction has no results in its list");
     define(entry.value);
   }
 }
@@ -174,11 +176,55 @@ void Verifier::check_target_block(Value target) {
   require(target != function_.layout.front(), "nothing may branch to the entry block");
 }
 
+// No move may come between an instruction and the RECEIVE of its results.
+void Verifier::check_arrival(const Inst& inst) {
+  const auto has_one_way_in = [&](BlockId block) { return graph_.predecessors(block).size() == 1; };
+  if (inst.opcode == RECEIVE) {
+    const Opcode last = has_one_way_in(block_)
+                            ? function_.insts(graph_.predecessors(block_)[0]).back().opcode
+                            : ERASED;
+    return require(last == INVOKE || last == INLINEASM_BR,
+                   "only one INVOKE or INLINEASM_BR may lead to RECEIVE");
+  }
+  for (const Value target : {inst.operands[2], inst.operands[3]}) {
+    check_target_block(target);
+    if (fault_) return;
+    require(function_.insts(target.block()).front().opcode == RECEIVE,
+            "both blocks of an INVOKE must open with RECEIVE");
+  }
+}
+
+// The entries of a list that have no register.
+void Verifier::check_items(const Inst& inst) {
+  size_t count = 0;
+  for (const ListEntry& entry : function_.list(inst)) {
+    if (entry.fixed != kNoRegister) continue;
+    const std::optional<int64_t> number = function_.integer_value(entry.value);
+    if (inst.opcode == INLINEASM_BR) {
+      check_target_block(entry.value);
+    } else if (count < 2) {
+      require(number && (count == 0 || (*number >= 0 && *number <= kLargestPatch)),
+              "a stack map starts with its number, and the bytes to patch");
+    } else {
+      require(number || is_frame_address(function_, entry.value), "no map can state the item");
+    }
+    ++count;
+  }
+  require(count >= (inst.opcode == INLINEASM_BR ? 1 : 2), "the list is too short");
+}
+
 void Verifier::check_generic(const Inst& inst) {
-  if (inst.opcode == TAIL_CALL) {
-    const Value callee = inst.operands[1];
-    if (!callee) return;
-    require(callee.is_symbol(), "an indirect tail call passes its callee in the list");
+  if (inst.opcode == INVOKE || inst.opcode == RECEIVE) check_arrival(inst);
+  const Value callee = inst.operands[1];
+  if (inst.opcode == CALL && !callee) return;
+  if (inst.opcode == TAIL_CALL || inst.opcode == INVOKE) {
+    return require(!callee || (callee.is_symbol() && !is_thread_local(callee)),
+                   inst.opcode == INVOKE ? "an indirect INVOKE passes its callee in the list"
+                                         : "an indirect tail call passes its callee in the list");
+  }
+  if (inst.opcode == PATCHPOINT) {
+    return require(!callee || function_.integer_value(callee) == 0,
+                   "PATCHPOINT passes its callee in the list, or has 0 for none");
   }
   const Descriptor& descriptor = describe(inst.opcode);
   size_t position = 0;
@@ -254,16 +300,24 @@ void Verifier::check_memory(const Inst& inst) {
 void Verifier::check_fixed_registers(const Inst& inst) {
   RegisterSet sources = 0;
   RegisterSet results = 0;
+  const bool has_items = has_stack_map(inst.opcode) || inst.opcode == INLINEASM_BR;
+  if (has_items) check_items(inst);
   for (const ListEntry& entry : function_.list(inst)) {
+    if (has_items && entry.fixed == kNoRegister) continue;
     if (entry.fixed >= machine_.register_names.size()) {
       return require(false, "a list entry lacks its register");
     }
     require(entry.is_result || inst.opcode != ARGUMENTS, "ARGUMENTS has only results");
+    require(entry.is_result || inst.opcode != RECEIVE, "RECEIVE has only results");
+    if (!entry.value && inst.opcode == INLINEASM_BR) continue;
     if (!entry.is_result) check_value(entry.value);
     RegisterSet& taken = entry.is_result ? results : sources;
     require((taken & register_bit(entry.fixed)) == 0, "the list names a register twice");
     taken |= register_bit(entry.fixed);
-    require(!is_reserved(entry.fixed), "the list names a reserved register");
+    // Once the frame is known, the target judges the registers of assembly.
+    const bool is_for_assembly =
+        is_assembly(inst.opcode) || (inst.opcode == RECEIVE && !function_.assembly_texts.empty());
+    require(is_for_assembly || !is_reserved(entry.fixed), "the list names a reserved register");
     require(machine_.is_vector_register(entry.fixed) == needs_vector_register(type_of(entry.value)),
             "a list entry is in the wrong register bank");
   }

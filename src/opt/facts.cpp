@@ -20,6 +20,12 @@ bool is_optimisable(const ir::Module& module, const ir::Global& function) {
       has_function_attribute(module, function.attributes, AttributeKind::StrictFP)) {
     return false;
   }
+  // Its hooks are called from the back end, so each call of it must stay.
+  const ir::AttributeSetId attributes =
+      module.attributes.at(function.attributes, ir::kFunctionSlot);
+  for (const std::string_view key : {"instrument-function-entry", "instrument-function-exit"}) {
+    if (module.attributes.find(attributes, module.strings.find(key)) != nullptr) return false;
+  }
   const ir::Body& body = *function.body;
   for (const ir::BlockId block : body.blocks()) {
     const Opcode last = body[body[block].last].opcode;

@@ -2,6 +2,8 @@
 // implies: "+avx512vnni" switches AVX-512 on, and "-sse" switches everything above it off.
 #include "target/cpu.h"
 
+#include <sys/auxv.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -75,6 +77,7 @@ constexpr FeatureRow kFeatureRows[] = {
     tracked("fma", Fma, kAvx),
     {"fma4", kAvx},
     {"gfni", kSse2},
+    tracked("lse", Lse),
     tracked("lzcnt", Lzcnt),
     tracked("movbe", Movbe),
     {"pclmul", kSse2},
@@ -150,11 +153,24 @@ std::optional<Mask> find_x86_cpu(std::string_view cpu) {
   return std::nullopt;
 }
 
+// The families that implement Armv8.1 or later, and the older members that they have.
+bool has_atomic_instructions(std::string_view cpu) {
+  constexpr std::string_view kFamilies[] = {"ampere", "apple-m", "cortex-a", "cortex-x",
+                                            "neoverse"};
+  constexpr std::string_view kOlder[] = {"cortex-a34", "cortex-a35", "cortex-a53",
+                                         "cortex-a57", "cortex-a72", "cortex-a73"};
+#ifdef __aarch64__
+  if (cpu == "native") return (getauxval(AT_HWCAP) & HWCAP_ATOMICS) != 0;
+#endif
+  return std::ranges::any_of(kFamilies, [&](auto family) { return cpu.starts_with(family); }) &&
+         std::ranges::count(kOlder, cpu) == 0;
+}
+
 }  // namespace
 
 bool Features::is_known_cpu(Arch arch, std::string_view cpu) {
   if (cpu == "native") return arch == Triple::host().arch;
-  // No back end asks about another architecture's features, so any of its names will do.
+  // For another architecture, a name that is not known stands for the baseline.
   return arch != Arch::X86_64 || cpu.empty() || find_x86_cpu(cpu).has_value();
 }
 
@@ -163,6 +179,7 @@ Features Features::of_cpu(Arch arch, std::string_view cpu) {
     throw InvalidInput({}, "TargetError", concat("'", cpu, "' is not a CPU of this target"));
   }
   Features features;
+  if (arch == Arch::AArch64 && has_atomic_instructions(cpu)) features.bits_ = mask_of(Lse);
   if (arch != Arch::X86_64) return features;
   if (cpu == "native") {
     for (const FeatureRow& row : kFeatureRows) {

@@ -31,6 +31,7 @@ enum class Feature : uint8_t {
   Avx512bw,
   Avx512dq,
   X87,
+  Lse,  ///< AArch64's atomic instructions.
 };
 
 class Features {

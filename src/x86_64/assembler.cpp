@@ -133,6 +133,16 @@ void Assembler::mark_place(ir::MetadataId place) {
   place_marks_.push_back(here());
 }
 
+void Assembler::put_no_ops(uint32_t bytes) {
+  if (is_listing_) return append(output_->listing, "\t.nops\t", bytes, "\n");
+  stream_.commit(put_padding(stream_.room(bytes), bytes));
+}
+
+void Assembler::add_stack_map(codegen::StackMapRecord record) {
+  bind(record.label);
+  output_->stack_maps.push_back(std::move(record));
+}
+
 void Assembler::list(const mir::Inst& inst) {
   constexpr std::string_view kReaches[] = {"", "@GOTPCREL", "@GOTTPOFF", "@TLSGD"};
   const mir::Value base = inst.operands[mir::kBase];
@@ -213,6 +223,8 @@ void Assembler::resolve_references() {
     for (const Label block : function_->layout)
       output_->block_offsets.set(block, final_offset(labels_[block]));
   }
+  for (codegen::StackMapRecord& record : output_->stack_maps)
+    record.offset = final_offset(labels_[record.label]);
   for (size_t index = 0; index < unwind_marks_.size(); ++index) {
     output_->unwind_steps[index].code_offset = final_offset(unwind_marks_[index]);
   }

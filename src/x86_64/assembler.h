@@ -47,7 +47,10 @@ class Assembler {
   void unwind(object::UnwindStep step);
   void mark_place(ir::MetadataId place);
   /// Only in a listing.
-  void put_text(std::string_view text) { output_->listing += text; }
+  void put_assembly(const mir::Inst& inst) { listing_.put_assembly(inst); }
+  void put_no_ops(uint32_t bytes);
+  /// Binds the record's label.
+  void add_stack_map(codegen::StackMapRecord record);
 
   /// Memory that holds the number, in `size` aligned bytes.
   Label constant(uint64_t low, uint64_t high, uint32_t size) {

@@ -3,6 +3,7 @@
 
 #include <elf.h>
 
+#include "codegen/inline_assembly.h"
 #include "codegen/lowering.h"
 #include "support/error.h"
 #include "x86_64/convention.h"
@@ -23,8 +24,7 @@ constexpr int32_t kVaListSize = 24;
 
 class Backend final : public codegen::Target {
  public:
-  explicit Backend(const codegen::Context& context)
-      : context_(context), convention_(x87_), emitter_(context) {
+  explicit Backend(const codegen::Context& context) : convention_(x87_), emitter_(context) {
     register_classes = kIntegers | kInMemory;
     widest_move = kF128;
     target_descriptors = x86_64::target_descriptors();
@@ -51,14 +51,7 @@ class Backend final : public codegen::Target {
   void select(Function& function) override {
     selector_.select_function(function, constraints, features_);
     Frame::plan(function);
-    if (function.assembly_texts.empty()) return;
-    for (const ListEntry& entry : function.lists) {
-      if (entry.fixed != kNoRegister &&
-          (Frame::reserved_registers(function) & register_bit(entry.fixed)) != 0) {
-        unsupported(concat("inline assembly that uses ", kRegisterNames[entry.fixed],
-                           ", which this frame needs"));
-      }
-    }
+    codegen::check_assembly_registers(function, *this, Frame::reserved_registers(function));
   }
 
   codegen::RegisterFile registers_for(const Function& function) const override {
@@ -93,7 +86,7 @@ class Backend final : public codegen::Target {
     return row != std::end(kRows);
   }
   void lower_assembly(Builder& builder, Assembly& assembly) override {
-    lower_inline_assembly(context_, builder, assembly);
+    lower_inline_assembly(builder, x87_, assembly);
   }
 
   std::optional<Results> lower(Builder& builder, const Operation& operation) override;
@@ -102,7 +95,6 @@ class Backend final : public codegen::Target {
  private:
   void fill_legality();
 
-  const codegen::Context& context_;
   target::Features features_;
   VectorForms forms_ = VectorForms::Sse;
   X87 x87_;
@@ -174,6 +166,14 @@ Value read_register(Builder& builder, int32_t number) {
   return builder.build({G_STACKSAVE, kPointer}).first;
 }
 
+// The jump back restores only rbp and rsp.
+Value set_jump(Builder& builder, const Operation& operation) {
+  FrameNeeds& frame = builder.function().frame;
+  frame.calls_returns_twice = frame.saves_all_registers = frame.keeps_frame_pointer = true;
+  return builder.resize(append_with_result(builder, MARK_RESUMPTION, operation.a), operation.type,
+                        Extend::Zero);
+}
+
 // The first choice is minss or maxss, which keeps `a` if either is a NaN.
 Value pick_number(Builder& builder, Predicate wins, Value a, Value b) {
   const Value picked = builder.select(builder.compare(wins, b, a), b, a);
@@ -212,8 +212,14 @@ std::optional<Results> Backend::lower(Builder& builder, const Operation& operati
       return builder.resize(read_register(builder, operation.immediate), operation.type,
                             Extend::Zero);
     case G_WRITE_REGISTER: return codegen::write_register(builder, operation, kRsp);
+    case RETURN_ADDRESS_SLOT: return builder.offset_address(kIncomingArguments, -8);
+    case SET_JUMP: return set_jump(builder, operation);
+    case LONG_JUMP: builder.append(make(RESUME_AT, kQword, {}, operation.a)); return Results();
+    case FENTRY_CALL:
+      builder.function().frame.entry_hook = builder.function().routine("__fentry__");
+      return Results();
+    case PATCHABLE_FUNCTION_ENTER: builder.function().frame.entry_nops = 5; return Results();
     case PATCHABLE_OP:
-    case PATCHABLE_FUNCTION_ENTER:
     case PATCHABLE_FUNCTION_EXIT:  // Five bytes, which a call or jump can replace.
       builder.append(make(NOP, 0, {}, {}, Address{reg(kRsp), 8}));
       return Results();

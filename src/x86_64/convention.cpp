@@ -116,10 +116,12 @@ bool Convention::returns_in_registers(std::span<const Argument> results) const {
 // The vector registers are saved whatever al says: that is harmless, and needs no branch.
 void Convention::save_variadic_registers(Builder& builder, size_t first_entry) {
   register_save_area_ = builder.function().add_slot(kSaveAreaSize, 16);
+  unnamed_.clear();
   int32_t offset = static_cast<int32_t>(named_.general) * 8;
   for (const ListEntry& entry : std::span(entries_).subspan(first_entry)) {
     if (entry.fixed >= kXmm0) offset = kVectorsStart + (entry.fixed - kXmm0) * 16;
     builder.store(entry.value, register_save_area_, offset);
+    unnamed_.push_back({builder.type_of(entry.value), 0, entry.fixed, offset});
     offset += 8;
   }
 }
@@ -158,7 +160,7 @@ bool Convention::lower_call(Builder& builder, const Call& call) {
     // Copying may call memcpy, which comes back through here. It has no stack arguments to upset.
     std::vector<Piece> pieces = std::move(pieces_);
     take_apart(builder, call.arguments, pieces);
-    store_outgoing(builder, call.arguments, pieces);
+    store_outgoing(builder, call, pieces);
     pieces_ = std::move(pieces);
   } else {
     take_apart(builder, call.arguments, pieces_);
@@ -168,11 +170,16 @@ bool Convention::lower_call(Builder& builder, const Call& call) {
   for (const Piece& piece : pieces_) {
     if (piece.reg != kNoRegister) entries_.push_back({piece.value, {}, piece.reg});
   }
-  if (call.is_vararg) entries_.push_back({builder.integer(kI32, usage.vector), {}, kRax});
+  const bool forwards = call.must_be_tail && register_save_area_;
+  if (forwards) reload_unnamed(builder, register_save_area_, unnamed_, entries_);
+  if (call.is_vararg)
+    entries_.push_back({builder.integer(kI32, forwards ? kVectorCount : usage.vector), {}, kRax});
   // No argument goes in r11, and no epilogue restores it.
   const Value named_callee = call.callee.is_symbol() ? call.callee : Value();
   if (!named_callee) entries_.push_back({call.callee, {}, kR11});
-  if (call.is_tail && usage.stack == 0) {
+  if (call.must_be_tail && usage.stack > named_.stack)
+    unsupported("musttail with more on the stack than the caller has");
+  if (call.must_be_tail || (call.is_tail && usage.stack == 0)) {
     builder.append({.opcode = TAIL_CALL, .operands = {{{}, named_callee}}}, entries_);
     return true;
   }

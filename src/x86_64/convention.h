@@ -49,6 +49,7 @@ class Convention {
   std::vector<mir::ListEntry> entries_;
   Usage named_;  ///< By the current function's own parameters.
   mir::Value register_save_area_;
+  std::vector<Piece> unnamed_;  ///< What that area holds.
 };
 
 }  // namespace dropforge::x86_64

@@ -104,12 +104,46 @@ void Emitter::branch(Condition condition, Label if_true, Label if_false) {
   }
   if (if_true == next_block_) return assembler_.jump_if(negated(condition), if_false);
   assembler_.jump_if(condition, if_true);
-  if (if_false != next_block_) assembler_.jump(if_false);
+  jump(if_false);
 }
 
 Label Emitter::table_label() {
   if (!table_) table_ = assembler_.create_label();
   return table_;
+}
+
+void Emitter::patch_site(const Inst& inst) {
+  constexpr uint32_t kCallSize = 3;
+  codegen::StackMapRecord record(*function_, inst, assembler_.create_label(),
+                                 [&](mir::SlotId slot) { return frame_.locate(slot); });
+  const uint32_t bytes = record.patch_bytes;
+  const bool calls = inst.opcode == mir::PATCHPOINT && !inst.operands[1];
+  if (calls && bytes < kCallSize) unsupported("a patch point that is too short for its call");
+  assembler_.add_stack_map(std::move(record));
+  if (calls) transfer(Assembler::Transfer::Call, {});
+  assembler_.put_no_ops(bytes - (calls ? kCallSize : 0));
+}
+
+void Emitter::mark_resumption() {
+  if (frame_.has_base_register())
+    unsupported("__builtin_setjmp in a frame that is both realigned and dynamic");
+  const Label resumed = assembler_.create_label();
+  const Label done = assembler_.create_label();
+  assembler_.put(make(LEA, kQword, reg(kRcx), {}, Address{resumed}));
+  assembler_.put(make(STORE, kQword, {}, reg(kRcx), Address{reg(kRax), 8}));
+  assembler_.put(make(ZERO, kDword, reg(kRax)));
+  assembler_.jump(done);
+  assembler_.bind(resumed);
+  assembler_.put(make(MOV_IMM32, kDword, reg(kRax), {}, {}, 1));
+  assembler_.bind(done);
+}
+
+void Emitter::resume_at() {
+  int32_t offset = 0;
+  for (const mir::Physical restored : {kRbp, kRcx, kRsp})
+    assembler_.put(make(MOV, kQword, reg(restored), {},
+                        Address{reg(kRax), std::exchange(offset, offset + 8)}));
+  transfer(Assembler::Transfer::Jump, reg(kRcx));
 }
 
 void Emitter::expand(const Inst& inst) {
@@ -127,14 +161,13 @@ void Emitter::expand(const Inst& inst) {
       return put(make(is_vector_register(first) ? vector_store(inst.size) : STORE, inst.size, {},
                       first, slot));
     }
-    case mir::G_BR:
-      if (first.block() != next_block_) assembler_.jump(first.block());
-      return;
+    case mir::G_BR: return jump(first.block());
     case BRANCH:
       return branch(static_cast<Condition>(inst.detail), first.block(), inst.operands[2].block());
     case mir::CALL: return transfer(Assembler::Transfer::Call, first);
     case mir::RETURN:
     case mir::TAIL_CALL:
+      if (function_->frame.is_naked) unsupported("a naked function that returns");
       frame_.emit_epilogue();
       if (inst.opcode == mir::RETURN) {
         assembler_.put({RET});
@@ -154,10 +187,15 @@ void Emitter::expand(const Inst& inst) {
     case SET_STACK: return assembler_.put(make(MOV, kQword, reg(kRsp), {}, first));
     case mir::INVOKE:
       transfer(Assembler::Transfer::Call, first);
-      if (inst.operands[2].block() != next_block_) assembler_.jump(inst.operands[2].block());
-      return;
-    case mir::INLINEASM:
-      return assembler_.put_text(function_->assembly_texts[first.immediate_value()]);
+      return jump(inst.operands[2].block());
+    case mir::INLINEASM: return assembler_.put_assembly(inst);
+    case mir::INLINEASM_BR:
+      assembler_.put_assembly(inst);
+      return jump(codegen::fall_through_of(*function_, inst));
+    case mir::STACKMAP:
+    case mir::PATCHPOINT: return patch_site(inst);
+    case MARK_RESUMPTION: return mark_resumption();
+    case RESUME_AT: return resume_at();
     case mir::SOURCE_PLACE: return assembler_.mark_place(ir::MetadataId(inst.immediate));
     case mir::RECEIVE:
     case mir::ARGUMENTS:
@@ -220,7 +258,10 @@ void Emitter::emit(const mir::Function& function, VectorForms forms,
   function_ = &function;
   assembler_.start(function, forms, output);
   frame_.lay_out(function);
-  frame_.emit_prologue();
+  output.frame_size = function.frame.is_dynamic ? UINT64_MAX : frame_.size();
+  if (function.frame.entry_nops != 0) assembler_.put_no_ops(function.frame.entry_nops);
+  if (function.frame.entry_hook) transfer(Assembler::Transfer::Call, function.frame.entry_hook);
+  if (!function.frame.is_naked) frame_.emit_prologue();
   for (size_t at = 0; at < function.layout.size(); ++at) {
     const mir::BlockId block = function.layout[at];
     const std::span<const Inst> insts = function.insts(block);

@@ -23,8 +23,14 @@ class Emitter {
   void load_address(mir::Value to, mir::Value base, int32_t offset);
   void transfer(Assembler::Transfer kind, mir::Value target);
   void branch(Condition condition, Label if_true, Label if_false);
+  void patch_site(const mir::Inst& inst);
+  void mark_resumption();
+  void resume_at();
   Label pooled(mir::Value constant);
   Label table_label();
+  void jump(Label target) {
+    if (target != next_block_) assembler_.jump(target);
+  }
   bool are_flags_live_after(const mir::Inst& inst) const;
 
   Assembler assembler_;

@@ -69,6 +69,11 @@ Address Frame::special_address(mir::SlotId slot) const {
   return has_frame_pointer_ ? Address{reg(kRbp), 16} : Address{reg(kRsp), locals_top_};
 }
 
+std::pair<uint8_t, int32_t> Frame::locate(mir::SlotId slot) const {
+  const Address address = address_of(slot);
+  return {dwarf_number(address.base.physical()), address.offset};
+}
+
 void Frame::push(mir::Physical saved) {
   assembler_.put(make(PUSH, kQword, {}, reg(saved)));
   depth_ += 8;

@@ -26,6 +26,11 @@ class Frame {
     return special_address(slot);
   }
 
+  /// A slot's DWARF register and offset.
+  std::pair<uint8_t, int32_t> locate(mir::SlotId slot) const;
+  uint32_t size() const { return pushed_bytes_ + allocated_bytes_ - 8; }
+  bool has_base_register() const { return locals_base_ == kRbx; }
+
   void emit_prologue();
   /// Leaves the return address on top of the stack. `resume` restores the body's unwind rules.
   void emit_epilogue();

@@ -35,6 +35,7 @@ constexpr Fixed kPairRegisters{{kRax, kNo, kNo, kNo, kRdx}};
 constexpr Fixed kCountInOperand2{{kNo, kNo, kRcx, kNo, kNo}};
 constexpr Fixed kCountInOperand3{{kNo, kNo, kNo, kRcx, kNo}};
 constexpr Fixed kExpectedInRax{{kRax, kRax, kNo, kNo, kNo}};
+constexpr Fixed kSourceInRax{{kNo, kRax, kNo, kNo, kNo}};
 constexpr Fixed kResultInRax{{kRax, kNo, kNo, kNo, kNo}};
 
 constexpr mir::Descriptor make_descriptor(const char* name, const char* signature,

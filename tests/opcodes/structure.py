@@ -7,6 +7,7 @@ from opcodes.harness import Case
 # Functions that the cases call. They pass values through @cell.
 SUPPORT = (
     """
+module asm ".text; __fentry__: ret"
 @pool = constant i64 77
 @labels = constant [2 x ptr] [ptr blockaddress(@jump, %even), ptr blockaddress(@jump, %odd)]
 define void @jump() {
@@ -95,8 +96,9 @@ UNSEEN = [
 TRAPS = ["G_TRAP", "G_DEBUGTRAP", "G_UBSANTRAP 7"]
 
 
-def words(stack_pointer):
+def words(target):
     """Machine IR from the word %a to the word %r, with its meaning, and perhaps its IR."""
+    stack_pointer = target.stack_pointer_number
     for marker in UNSEEN:
         yield f"{marker}|%r:i64 = COPY %a", int
     for function, formula in (
@@ -105,6 +107,15 @@ def words(stack_pointer):
         ("patchable", lambda a: a + 2),
     ):
         yield f"G_STORE %a, @cell|CALL @{function} ()|%r:i64 = G_LOAD @cell", formula
+    yield 'INLINEASM "nop" ()|STACKMAP (i64 1, i32 4, %a)|%r:i64 = COPY %a', int
+    yield "PATCHPOINT i64 0 (i64 2, i32 8, %a, stack.spare)|%r:i64 = COPY %a", int
+    yield (
+        f'INLINEASM_BR "{target.jump} {{label 1}}" (bb.next, bb.far)|bb.next:|G_BR bb.end|bb.far:'
+        "|G_BR bb.end|bb.end:|%r:i64 = G_PHI (bb.next: i64 0, bb.far: %a)",
+        int,
+    )
+    if target.arch == "x86_64":
+        yield "FENTRY_CALL|%r:i64 = COPY %a", int
     for phi in ("PHI", "G_PHI"):
         yield (
             "%low:i1 = G_TRUNC %a|G_BRCOND %low, bb.odd, bb.end|bb.odd:|G_BR bb.end"
@@ -198,7 +209,7 @@ def blocks(rng):
 
 def cases(target, rng):
     rows = [(a,) for a in integer_samples(64, rng)]
-    for mir, formula, *ir in words(target.stack_pointer_number):
+    for mir, formula, *ir in words(target):
         yield Case(["i64"], ["i64"], rows, mir, ir[0] if ir else None, formula)
     name = f'metadata !{{!"{target.stack_pointer}"}}'
     yield Case(

@@ -40,7 +40,8 @@ void Rewriter::rewrite_inst(Inst inst, uint32_t index) {
     moves_.add(Location::in(reg), location(value, gap), function_->type_of(value));
   };
   for (const mir::ListEntry& entry : list) {
-    if (entry.fixed != mir::kNoRegister && !entry.is_result) pin(entry.value, entry.fixed);
+    if (entry.fixed != mir::kNoRegister && !entry.is_result && entry.value)
+      pin(entry.value, entry.fixed);
   }
   const auto result_register = [&](size_t operand) {
     const mir::Physical fixed = constraints.fixed[operand];
