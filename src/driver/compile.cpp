@@ -222,8 +222,13 @@ void verify_and_optimise(Program& program, const Options& options) {
   timed(options.timings, "verify", [&] { ir::verify_globals(program.module); });
   if (!wants_optimising(program, options)) return;
   timed(options.timings, "verify", [&] { verify_functions(program.module, options.threads); });
-  opt::optimise(program.module, choose_target(program.module, options).data_layout,
-                {options.threads, options.timings, options.writes_lines});
+  const TargetChoice target = choose_target(program.module, options);
+  opt::optimise(program.module, target.data_layout,
+                {.threads = options.threads,
+                 .timings = options.timings,
+                 .keeps_places = options.writes_lines,
+                 .level = options.optimisation_level,
+                 .features = target.features});
 }
 
 Compilation start(Program& program, const Options& options, Output output) {

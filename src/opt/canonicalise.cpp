@@ -160,8 +160,8 @@ class Canonicaliser {
       body_.erase(id);
   }
 
+  // Without weights, a branch keeps what an earlier run of the optimiser has found.
   void read_weights(InstId id) {
-    body_[id].detail = 0;
     const ir::MetadataId node =
         weights_kind_ ? module_.metadata.find_attachment(body_.attachments(id), weights_kind_)
                       : ir::MetadataId();

@@ -1,18 +1,40 @@
 // What the branches on the way to a block say about values there.
 #pragma once
 
-#include "opt/function.h"
+#include "opt/interval.h"
 
 namespace dropforge::opt {
+
+struct Comparison {
+  Predicate predicate;
+  Value left;
+  Value right;
+};
+
+/// What it means for the flag to be `holds`, if it compares scalar integers or pointers.
+std::optional<Comparison> as_comparison(const Function& function, Value flag, bool holds);
+
+/// The answer to `asked`, if it follows from `known` alone.
+std::optional<bool> implies(const Function& function, const Comparison& known,
+                            const Comparison& asked);
 
 class Conditions {
  public:
   explicit Conditions(Function& function) : function_(function) {}
 
   void start();
-  /// `block` is reached only when the truth value `flag` is `holds`.
-  void assume(Value flag, bool holds, BlockId block) { assume(flag, holds, block, 0); }
-  void assume_comparison(Predicate predicate, Value left, Value right, BlockId block);
+  /// Notes what the branch into `block` says, if there is just one.
+  void enter(BlockId block);
+
+  /// Calls `visit(predicate, right)` for what holds of `left` in `block`, among the newest facts.
+  template <typename Visit>
+  void for_each_fact(Value left, BlockId block, int most_tried, Visit visit) const {
+    uint32_t at = left.is_local() && newest_.contains(left.inst()) ? newest_[left.inst()] : kNone;
+    for (int tried = 0; at != kNone && tried < most_tried; ++tried, at = facts_[at].older) {
+      if (dominators_->dominates(facts_[at].block, block))
+        visit(facts_[at].predicate, facts_[at].right);
+    }
+  }
 
   /// Of scalar integers or pointers, by the branches and by the bits that `left` can have.
   std::optional<bool> decide(Predicate predicate, Value left, Value right, BlockId block) const;
@@ -31,6 +53,7 @@ class Conditions {
   void add(Predicate predicate, Value left, Value right, BlockId block);
 
   Function& function_;
+  const ir::Cfg* cfg_ = nullptr;
   const DominatorTree<BlockId>* dominators_ = nullptr;
   SideTable<InstId, uint32_t> newest_;
   std::vector<Fact> facts_;

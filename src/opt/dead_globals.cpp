@@ -16,7 +16,7 @@ bool is_discardable(const ir::Global& global) {
 
 }  // namespace
 
-void remove_dead_globals(ir::Module& module) {
+void remove_dead_globals(ir::Module& module, std::span<const ir::GlobalId> kept) {
   SideTable<ir::GlobalId, bool> is_live(module.global_limit());
   SideTable<ir::ConstantId, bool> is_seen(module.constants.size());
   std::vector<ir::Value> pending;
@@ -37,6 +37,7 @@ void remove_dead_globals(ir::Module& module) {
   for (const ir::GlobalId id : module.order) {
     if (!module[id].is_erased && !is_discardable(module[id])) mark(id);
   }
+  for (const ir::GlobalId id : kept) mark(id);
   for (const ir::MetadataId id : module.metadata.ids()) {
     for (const ir::MetadataField& field : module.metadata[id].fields) mark(field.constant());
   }

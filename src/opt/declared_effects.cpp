@@ -53,13 +53,10 @@ Effects parse_memory(std::string_view text) {
 
 }  // namespace
 
-DeclaredEffects::DeclaredEffects(const ir::Module& module)
-    : module_(module), by_set_(module.attributes.set_count()) {
-  for (const ir::CallSiteId site : IdRange<ir::CallSiteId>(module.call_site_count())) {
-    if (has_function_attribute(module, module[site].attributes, AttributeKind::NoBuiltin))
-      knows_library_ = false;
-  }
-}
+DeclaredEffects::DeclaredEffects(const ir::Module& module, const Library& library)
+    : module_(module),
+      knows_library_(library.is_standard()),
+      by_set_(module.attributes.set_count()) {}
 
 // The caller copies a `byval` argument, whatever the callee promises.
 Effects DeclaredEffects::of_attributes(ir::AttributeListId list) {

@@ -9,7 +9,7 @@ namespace dropforge::opt {
 
 class DeclaredEffects {
  public:
-  explicit DeclaredEffects(const ir::Module& module);
+  DeclaredEffects(const ir::Module& module, const Library& library);
 
   Effects of_function(ir::GlobalId function);
   Effects of_attributes(ir::AttributeListId list);
@@ -18,7 +18,7 @@ class DeclaredEffects {
   Effects of_set(ir::AttributeSetId set);
 
   const ir::Module& module_;
-  bool knows_library_ = true;  ///< No call says `nobuiltin`.
+  bool knows_library_;
   SideTable<ir::AttributeSetId, std::optional<Effects>> by_set_;
 };
 

@@ -12,6 +12,8 @@ using ir::Opcode;
 
 namespace {
 
+constexpr std::string_view kOptimisedMark = "dropforge-optimised";
+
 // The passes know nothing of funclets and callbr.
 bool is_optimisable(const ir::Module& module, const ir::Global& function) {
   if (!function.has_code() ||
@@ -48,20 +50,18 @@ bool has_module_flag(const ir::Module& module, std::string_view name) {
 
 }  // namespace
 
-bool has_function_attribute(const ir::Module& module, ir::AttributeListId list,
-                            AttributeKind kind) {
-  return module.attributes.has(module.attributes.at(list, ir::kFunctionSlot), kind);
-}
-
 Facts::Facts(ir::Module& module, const ir::TypeLayout& layout)
-    : module(module), layout(layout), tbaa(module) {
+    : module(module), layout(layout), tbaa(module), library(module) {
   allows_interposition_ = has_module_flag(module, "SemanticInterposition");
   declare_helpers();
   globals_.resize(module.global_limit());
-  DeclaredEffects declared(module);
+  DeclaredEffects declared(module, library);
   for (const GlobalId id : module.order) {
     if (module[id].is_function()) globals_[id].declared = declared.of_function(id);
     if (is_optimisable(module, module[id])) functions_.push_back(id);
+    globals_[id].is_optimised_copy =
+        module[id].linkage == ir::Linkage::LinkOnceOdr &&
+        has_function_attribute(module, module[id].attributes, kOptimisedMark);
   }
   for (const ir::CallSiteId site : IdRange<ir::CallSiteId>(module.call_site_count())) {
     site_effects_.push_back(declared.of_attributes(module[site].attributes));
@@ -252,6 +252,16 @@ void Facts::publish(GlobalId function, const Summary& summary) {
   globals_[function].summary = summary;
   is_published_[globals_[function].rank].store(true, std::memory_order_release);
   is_published_[globals_[function].rank].notify_all();
+}
+
+void Facts::mark_as_optimised() {
+  const ir::Attribute mark{.key = module.strings.intern(kOptimisedMark)};
+  for (const GlobalId id : functions_) {
+    ir::Global& function = module[id];
+    if (!function.is_erased)
+      function.attributes =
+          module.attributes.with_attribute(function.attributes, ir::kFunctionSlot, mark);
+  }
 }
 
 bool Facts::is_read_only(GlobalId id) const {

@@ -11,6 +11,7 @@
 
 #include "ir/module.h"
 #include "ir/type_layout.h"
+#include "opt/library.h"
 #include "opt/tbaa.h"
 
 namespace dropforge::opt {
@@ -60,6 +61,7 @@ struct GlobalFacts {
   bool may_be_written = false;  ///< It is stored to, or its address goes where that cannot be seen.
   bool has_block_addresses = false;
   bool is_recursive = false;
+  bool is_optimised_copy = false;  ///< See Settings::marks_functions.
   Effects declared;
   Summary summary;
 };
@@ -79,6 +81,8 @@ class Facts {
   /// Null unless `user` may rely on it: the definition is the one that runs, and of lower rank.
   const Summary* summary(ir::GlobalId callee, ir::GlobalId user) const;
   void publish(ir::GlobalId function, const Summary& summary);
+
+  void mark_as_optimised();
 
   Effects effects_of_site(ir::CallSiteId site) const { return site_effects_[site]; }
   /// No definition at link time can differ from this one in what it does.
@@ -103,7 +107,9 @@ class Facts {
   ir::Module& module;
   const ir::TypeLayout& layout;
   const Tbaa tbaa;
+  Library library;
   bool keeps_places = false;
+  unsigned level = 2;
 
  private:
   void declare_helpers();
@@ -122,8 +128,5 @@ class Facts {
   std::vector<ir::IndexListId> single_indices_;
   SideTable<ir::ConstantId, bool> is_constant_used_;
 };
-
-bool has_function_attribute(const ir::Module& module, ir::AttributeListId list,
-                            ir::AttributeKind kind);
 
 }  // namespace dropforge::opt

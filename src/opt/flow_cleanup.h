@@ -13,6 +13,7 @@ class FlowCleanup {
   // Each returns whether it changed anything. They expect exact use counts.
   bool merge_blocks();
   bool make_selects();
+  bool merge_stores();
   bool thread_jumps();
 
  private:
@@ -29,9 +30,14 @@ class FlowCleanup {
   bool merge_conditions(BlockId head);
   void hoist_all(BlockId arm, BlockId head);
 
+  // store_merging.cpp
+  bool merge_stores(BlockId join);
+
   // threading.cpp
+  Value flag_on_edge(Value flag, BlockId block, BlockId from) const;
   Value value_on_edge(Value value, BlockId block, BlockId from, int depth);
   BlockId destination_on_edge(BlockId block, BlockId from);
+  bool can_copy(BlockId block, uint32_t limit) const;
   bool thread_block(BlockId block);
 
   Function& function_;

@@ -3,68 +3,59 @@
 #include <algorithm>
 
 #include "opt/fold.h"
-#include "opt/loop_shape.h"
+#include "opt/trip_count.h"
 
 namespace dropforge::opt {
 namespace {
 
 constexpr uint32_t kLargestRotated = 20, kLargestUnrolled = 320, kMostTrips = 64,
                    kLargestBranchingUnrolled = 200;
+constexpr int kLongestChain = 4;
 constexpr size_t kMostExitPredecessors = 256;
 
-// Nothing if a block cannot be copied, or they are larger than `limit`.
-std::optional<uint32_t> copying_cost(const Function& function, const ir::Cfg& cfg,
-                                     std::span<const BlockId> blocks, uint32_t limit) {
-  uint32_t cost = 0;
-  for (const BlockId block : blocks) {
-    for (const InstId id : function.body->insts(block)) {
-      if (function[id].opcode == Opcode::Invoke || function[id].opcode == Opcode::LandingPad)
-        return std::nullopt;
-      cost += function.cost(function[id]);
-      if (cost > limit || !function.can_duplicate(function[id]) || function.is_pinned(block))
-        return std::nullopt;
-    }
-    const auto is_crowded = [&](BlockId next) {
-      return cfg.predecessors(next).size() > kMostExitPredecessors;
-    };
-    if (std::ranges::any_of(cfg.successors(block), is_crowded)) return std::nullopt;
+// The phi at the start of a chain of operations that each have a number as their other operand.
+Value chain_start(const Function& function, Value value) {
+  for (int step = 0; step < kLongestChain && function.block_of(value); ++step) {
+    const ir::Shape shape = info(function.opcode(value)).shape;
+    if (shape == ir::Shape::Phi) return value;
+    if (!function.is(value, Opcode::Trunc) &&
+        (shape != ir::Shape::IntBinary || !function.number(function.operand(value, 1))))
+      break;
+    value = function.operand(value, 0);
   }
-  return cost;
+  return {};
 }
 
-// The index among a conditional branch's operands of the target that leaves the loop, or zero.
-size_t exit_side(const Function& function, const Loops& loops, LoopId loop, BlockId block) {
-  const Inst& last = function[function.terminator(block)];
-  if (last.opcode != Opcode::CondBr) return 0;
-  return !loops.contains(loop, last.words[1].block())   ? 1
-         : !loops.contains(loop, last.words[2].block()) ? 2
-                                                        : 0;
+// What such a chain gives when its phi is `number`.
+std::optional<int64_t> run_chain(const Function& function, Value value, int64_t number) {
+  if (function.is(value, Opcode::Phi)) return number;
+  const std::optional<int64_t> left = run_chain(function, function.operand(value, 0), number);
+  const uint32_t bits = function.width(function.type_of(value));
+  if (!left) return std::nullopt;
+  if (function.is(value, Opcode::Trunc)) return sign_extend(static_cast<uint64_t>(*left), bits);
+  return fold_integers(function.opcode(value), bits, *left,
+                       *function.number(function.operand(value, 1)));
 }
 
-// Runs the latch's test, if it compares a counter that has constants for its start and step.
+// Runs the latch's test, if it depends only on constants and on a phi that does too.
 std::optional<uint32_t> count_trips(const Function& function, const Loops& loops,
                                     const LoopShape& loop) {
   const size_t side = exit_side(function, loops, loop.id, loop.latch);
   const Value test = side != 0 ? function.operand(function.terminator(loop.latch), 0) : Value();
   const std::optional<int64_t> limit = function.constant_operand(test, Opcode::ICmp);
-  if (!limit) return std::nullopt;
-  Value tested = function.operand(test, 0);
-  const uint32_t tested_bits = function.width(function.type_of(tested));
-  if (function.is(tested, Opcode::Trunc)) tested = function.operand(tested, 0);
-  const Value phi = function.is(tested, Opcode::Add) ? function.operand(tested, 0) : tested;
-  if (!function.is(phi, Opcode::Phi) || function.block_of(phi) != loop.header) return std::nullopt;
-  const std::optional<Counter> counter = as_counter(function, loops, loop, phi.inst());
-  if (!counter || (tested != phi && tested != counter->next) || !function.number(counter->start) ||
-      !function.number(counter->step))
-    return std::nullopt;
+  const Value tested = limit ? function.operand(test, 0) : Value();
+  const Value phi = chain_start(function, tested);
+  if (function.block_of(phi) != loop.header) return std::nullopt;
+  const Value next = function.incoming(phi.inst(), loop.latch);
+  if (chain_start(function, next) != phi) return std::nullopt;
 
-  const auto step = static_cast<uint64_t>(*function.number(counter->step));
-  uint64_t value =
-      static_cast<uint64_t>(*function.number(counter->start)) + (tested == phi ? 0 : step);
-  for (uint32_t trips = 1; trips <= kMostTrips; ++trips, value += step) {
-    if (compare_integers(function[test.inst()].predicate(), sign_extend(value, tested_bits),
-                         *limit) == (side == 1))
+  std::optional<int64_t> state = function.number(function.incoming(phi.inst(), loop.preheader));
+  for (uint32_t trips = 1; state && trips <= kMostTrips; ++trips) {
+    const std::optional<int64_t> value = run_chain(function, tested, *state);
+    if (!value) break;
+    if (compare_integers(function[test.inst()].predicate(), *value, *limit) == (side == 1))
       return trips;
+    state = run_chain(function, next, *state);
   }
   return std::nullopt;
 }
@@ -95,6 +86,25 @@ void unroll(Function& function, Cloner& cloner, const Loops& loops, const LoopSh
 }
 
 }  // namespace
+
+std::optional<uint32_t> copying_cost(const Function& function, const ir::Cfg& cfg,
+                                     std::span<const BlockId> blocks, uint32_t limit) {
+  uint32_t cost = 0;
+  for (const BlockId block : blocks) {
+    for (const InstId id : function.body->insts(block)) {
+      if (function[id].opcode == Opcode::Invoke || function[id].opcode == Opcode::LandingPad)
+        return std::nullopt;
+      cost += function.cost(function[id]);
+      if (cost > limit || !function.can_duplicate(function[id]) || function.is_pinned(block))
+        return std::nullopt;
+    }
+    const auto is_crowded = [&](BlockId next) {
+      return cfg.predecessors(next).size() > kMostExitPredecessors;
+    };
+    if (std::ranges::any_of(cfg.successors(block), is_crowded)) return std::nullopt;
+  }
+  return cost;
+}
 
 bool rotate_loops(Function& function, Cloner& cloner) {
   const ir::Cfg& cfg = function.cfg();

@@ -5,6 +5,10 @@
 
 namespace dropforge::opt {
 
+/// Nothing if a block cannot be copied, or they are larger than `limit`.
+std::optional<uint32_t> copying_cost(const Function& function, const ir::Cfg& cfg,
+                                     std::span<const BlockId> blocks, uint32_t limit);
+
 /// Copies a loop's test to before it, so that the test comes last and the body runs on every entry.
 bool rotate_loops(Function& function, Cloner& cloner);
 

@@ -1,6 +1,5 @@
-// Conversions, offsets, members and float arithmetic.
+// Conversions, offsets and members.
 #include <algorithm>
-#include <cmath>
 
 #include "opt/fold.h"
 #include "opt/known_bits.h"
@@ -166,7 +165,23 @@ Value Simplifier::simplify_offset(const Expression& offset) {
   return total == 0 ? base : make_offset(base, constant(ir::kI64, total));
 }
 
+// Signed arithmetic with a check, where an operand makes it trivial or both are known.
+Value Simplifier::simplify_checked(const Expression& extract) {
+  const Opcode opcode = checked_operation(function_, extract.a);
+  if (opcode == Opcode::Erased) return {};
+  Value left = function_.operand(extract.a, 1);
+  Value right = function_.operand(extract.a, 2);
+  if (opcode != Opcode::Sub && function_.number(left)) std::swap(left, right);
+  const std::optional<int64_t> known = function_.number(right);
+  if (!known || width(left) < 2) return {};
+  const std::optional<int64_t> other = function_.number(left);
+  const Interval any = other ? Interval::only(*other) : Interval::all(width(left));
+  if (Arithmetic(opcode, any, Interval::only(*known), width(left)).may_overflow) return {};
+  return extract.inst.type == ir::kI1 ? truth(false) : make(opcode, left, right);
+}
+
 Value Simplifier::simplify_member(const Expression& extract) {
+  if (is(extract.a, Opcode::Call)) return simplify_checked(extract);
   const std::span<const uint32_t> wanted = module_.index_lists[extract.inst.indices()];
   Value whole = extract.a;
   for (int step = 0; step < kLongestInsertChain && is(whole, Opcode::InsertValue); ++step) {
@@ -199,26 +214,6 @@ Value Simplifier::simplify_lane(const Expression& extract) {
   const std::optional<int64_t> inserted = function_.number(function_.operand(extract.a, 2));
   if (!(inserted >= 0)) return {};
   return inserted == wanted ? second(extract.a) : make({extract.inst, first(extract.a), extract.b});
-}
-
-// Only what is exact, whatever the flags.
-Value Simplifier::simplify_float(const Expression& expression) {
-  const auto [inst, a, b, unused] = expression;
-  if (inst.opcode == Opcode::FNeg) return is(a, Opcode::FNeg) ? first(a) : Value();
-  if (is(b, Opcode::FNeg) && (inst.opcode == Opcode::FAdd || inst.opcode == Opcode::FSub)) {
-    return make(inst.opcode == Opcode::FAdd ? Opcode::FSub : Opcode::FAdd, a, first(b), inst.flags);
-  }
-  const std::optional<double> number = real_value(module_, b);
-  if (!number) return {};
-  if (*number == 1 && (inst.opcode == Opcode::FMul || inst.opcode == Opcode::FDiv)) return a;
-  if (*number == 2 && inst.opcode == Opcode::FMul) return make(Opcode::FAdd, a, a, inst.flags);
-  if (*number == 0 && inst.opcode == (std::signbit(*number) ? Opcode::FAdd : Opcode::FSub))
-    return a;
-  int exponent = 0;
-  const bool has_exact_reciprocal =
-      std::abs(std::frexp(*number, &exponent)) == 0.5 && std::abs(exponent) < 100;
-  if (inst.opcode != Opcode::FDiv || !has_exact_reciprocal) return {};
-  return make(Opcode::FMul, a, make_real(module_, inst.type, 1 / *number), inst.flags);
 }
 
 }  // namespace dropforge::opt

@@ -54,6 +54,26 @@ Value Simplifier::simplify_equality(Predicate predicate, Value left, int64_t rig
   return {};
 }
 
+Value Simplifier::simplify_compare_of_choice(Predicate predicate, Value choice, int64_t right) {
+  const Value flag = first(choice);
+  const Value if_true = second(choice);
+  const Value if_false = function_.operand(choice, 2);
+  const std::optional<int64_t> one = function_.number(if_true);
+  const std::optional<int64_t> other = function_.number(if_false);
+  if (one && other) {
+    return make_select(flag, truth(compare_integers(predicate, *one, right)),
+                       truth(compare_integers(predicate, *other, right)));
+  }
+  if (!one && !other) return {};
+  // As in max(n, 0) > 0: where the constant is chosen, the variable would give the same answer.
+  const std::optional<Comparison> known = as_comparison(function_, flag, one.has_value());
+  const Comparison asked{predicate, one ? if_false : if_true, constant(type_of(choice), right)};
+  const bool answer = compare_integers(predicate, one ? *one : *other, right);
+  return known && implies(function_, *known, asked) == answer
+             ? make_compare(predicate, asked.left, asked.right)
+             : Value();
+}
+
 Value Simplifier::simplify_compare_with_number(Predicate predicate, Value left, int64_t right) {
   if (right == 0 && (predicate == Predicate::Ugt || predicate == Predicate::Ule)) {
     return make_compare(predicate == Predicate::Ugt ? Predicate::Ne : Predicate::Eq, left, 0);
@@ -71,12 +91,10 @@ Value Simplifier::simplify_compare_with_number(Predicate predicate, Value left, 
       return make_compare(is_zero_extended ? as_unsigned(predicate) : predicate, narrow, right);
     }
   }
-  if (is(left, Opcode::Select) && function_.number(second(left)) &&
-      function_.number(function_.operand(left, 2))) {
-    const Value if_true = make_compare(predicate, second(left), right);
-    return make_select(first(left), if_true,
-                       make_compare(predicate, function_.operand(left, 2), right));
-  }
+  if (is(left, Opcode::Select)) return simplify_compare_of_choice(predicate, left, right);
+  if (const auto flipped = with_constant(left, Opcode::Xor);
+      flipped && right == 0 && (predicate == Predicate::Slt || predicate == Predicate::Sge))
+    return make_compare(*flipped < 0 ? inverse(predicate) : predicate, first(left), 0);
   return is_equality(predicate) ? simplify_equality(predicate, left, right) : Value();
 }
 
@@ -115,6 +133,26 @@ Value Simplifier::simplify_compare(Expression& compare) {
   return {};
 }
 
+// Python rounds a quotient down, by correcting it and the remainder when that is negative. For a
+// power of two, that comes to a shift and a mask.
+Value Simplifier::simplify_floored(const Expression& select) {
+  const auto [inst, flag, corrected, plain] = select;
+  if (with_constant(flag, Opcode::ICmp) != 0 ||
+      function_[flag.inst()].predicate() != Predicate::Slt)
+    return {};
+  const Value remainder = first(flag);
+  const std::optional<int64_t> divisor = with_constant(remainder, Opcode::SRem);
+  const std::optional<int64_t> correction = with_constant(corrected, Opcode::Add);
+  if (!(divisor > 0) || !std::has_single_bit(static_cast<uint64_t>(*divisor)) || !correction ||
+      first(corrected) != plain)
+    return {};
+  const Value dividend = first(remainder);
+  if (plain == remainder && correction == divisor) return make(Opcode::And, dividend, *divisor - 1);
+  if (with_constant(plain, Opcode::SDiv) != divisor || first(plain) != dividend || correction != -1)
+    return {};
+  return make(Opcode::AShr, dividend, std::countr_zero(static_cast<uint64_t>(*divisor)));
+}
+
 Value Simplifier::simplify_select(const Expression& select) {
   const auto [inst, flag, if_true, if_false] = select;
   if (if_true == if_false || module_.is_undef_or_poison(if_false)) return if_true;
@@ -151,11 +189,14 @@ Value Simplifier::simplify_select(const Expression& select) {
     if (difference == -1)
       return make(Opcode::Add, make_cast(Opcode::ZExt, make_not(flag), inst.type), if_true);
   }
-  if (with_constant(if_true, Opcode::Add) == 1 && first(if_true) == if_false &&
-      function_.has_one_use(if_true)) {
+  const auto is_one_more = [&](Value sum, Value term) {
+    return with_constant(sum, Opcode::Add) == 1 && first(sum) == term && function_.has_one_use(sum);
+  };
+  if (is_one_more(if_true, if_false))
     return make(Opcode::Add, if_false, make_cast(Opcode::ZExt, flag, inst.type));
-  }
-  return {};
+  if (is_one_more(if_false, if_true))
+    return make(Opcode::Add, if_true, make_cast(Opcode::ZExt, make_not(flag), inst.type));
+  return simplify_floored(select);
 }
 
 }  // namespace dropforge::opt

@@ -154,7 +154,7 @@ Value Simplifier::simplify_and(const Expression& both) {
   const auto [inst, a, b, unused] = both;
   if (a == b) return a;
   const std::optional<int64_t> number = function_.number(b);
-  if (!number) return inst.type == ir::kI1 ? simplify_range_test(both) : Value();
+  if (!number) return inst.type == ir::kI1 ? simplify_logic(both) : Value();
   const uint64_t mask = static_cast<uint64_t>(*number) & low_mask(width(a));
   const uint64_t possible = possible_bits(function_, a);
   if ((possible & mask) == 0) return constant(inst.type, 0);
@@ -181,7 +181,7 @@ Value Simplifier::simplify_or(const Expression& either) {
   if (with_constant(a, Opcode::And) && with_constant(b, Opcode::And) && first(a) == first(b)) {
     return make(Opcode::And, first(a), make(Opcode::Or, second(a), second(b)));
   }
-  return inst.type == ir::kI1 ? simplify_range_test(either) : Value();
+  return inst.type == ir::kI1 ? simplify_logic(either) : Value();
 }
 
 Value Simplifier::simplify_xor(const Expression& different) {
@@ -200,6 +200,19 @@ Value Simplifier::simplify_xor(const Expression& different) {
       return first(one) == other ? second(one) : first(one);
   }
   return {};
+}
+
+// Of two truth values, the second counts only where the first has not settled the matter.
+Value Simplifier::simplify_logic(const Expression& logic) {
+  const bool is_and = logic.inst.opcode == Opcode::And;
+  for (const auto& [one, other] : {std::pair(logic.a, logic.b), std::pair(logic.b, logic.a)}) {
+    const std::optional<Comparison> known = as_comparison(function_, one, is_and);
+    const std::optional<Comparison> asked = as_comparison(function_, other, true);
+    if (!known || !asked) return {};
+    if (const std::optional<bool> answer = implies(function_, *known, *asked))
+      return *answer == is_and ? one : truth(*answer);
+  }
+  return simplify_range_test(logic);
 }
 
 // `low < x && x < high` is one unsigned comparison, and so is its negation.

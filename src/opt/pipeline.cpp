@@ -12,8 +12,11 @@
 #include "opt/inline.h"
 #include "opt/late.h"
 #include "opt/loop_copies.h"
+#include "opt/loop_idioms.h"
 #include "opt/promote.h"
+#include "opt/ranges.h"
 #include "opt/simplify.h"
+#include "opt/versioning.h"
 #include "support/parallel.h"
 
 namespace dropforge::opt {
@@ -22,13 +25,16 @@ namespace {
 // One thread's passes, with their scratch.
 class Optimiser {
  public:
-  Optimiser(Facts& facts, Timings* timings)
-      : timings_(timings != nullptr ? &own_timings : nullptr), function_(facts) {}
+  Optimiser(Facts& facts, const Settings& settings)
+      : settings_(settings),
+        timings_(settings.timings != nullptr ? &own_timings : nullptr),
+        function_(facts) {}
 
   // Needs nothing of other functions, and shows where the addresses of globals go.
   void enter_ssa_form(ir::GlobalId id) {
     function_.open(id);
     pass("canonicalise", [&] { canonicalise(function_); });
+    if (function_.facts[id].is_optimised_copy) return;
     promote();
     pass("canonicalise", [&] { apply_expectations(function_); });
   }
@@ -37,18 +43,7 @@ class Optimiser {
   // caller is just tidied, as all the rest would be done to it again there.
   Summary optimise(ir::GlobalId id) {
     function_.open(id);
-    remove_dead_code();
-    if (function_.module[id].personality)
-      pass("inline", [&] { inliner_.drop_needless_unwinding(); });
-    if (pass("inline", [&] { return inliner_.has_candidates(); })) {
-      simplify(Loads::Keep);  // Finds constant arguments, and calls that never run.
-      if (pass("inline", [&] { return inliner_.run(); })) {
-        promote();
-        remove_dead_code();
-      }
-    }
-    simplify(Loads::Forward);
-    if (!function_.facts.is_called_just_once(id)) transform();
+    if (!function_.facts[id].is_optimised_copy) inline_and_simplify();
     pass("canonicalise", [&] { compact(function_); });
     return pass("inline", [&] { return inliner_.summarise(); });
   }
@@ -56,8 +51,10 @@ class Optimiser {
   // Once nothing will inline it any more.
   void prepare_for_back_end(ir::GlobalId id) {
     function_.open(id);
+    if (function_.facts[id].is_optimised_copy) return pass("late", [&] { finish(function_); });
     remove_dead_code();
     if (function_.facts.is_called_just_once(id)) transform();
+    if (has_loops() && can_copy_blocks()) specialise_loops();
     if (has_loops() &&
         pass("loops", [&] { return shape_loops(function_), reduce_strength(function_); })) {
       remove_dead_code();
@@ -82,6 +79,7 @@ class Optimiser {
   }
 
   Timings own_timings;
+  RefcountStatistics pruned;
 
  private:
   using Loads = Simplifier::Loads;
@@ -91,6 +89,7 @@ class Optimiser {
     return timed(timings_, name, run);
   }
 
+  bool is_eager() const { return settings_.level >= 3; }
   bool promote() {
     return pass("promote", [&] { return promoter_.run(); });
   }
@@ -109,13 +108,49 @@ class Optimiser {
     pass("flow", [&] { flow_.merge_blocks(); });
   }
 
+  void inline_and_simplify() {
+    remove_dead_code();
+    if (function_.module[function_.id].personality)
+      pass("inline", [&] { inliner_.drop_needless_unwinding(); });
+    if (pass("inline", [&] { return inliner_.has_candidates(); })) {
+      simplify(Loads::Keep);  // Finds constant arguments, and calls that never run.
+      if (pass("inline", [&] { return inliner_.run(); })) {
+        promote();
+        remove_dead_code();
+      }
+    }
+    simplify(Loads::Forward);
+    if (!function_.facts.is_called_just_once(function_.id)) transform();
+  }
+
+  // Without the calls that it removes, more blocks can be threaded and more loads hoisted.
+  bool prune_refcounts() {
+    if (!settings_.refcounts) return false;
+    remove_dead_code();
+    const RefcountStatistics removed = pass("refcounts", [&] {
+      return opt::prune_refcounts(function_.module, *settings_.refcounts, function_.id);
+    });
+    pruned += removed;
+    if (removed.total() != 0) remove_dead_code();
+    return removed.total() != 0;
+  }
+
+  bool can_copy_blocks() {
+    // Copying blocks needs SSA form to be repaired, which cannot stop halfway.
+    ssa_.prepare();
+    return ssa_.is_affordable();
+  }
+
   void transform() {
     bool has_changed = promote();
     if (has_changed) remove_dead_code();
-    // Copying blocks needs SSA form to be repaired, which cannot stop halfway.
-    ssa_.prepare();
-    const bool can_copy = ssa_.is_affordable();
+    has_changed |= prune_refcounts();
+    const bool can_copy = can_copy_blocks();
     has_changed |= can_copy && restructure();
+    if (prune_refcounts() && can_copy) {
+      simplify(Loads::Forward);
+      restructure();
+    }
     if (can_copy && has_loops()) {
       optimise_loops();
     } else if (has_changed) {
@@ -136,6 +171,7 @@ class Optimiser {
     };
     for (int round = 0; round < kMostRounds; ++round) {
       const bool has_threaded = tidy_if(pass("flow", [&] { return flow_.thread_jumps(); }));
+      if (round == 0 || is_eager()) tidy_if(pass("flow", [&] { return flow_.merge_stores(); }));
       if (!tidy_if(pass("flow", [&] { return flow_.make_selects(); })) && !has_threaded)
         return round > 0;
       if (round == 0) simplify(Loads::Keep);
@@ -143,27 +179,65 @@ class Optimiser {
     return true;
   }
 
+  // Runs a pass on loops in their usual shape, and tidies up if it changed anything.
+  template <typename Pass>
+  bool loop_pass(Pass run) {
+    if (!pass("loops", [&] { return shape_loops(function_), run(); })) return false;
+    simplify(Loads::Keep);
+    return true;
+  }
+
+  void hoist() {
+    pass("loops", [&] {
+      shape_loops(function_);
+      hoister_.run();
+    });
+  }
+
   void optimise_loops() {
-    if (pass("loops", [&] { return shape_loops(function_), rotate_loops(function_, cloner_); }))
-      simplify(Loads::Keep);
+    loop_pass([&] { return rotate_loops(function_, cloner_); });
     // Unrolling an inner loop can make the one around it small and innermost.
     constexpr int kMostRounds = 3;
     for (int round = 0; round < kMostRounds; ++round) {
-      if (!pass("loops", [&] { return shape_loops(function_), unroll_loops(function_, cloner_); }))
-        break;
-      simplify(Loads::Keep);
+      if (!loop_pass([&] { return unroll_loops(function_, cloner_); })) break;
       if (promote()) remove_dead_code();
     }
     if (has_loops()) {
       if (pass("loops", [&] { return widen_counters(function_); })) simplify(Loads::Keep);
-      pass("loops", [&] {
-        shape_loops(function_);
-        hoister_.run();
-      });
+      constexpr size_t kLargestRanged = 1500;
+      if ((is_eager() || function_.body->inst_limit() <= kLargestRanged) &&
+          loop_pass([&] { return apply_ranges(function_); }) && is_eager())
+        restructure();
+      hoist();
     }
     simplify(Loads::Forward);
   }
 
+  // These make loops larger, or harder to read, and so wait until inlining is over. They leave the
+  // hot ones with one counter, no checks, and addresses that step with the counter.
+  void specialise_loops() {
+    const uint32_t largest_speculated = is_eager() ? 600 : 100;
+    const uint32_t largest_unswitched = is_eager() ? 120 : 30;
+    const int most_rounds = is_eager() ? 3 : 1;
+
+    bool has_versions =
+        loop_pass([&] { return speculate_in_loops(function_, cloner_, largest_speculated); });
+    for (int round = 0; round < most_rounds; ++round) {
+      if (!loop_pass([&] { return unswitch_loops(function_, cloner_, largest_unswitched); })) break;
+      has_versions = true;
+    }
+    if (has_versions) {
+      if (is_eager()) restructure();
+      hoist();
+      simplify(Loads::Forward);
+    }
+    if (is_eager())
+      loop_pass([&] { return version_for_unit_strides(function_, cloner_, largest_unswitched); });
+    loop_pass([&] { return replace_loop_idioms(function_); });
+    loop_pass([&] { return merge_counters(function_); });
+  }
+
+  const Settings& settings_;
   Timings* timings_;
   Function function_;
   Aliases aliases_{function_};
@@ -188,12 +262,14 @@ void drop_debug_attachment(ir::Module& module, ir::Global& function) {
 
 }  // namespace
 
-void optimise(ir::Module& module, const target::DataLayout& data_layout, const Settings& settings) {
+RefcountStatistics optimise(ir::Module& module, const target::DataLayout& data_layout,
+                            const Settings& settings) {
   timed(settings.timings, "globals", [&] { remove_dead_globals(module); });
   ir::TypeLayout layout(module.types, data_layout);
   Facts facts = timed(settings.timings, "globals", [&] { return Facts(module, layout); });
   layout.update();
   facts.keeps_places = settings.keeps_places;
+  facts.level = settings.level;
   for (const ir::GlobalId id : facts.functions()) {
     if (!settings.keeps_places) drop_debug_attachment(module, module[id]);
   }
@@ -212,8 +288,7 @@ void optimise(ir::Module& module, const target::DataLayout& data_layout, const S
   const auto for_each_function = [&](std::span<const ir::GlobalId> functions, auto work) {
     const ir::ConstantTable::Sharing sharing(module.constants, optimisers.size());
     for_each_in_parallel(functions.size(), optimisers.size(), [&](size_t index, size_t thread) {
-      if (!optimisers[thread])
-        optimisers[thread] = std::make_unique<Optimiser>(facts, settings.timings);
+      if (!optimisers[thread]) optimisers[thread] = std::make_unique<Optimiser>(facts, settings);
       work(*optimisers[thread], functions[index]);
     });
   };
@@ -228,14 +303,22 @@ void optimise(ir::Module& module, const target::DataLayout& data_layout, const S
       throw;
     }
   });
-  timed(settings.timings, "globals", [&] { remove_dead_globals(module); });
+  timed(settings.timings, "globals",
+        [&] { remove_dead_globals(module, facts.library.declarations()); });
   for_each_function(largest_first(), [&](Optimiser& optimiser, ir::GlobalId id) {
     optimiser.prepare_for_back_end(id);
   });
 
+  facts.library.remove_unused();
+  if (settings.marks_functions) facts.mark_as_optimised();
+
+  RefcountStatistics pruned;
   for (const std::unique_ptr<Optimiser>& optimiser : optimisers) {
-    if (optimiser && settings.timings != nullptr) settings.timings->add(optimiser->own_timings);
+    if (!optimiser) continue;
+    pruned += optimiser->pruned;
+    if (settings.timings != nullptr) settings.timings->add(optimiser->own_timings);
   }
+  return pruned;
 }
 
 void tidy(ir::Module& module, const target::DataLayout& data_layout, ir::GlobalId only,
@@ -245,12 +328,14 @@ void tidy(ir::Module& module, const target::DataLayout& data_layout, ir::GlobalI
   layout.update();
   facts.survey_uses();
   for (const ir::GlobalId id : facts.functions()) facts.publish(id, {});
-  const auto optimiser = std::make_unique<Optimiser>(facts, timings);
+  const Settings settings{.timings = timings};
+  const auto optimiser = std::make_unique<Optimiser>(facts, settings);
   for (const ir::GlobalId id : facts.functions()) {
-    if (only && id != only) continue;
+    if (only ? id != only : facts[id].is_optimised_copy) continue;
     drop_debug_attachment(module, module[id]);
     optimiser->tidy(id);
   }
+  facts.library.remove_unused();
   if (timings != nullptr) timings->add(optimiser->own_timings);
 }
 

@@ -90,13 +90,28 @@ class Pruner {
     calls.pop_back();
   }
 
+  /// Numba marks such a store. Once the optimiser has dropped the mark, it is known by what it
+  /// does: it puts a pickled constant, which owns no references, where the second parameter points.
+  bool stores_exception(InstId id) const {
+    const Inst& store = (*body_)[id];
+    if (store.opcode != Opcode::Store) return false;
+    if (raise_marker_ && module_.metadata.find_attachment(body_->attachments(id), raise_marker_))
+      return true;
+    if (body_->argument_count() < 2 || store.words[1] != InstId(1)) return false;
+    const auto is_pickled = [&](Value value) {
+      return value.is_block() ||
+             (value.is_global() && module_.name_of(value.global()).starts_with(".const.picklebuf"));
+    };
+    const Value stored = store.words[0];
+    return stored.is_local() && (*body_)[stored.inst()].opcode == Opcode::Phi
+               ? std::ranges::all_of(body_->operands(stored.inst()), is_pickled)
+               : is_pickled(stored);
+  }
+
   void collect_calls(BlockId block) {
     BlockState& state = blocks_[block];
     for (const InstId id : body_->insts(block)) {
-      if (raise_marker_ && (*body_)[id].opcode == Opcode::Store &&
-          module_.metadata.find_attachment(body_->attachments(id), raise_marker_)) {
-        state.stores_exception = true;
-      }
+      state.stores_exception |= stores_exception(id);
       const Value incremented = argument_of(id, increment_);
       const Value pointer = incremented ? incremented : argument_of(id, decrement_);
       if (!pointer) continue;

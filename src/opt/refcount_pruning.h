@@ -26,6 +26,14 @@ struct RefcountStatistics {
   size_t diamond = 0;
   size_t fan_out = 0;
   size_t fan_out_raise = 0;
+
+  size_t total() const { return per_block + diamond + fan_out + fan_out_raise; }
+  void operator+=(const RefcountStatistics& other) {
+    per_block += other.per_block;
+    diamond += other.diamond;
+    fan_out += other.fan_out;
+    fan_out_raise += other.fan_out_raise;
+  }
 };
 
 /// Prunes one function, or without one all of them. The module must be valid, and stays so.

@@ -112,6 +112,9 @@ Value Simplifier::make_resized(Value value, TypeId type, Opcode extension) {
 void Simplifier::visit_call(InstId id) {
   ir::Body& body = *function_.body;
   const ir::Intrinsic intrinsic = function_.intrinsic(body[id]);
+  if (body[id].type == ir::kDouble || body[id].type == ir::kFloat) {
+    if (const Value simpler = simplify_maths(id)) return body.replace(id, simpler);
+  }
   uint32_t state = 0;
   if (intrinsic == ir::Intrinsic::None) {
     const Effects effects = function_.effects(body[id]);
@@ -195,6 +198,21 @@ bool Simplifier::is_live_edge(BlockId from, BlockId to) const {
   return is_live_[from] != 0 && (!only_successor_[from] || only_successor_[from] == to);
 }
 
+// A phi just before this one that has the same two entries, or none.
+Value Simplifier::find_twin(InstId phi) const {
+  const ir::Body& body = *function_.body;
+  const std::span<const Value> entries = body.operands(phi);
+  if (entries.size() != 4) return {};
+  const auto resolve = [&](Value value) { return body.resolve(value); };
+  InstId other = body[phi].previous;
+  for (int tried = 0; other && tried < kMostCopiesTried; ++tried, other = body[other].previous) {
+    if (body[other].type == body[phi].type && body[other].flags == body[phi].flags &&
+        std::ranges::equal(body.operands(other), entries, {}, resolve, resolve))
+      return other;
+  }
+  return {};
+}
+
 // The one value that all its live inputs have, or none.
 Value Simplifier::simplify_phi(InstId phi) {
   const std::span<Value> entries = function_.body->operands(phi);
@@ -206,7 +224,7 @@ Value Simplifier::simplify_phi(InstId phi) {
     if (module_.is_undef_or_poison(input)) {
       has_undefined = true;
     } else if (std::exchange(common, input)) {
-      return {};
+      return find_twin(phi);
     }
   }
   if (!common) return module_.undef(function_[phi].type);
@@ -223,12 +241,7 @@ Value Simplifier::simplify_phi(InstId phi) {
 void Simplifier::enter(BlockId block) {
   block_ = block;
   if (loads_ == Loads::Forward) memory_.enter(block);
-  const std::span<const BlockId> predecessors = cfg_->predecessors(block);
-  if (predecessors.size() != 1) return;
-  const InstId last = function_.terminator(predecessors[0]);
-  const std::span<const Value> operands = function_.body->operands(last);
-  if (function_[last].opcode == Opcode::CondBr)
-    conditions_.assume(operands[0], operands[1] == block, block);
+  conditions_.enter(block);
 }
 
 void Simplifier::run(Loads loads) {

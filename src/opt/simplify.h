@@ -45,6 +45,7 @@ class Simplifier {
   bool is_live_edge(BlockId from, BlockId to) const;
   void enter(BlockId block);
   Value simplify_phi(InstId phi);
+  Value find_twin(InstId phi) const;
   void visit(InstId id);
   void visit_call(InstId id);
   void visit_branch(InstId id);
@@ -92,6 +93,7 @@ class Simplifier {
   Value simplify_and(const Expression& both);
   Value simplify_or(const Expression& either);
   Value simplify_xor(const Expression& different);
+  Value simplify_logic(const Expression& logic);
   Value simplify_range_test(const Expression& logic);
   Value simplify_integer(const Expression& expression);
 
@@ -104,12 +106,22 @@ class Simplifier {
   Value simplify_offset(const Expression& offset);
   Value simplify_member(const Expression& extract);
   Value simplify_lane(const Expression& extract);
+  Value simplify_checked(const Expression& extract);
+
+  // peephole_float.cpp
   Value simplify_float(const Expression& expression);
+  Value simplify_maths(InstId id);
+  Value simplify_power(const Inst& call, Value base, Value power);
+  Value make_half_power(const Inst& call, Value base);
+  /// None if the intrinsic is not declared.
+  Value make_maths(ir::Intrinsic intrinsic, std::span<const Value> arguments, uint16_t flags);
 
   // peephole_compare.cpp
   Value simplify_compare(Expression& compare);
   Value simplify_compare_with_number(Predicate predicate, Value left, int64_t right);
   Value simplify_equality(Predicate predicate, Value left, int64_t right);
+  Value simplify_compare_of_choice(Predicate predicate, Value choice, int64_t right);
+  Value simplify_floored(const Expression& select);
   Value simplify_select(const Expression& select);
   bool is_never_null(Value pointer) const;
   std::optional<bool> known_flag(Value flag) const;

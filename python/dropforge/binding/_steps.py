@@ -29,18 +29,20 @@ def tidy(unit: Unit, machine: native.Machine, times: Times | None) -> None:
         times += stages
 
 
-def _pipeline(level: int) -> Step:
-    def optimise(unit: Unit, machine: native.Machine, times: Times | None) -> None:
-        stages = native.optimise(unit, machine, level, times is not None)
+class Pipeline:
+    """The whole optimiser. With `pruning`, it prunes reference counts between its passes."""
+
+    def __init__(self, level: int, pruning: tuple[int, int] | None = None) -> None:
+        self.level, self.pruning = level, pruning
+
+    def __call__(self, unit: Unit, machine: native.Machine, times: Times | None) -> None:
+        stages, counts = native.optimise(unit, machine, self.level, self.pruning, times is not None)
+        _count_pruned(counts)
         if times is not None:
             times += stages
 
-    return optimise
 
-
-# Only LLVM's tools tell the levels apart.
-PIPELINES = {level: _pipeline(level) for level in (1, 2, 3)}
-optimise = PIPELINES[2]
+optimise = Pipeline(2)
 
 
 def verify(unit: Unit, machine: native.Machine, times: Times | None) -> None:
@@ -67,23 +69,30 @@ def name_values(unit: Unit, machine: native.Machine, times: Times | None) -> Non
     native.name_values(unit)
 
 
-def prune_refcounts(patterns: int, subgraph_limit: int) -> Step:
-    def prune(unit: Unit, machine: native.Machine, times: Times | None) -> None:
-        counts = native.prune_refcounts(unit, patterns, subgraph_limit)
-        if any(counts):
-            with _pruned_lock:
-                pruned[:] = map(sum, zip(pruned, counts, strict=True))
+class Pruning:
+    def __init__(self, patterns: int, subgraph_limit: int) -> None:
+        self.options = patterns, subgraph_limit
 
-    return prune
+    def __call__(self, unit: Unit, machine: native.Machine, times: Times | None) -> None:
+        _count_pruned(native.prune_refcounts(unit, *self.options))
+
+
+def _count_pruned(counts: tuple[int, ...]) -> None:
+    if any(counts):
+        with _pruned_lock:
+            pruned[:] = map(sum, zip(pruned, counts, strict=True))
 
 
 def append(steps: list[Step], step: Step) -> None:
     """Leaves out a step that the one before it has just done."""
-    if step is not tidy and step not in PIPELINES.values():
+    last = steps[-1] if steps else None
+    if isinstance(step, Pruning) and isinstance(last, Pipeline):
+        steps[-1] = Pipeline(last.level, step.options)
+    if step is not tidy and not isinstance(step, Pipeline):
         steps.append(step)
-    elif steps and steps[-1] is tidy:
+    elif last is tidy:
         steps[-1] = step
-    elif not steps or steps[-1] not in PIPELINES.values():
+    elif not isinstance(last, Pipeline):
         steps.append(step)
 
 

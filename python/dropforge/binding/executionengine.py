@@ -121,8 +121,22 @@ class ExecutionEngine(ObjectRef):
 
     def get_function_address(self, name: str) -> int:
         """Zero if there is none. Raises RuntimeError if it reaches an unresolved symbol."""
-        address = self._compiled().find(name)
-        return address or self._retry_refused(name)
+        return self._find_linked(name) or self._compiled().find(name) or self._retry_refused(name)
+
+    def _find_linked(self, name: str) -> int:
+        """Asking for old code leaves new modules alone: their mappings may be yet to come."""
+        with self._lock:
+            if not self._uncompiled or any(self._defines(each, name) for each in self._uncompiled):
+                return 0
+            try:
+                return self._handle.find(name)
+            except Error:
+                return 0  # A new module may define what it lacks.
+
+    def _defines(self, module: ModuleRef, name: str) -> bool:
+        handle = self._modules[module]
+        value = handle.find_function(name) or handle.find_variable(name)
+        return value is not None and not value.is_declaration()
 
     def get_global_value_address(self, name: str) -> int:
         return self.get_function_address(name)
@@ -130,9 +144,7 @@ class ExecutionEngine(ObjectRef):
     def _retry_refused(self, name: str) -> int:
         with self._lock:
             for module in self._refused:
-                handle = self._modules[module]
-                value = handle.find_function(name) or handle.find_variable(name)
-                if value is not None and not value.is_declaration():
+                if self._defines(module, name):
                     self._refused.remove(module)
                     self._compile(module)
                     return self._handle.find(name)

@@ -60,7 +60,7 @@ class NewPassManager:
     def add_refprune_pass(
         self, subpasses_flags: int = _ALL_SUBPASSES, subgraph_limit: int = 1000
     ) -> None:
-        self._add(_steps.prune_refcounts(int(subpasses_flags), subgraph_limit))
+        self._add(_steps.Pruning(int(subpasses_flags), subgraph_limit))
 
     def add_jump_threading_pass(self, threshold: int = -1) -> None:
         self._add(_steps.tidy)
@@ -237,7 +237,7 @@ class PassBuilder(ObjectRef):
 
     def _populate(self, manager: NewPassManager) -> None:
         if level := self._options.speed_level:
-            manager._add(_steps.PIPELINES[int(level)])
+            manager._add(_steps.Pipeline(int(level)))
 
     def getModulePassManager(self) -> ModulePassManager:  # noqa: N802
         manager = ModulePassManager()

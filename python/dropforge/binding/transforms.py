@@ -22,7 +22,7 @@ class PassManagerBuilder(ObjectRef):
         if not isinstance(pm, NewPassManager):
             raise TypeError(pm)
         if self.opt_level > 0:
-            pm._add(_steps.PIPELINES[min(self.opt_level, 3)])
+            pm._add(_steps.Pipeline(min(self.opt_level, 3)))
 
 
 def create_pass_manager_builder() -> PassManagerBuilder:

@@ -1,4 +1,5 @@
 // The few steps that llvmlite's many named passes come down to.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
@@ -25,6 +26,14 @@ namespace nb = nanobind;
 /// The name and the seconds of each stage that ran.
 using StageTimes = std::vector<std::pair<std::string_view, double>>;
 
+/// The patterns, and the limit on a search.
+using Pruning = std::pair<unsigned, size_t>;
+using Pruned = std::tuple<size_t, size_t, size_t, size_t>;
+
+Pruned as_tuple(const opt::RefcountStatistics& pruned) {
+  return {pruned.per_block, pruned.diamond, pruned.fan_out, pruned.fan_out_raise};
+}
+
 /// Holds a module for one step on it, or on one of its functions.
 class Step {
  public:
@@ -32,14 +41,20 @@ class Step {
   explicit Step(const ValueHandle& function)
       : shared_(*function.shared), work_(shared_.mutex), only_(function.as_function()) {}
 
-  StageTimes optimise(const Machine& machine, unsigned level, bool is_timed) {
-    if (only_) return tidy(machine, is_timed);
-    return run(is_timed, [&](Timings* timings) {
-      if (!driver::uses_llvm(shared_.ir, machine.options)) {
-        return opt::optimise(shared_.ir, layout_for(machine), {.timings = timings});
-      }
-      timed(timings, "LLVM's opt", [&] { optimise_with_llvm(machine, level); });
+  std::pair<StageTimes, Pruned> optimise(const Machine& machine, unsigned level,
+                                         const std::optional<Pruning>& pruning, bool is_timed) {
+    if (only_) return {tidy(machine, is_timed), {}};
+    opt::RefcountStatistics pruned;
+    StageTimes times = run(is_timed, [&](Timings* timings) {
+      if (driver::uses_llvm(shared_.ir, machine.options))
+        return timed(timings, "LLVM's opt", [&] { optimise_with_llvm(machine, level); });
+      const driver::TargetChoice target = driver::choose_target(shared_.ir, machine.options);
+      opt::Settings settings{
+          .timings = timings, .level = level, .features = target.features, .marks_functions = true};
+      if (pruning) settings.refcounts = {pruning->first, pruning->second};
+      pruned = opt::optimise(shared_.ir, target.data_layout, settings);
     });
+    return {std::move(times), as_tuple(pruned)};
   }
 
   StageTimes tidy(const Machine& machine, bool is_timed) {
@@ -53,12 +68,12 @@ class Step {
     run(false, [&](Timings*) { opt::remove_dead_globals(shared_.ir); });
   }
 
-  auto prune_refcounts(unsigned patterns, size_t subgraph_limit) {
+  Pruned prune_refcounts(unsigned patterns, size_t subgraph_limit) {
     opt::RefcountStatistics pruned;
     run(false, [&](Timings*) {
       pruned = opt::prune_refcounts(shared_.ir, {patterns, subgraph_limit}, only_);
     });
-    return std::tuple(pruned.per_block, pruned.diamond, pruned.fan_out, pruned.fan_out_raise);
+    return as_tuple(pruned);
   }
 
   void name_values() {
@@ -128,10 +143,12 @@ class Step {
 
 template <typename Unit>
 void add_steps(nb::module_& module) {
-  module.def("optimise",
-             [](const Unit& unit, const Machine& machine, unsigned level, bool is_timed) {
-               return Step(unit).optimise(machine, level, is_timed);
-             });
+  module.def(
+      "optimise",
+      [](const Unit& unit, const Machine& machine, unsigned level,
+         const std::optional<Pruning>& pruning,
+         bool is_timed) { return Step(unit).optimise(machine, level, pruning, is_timed); },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   module.def("tidy", [](const Unit& unit, const Machine& machine, bool is_timed) {
     return Step(unit).tidy(machine, is_timed);
   });

@@ -1,0 +1,61 @@
+// The functions that passes may call where the program did not.
+//
+// The table of globals cannot grow while passes run, so whatever the module's own declarations
+// could lead to is declared beforehand, and removed afterwards if nothing came to use it.
+#pragma once
+
+#include <atomic>
+#include <deque>
+
+#include "ir/module.h"
+
+namespace dropforge::opt {
+
+class Library {
+ public:
+  struct Callee {
+    ir::GlobalId function;
+    ir::CallSiteId site;
+  };
+
+  explicit Library(ir::Module& module);
+
+  /// False once any call says `nobuiltin`: names then mean nothing.
+  bool is_standard() const { return is_standard_; }
+
+  /// The intrinsic that does what this function of the C library does, `errno` apart; or None.
+  ir::Intrinsic equivalent_of(ir::GlobalId function) const { return equivalents_.get(function); }
+  /// For float or double. The function is none if it was not declared.
+  Callee use(ir::Intrinsic intrinsic, ir::TypeId type) const;
+
+  bool may_call_memset(ir::GlobalId caller) const;
+  Callee use_memset() const { return use(ir::Intrinsic::Memset, ir::kVoid); }
+
+  std::vector<ir::GlobalId> declarations() const;
+  void remove_unused();
+
+ private:
+  struct Entry {
+    ir::Intrinsic intrinsic;
+    ir::TypeId type;
+    Callee callee;
+    mutable std::atomic<bool> is_used;
+  };
+
+  void declare(ir::Intrinsic intrinsic, std::string_view name, ir::TypeId result,
+               std::span<const ir::TypeId> parameters);
+  void declare_maths(ir::TypeId type);
+  const Entry* find(ir::Intrinsic intrinsic, ir::TypeId type) const;
+
+  ir::Module& module_;
+  bool is_standard_ = true;
+  std::deque<Entry> entries_;
+  SideTable<ir::GlobalId, ir::Intrinsic> equivalents_;
+};
+
+bool has_function_attribute(const ir::Module& module, ir::AttributeListId list,
+                            ir::AttributeKind kind);
+bool has_function_attribute(const ir::Module& module, ir::AttributeListId list,
+                            std::string_view key);
+
+}  // namespace dropforge::opt

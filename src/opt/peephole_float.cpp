@@ -1,0 +1,100 @@
+// Floating-point arithmetic and the functions of the maths library. Without fast-math flags only
+// what is exact is done, and for `pow` what LLVM does, so that the two give the same bits.
+#include <cmath>
+
+#include "opt/fold.h"
+#include "opt/simplify.h"
+
+namespace dropforge::opt {
+namespace {
+
+using ir::Intrinsic;
+
+constexpr double kLargestMultipliedPower = 32;
+
+bool allows(const Inst& inst, uint16_t flags) { return (inst.flags & flags) == flags; }
+
+}  // namespace
+
+Value Simplifier::simplify_float(const Expression& expression) {
+  const auto [inst, a, b, unused] = expression;
+  if (inst.opcode == Opcode::FNeg) return is(a, Opcode::FNeg) ? first(a) : Value();
+  const bool is_sum = inst.opcode == Opcode::FAdd || inst.opcode == Opcode::FSub;
+  if (is(b, Opcode::FNeg) && is_sum) {
+    return make(inst.opcode == Opcode::FAdd ? Opcode::FSub : Opcode::FAdd, a, first(b), inst.flags);
+  }
+  const std::optional<double> number = real_value(module_, b);
+  if (!number) return {};
+  if (*number == 1 && (inst.opcode == Opcode::FMul || inst.opcode == Opcode::FDiv)) return a;
+  if (*number == 2 && inst.opcode == Opcode::FMul) return make(Opcode::FAdd, a, a, inst.flags);
+  if (*number == 0 && is_sum &&
+      (allows(inst, ir::kNoSignedZeros) || std::signbit(*number) == (inst.opcode == Opcode::FAdd)))
+    return a;
+  if (inst.opcode != Opcode::FDiv || !std::isnormal(*number)) return {};
+  int exponent = 0;
+  const bool is_exact = std::abs(std::frexp(*number, &exponent)) == 0.5;
+  if (std::abs(exponent) >= 100 || (!is_exact && !allows(inst, ir::kAllowReciprocal))) return {};
+  return make(Opcode::FMul, a, make_real(module_, inst.type, 1 / *number), inst.flags);
+}
+
+Value Simplifier::make_maths(Intrinsic intrinsic, std::span<const Value> arguments,
+                             uint16_t flags) {
+  const TypeId type = type_of(arguments[0]);
+  const Library::Callee callee = function_.facts.library.use(intrinsic, type);
+  if (!callee.function) return {};
+  Inst call{.opcode = Opcode::Call, .flags = flags, .type = type};
+  call.set_extra(callee.site.index);
+  const std::array<Value, 3> operands{callee.function, arguments.front(), arguments.back()};
+  return number(call, std::span(operands).first(1 + arguments.size()), {});
+}
+
+// pow(-0, 0.5) is 0 and pow(-inf, 0.5) is inf, where a square root gives -0 and NaN.
+Value Simplifier::make_half_power(const Inst& call, Value base) {
+  Value root = make_maths(Intrinsic::Sqrt, {{base}}, call.flags);
+  if (root && !allows(call, ir::kNoSignedZeros))
+    root = make_maths(Intrinsic::FAbs, {{root}}, call.flags);
+  if (!root || allows(call, ir::kNoInfinities)) return root;
+  return make_select(make_compare(Predicate::Oeq, base, make_real(module_, call.type, -INFINITY)),
+                     make_real(module_, call.type, INFINITY), root);
+}
+
+Value Simplifier::simplify_power(const Inst& call, Value base, Value power) {
+  const auto real = [&](double number) { return make_real(module_, call.type, number); };
+  if (real_value(module_, base) == 2) return make_maths(Intrinsic::Exp2, {{power}}, call.flags);
+  const std::optional<double> exponent = real_value(module_, power);
+  if (!exponent) return {};
+  if (*exponent == 0) return real(1);
+  if (*exponent == 0.5) return make_half_power(call, base);
+  const bool is_exact = *exponent == 1 || *exponent == 2 || *exponent == -1;
+  const double halves = std::abs(*exponent) * 2;
+  if (!is_exact && (!allows(call, ir::kApproximateFunctions) || halves != std::floor(halves) ||
+                    halves > 2 * kLargestMultipliedPower))
+    return {};
+
+  const auto bits = static_cast<unsigned>(halves);
+  Value product = bits % 2 != 0 ? make_half_power(call, base) : real(1);
+  if (!product) return {};
+  Value square = base;
+  for (unsigned rest = bits / 2; rest != 0; rest /= 2) {
+    if (rest % 2 != 0) product = make(Opcode::FMul, square, product, call.flags);
+    square = make(Opcode::FMul, square, square, call.flags);
+  }
+  return *exponent < 0 ? make(Opcode::FDiv, real(1), product, call.flags) : product;
+}
+
+Value Simplifier::simplify_maths(InstId id) {
+  const Inst call = function_[id];
+  const ir::GlobalId callee = function_.callee(call);
+  if (!callee || call.tail_kind() == ir::TailKind::MustTail || module_[call.call_site()].bundles)
+    return {};
+  if (module_[callee].intrinsic == Intrinsic::Pow)
+    return simplify_power(call, function_.operand(id, 1), function_.operand(id, 2));
+  const Intrinsic equivalent = function_.facts.library.equivalent_of(callee);
+  // Of the rest, none sets errno; and a square root does only when it gives NaN.
+  if (equivalent == Intrinsic::None || equivalent == Intrinsic::Exp2 ||
+      (equivalent == Intrinsic::Sqrt && !allows(call, ir::kNoNaNs)))
+    return {};
+  return make_maths(equivalent, function_.body->operands(call).subspan(1), call.flags);
+}
+
+}  // namespace dropforge::opt

@@ -1,0 +1,93 @@
+// Where every way into a block has just stored to one place, a single store of a phi does. The arms
+// are then often small enough to become a select.
+#include "opt/flow_cleanup.h"
+
+namespace dropforge::opt {
+namespace {
+
+constexpr size_t kMostArms = 4;
+constexpr int kFarthest = 8, kDeepestAddress = 8;
+
+// The plain store that is the last thing with an effect before a jump, or none.
+InstId last_store(const Function& function, BlockId block) {
+  InstId id = function.terminator(block);
+  if (!function.is(id, Opcode::Br)) return {};
+  for (int step = 0; step < kFarthest && (id = function[id].previous); ++step) {
+    if (function.is(id, Opcode::Store) && function[id].flags == 0) return id;
+    if (!function.is_speculatable(function[id])) break;
+  }
+  return {};
+}
+
+// Each arm may have computed the address for itself.
+bool is_same_computation(const Function& function, Value one, Value other, int depth) {
+  if (one == other) return true;
+  if (depth == kDeepestAddress || !function.block_of(one) || !function.block_of(other))
+    return false;
+  const Inst& left = function[one.inst()];
+  const Inst& right = function[other.inst()];
+  const ir::Shape shape = info(left.opcode).shape;
+  const bool is_plain = shape == ir::Shape::IntBinary || shape == ir::Shape::Cast ||
+                        shape == ir::Shape::Compare || shape == ir::Shape::Select ||
+                        (Function::is_offset(left) && Function::is_offset(right));
+  if (!is_plain || !function.is_speculatable(left) || left.opcode != right.opcode ||
+      left.detail != right.detail || left.flags != right.flags || left.type != right.type)
+    return false;
+  for (size_t index = 0; index < function.body->operands(left).size(); ++index) {
+    if (!is_same_computation(function, function.operand(one, index), function.operand(other, index),
+                             depth + 1))
+      return false;
+  }
+  return true;
+}
+
+// Moves what computes `value` up to the end of `head`, unless it is at hand there.
+void raise_computation(Function& function, const DominatorTree<BlockId>& dominators, Value value,
+                       BlockId head) {
+  const BlockId home = function.block_of(value);
+  if (!home || dominators.dominates(home, head)) return;
+  for (size_t index = 0; index < function.body->operands(value.inst()).size(); ++index)
+    raise_computation(function, dominators, function.operand(value, index), head);
+  function.move_before(function.terminator(head), value.inst());
+}
+
+}  // namespace
+
+bool FlowCleanup::merge_stores(BlockId join) {
+  const std::span<const BlockId> arms = cfg_->predecessors(join);
+  if (arms.size() < 2 || arms.size() > kMostArms) return false;
+  std::array<InstId, kMostArms> stores;
+  const auto type_stored = [&](InstId id) { return function_.type_of(function_.operand(id, 0)); };
+  for (size_t at = 0; at < arms.size(); ++at) {
+    const InstId store = stores[at] = last_store(function_, arms[at]);
+    if (!store || cfg_->position(arms[at]) >= cfg_->position(join) ||
+        type_stored(store) != type_stored(stores[0]) || type_stored(store).index > ir::kPtr.index ||
+        function_[store].extra() != function_[stores[0]].extra() ||
+        !is_same_computation(function_, function_.operand(stores[0], 1),
+                             function_.operand(store, 1), 0))
+      return false;
+  }
+
+  // What the arms' addresses have in common is used in each, and so is at hand above them all.
+  const DominatorTree<BlockId>& dominators = function_.dominators();
+  const Value address = function_.operand(stores[0], 1);
+  raise_computation(function_, dominators, address, dominators.parent(join));
+  Inst merged = function_[stores[0]];
+  const InstId phi = function_.insert_phi(join, type_stored(stores[0]));
+  for (size_t at = 0; at < arms.size(); ++at) {
+    function_.add_incoming(phi, function_.operand(stores[at], 0), arms[at]);
+    if (merged.detail != function_[stores[at]].detail) merged.detail = ir::Align::of(1).code;
+    function_.body->erase(stores[at]);
+  }
+  function_.insert(function_.top_of(join), merged, {phi, address});
+  return true;
+}
+
+bool FlowCleanup::merge_stores() {
+  cfg_ = &function_.cfg();
+  bool has_changed = false;
+  for (const BlockId block : cfg_->order()) has_changed |= merge_stores(block);
+  return has_changed;
+}
+
+}  // namespace dropforge::opt

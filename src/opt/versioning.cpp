@@ -1,0 +1,316 @@
+// The test before the loop reads values that the loop itself might never have reached, and that may
+// be poison; so it freezes them.
+#include "opt/versioning.h"
+
+#include <algorithm>
+
+#include "opt/conditions.h"
+#include "opt/loop_copies.h"
+#include "opt/recurrences.h"
+#include "opt/trip_count.h"
+
+namespace dropforge::opt {
+namespace {
+
+constexpr size_t kMostAssumptions = 32;
+// A loop with more choices of index than this has too many versions to make them all.
+constexpr size_t kMostChoices = 3;
+// An index that steps by less than this, fewer times than that, moves by less than 2^62.
+constexpr int64_t kStepLimit = int64_t{1} << 30, kRepeatLimit = int64_t{1} << 32;
+
+struct Assumption {
+  Value flag;
+  bool holds;
+};
+
+class Versioner {
+ public:
+  Versioner(Function& function, Cloner& cloner, const Loops& loops, const LoopShape& loop)
+      : function_(function),
+        cloner_(cloner),
+        loops_(loops),
+        loop_(loop),
+        recurrences_(function, loops, loop) {}
+
+  bool speculate(const std::optional<ExitTest>& test) {
+    if (test && function_[test->counter.phi].type == ir::kI64) test_ = test;
+    std::vector<Assumption> choices;
+    for_each_choice([&](InstId id, Value flag) {
+      if (assumptions_.size() >= kMostAssumptions) return;
+      if (!function_.is(id, Opcode::Select)) return assume_no_failure(id, flag);
+      if (!is_invariant(flag)) return assume_not_negative(id, flag);
+      if (const size_t side = index_side(id); side != 0 && !find(choices, flag))
+        choices.push_back({flag, side == 1});
+    });
+    if (choices.size() > kMostChoices) std::ranges::for_each(choices, [&](auto it) { assume(it); });
+    if (assumptions_.empty()) return false;
+
+    if (signs_) require(Predicate::Sge, signs_, number(0));
+    if (repeats_) require(Predicate::Ult, repeats_, number(kRepeatLimit));
+    split(Likelihood::Likely);
+    return true;
+  }
+
+  bool unswitch() {
+    for_each_choice([&](InstId id, Value flag) {
+      if (assumptions_.empty() && is_invariant(flag) &&
+          (!function_.is(id, Opcode::Select) || index_side(id) != 0))
+        assume({flag, true});
+    });
+    if (assumptions_.empty()) return false;
+    split(Likelihood::Unknown);
+    for (const BlockId block : loops_.nodes(loop_.id))
+      apply({{{assumptions_[0].flag, false}}}, cloner_.copy_of(block));
+    return true;
+  }
+
+  bool assume_unit_strides() {
+    std::vector<std::pair<Value, Value>> strides;  // Each with the size of its elements.
+    for (const BlockId block : loops_.nodes(loop_.id)) {
+      for (const InstId id : function_.body->insts(block)) {
+        const Inst inst = function_[id];
+        if (inst.opcode == Opcode::Call && !function_.is_speculatable(inst)) return false;
+        if (inst.opcode != Opcode::Load && inst.opcode != Opcode::Store) continue;
+        const Value stride = stride_of(function_.operand(id, inst.opcode == Opcode::Load ? 0 : 1));
+        const TypeId type =
+            inst.opcode == Opcode::Load ? inst.type : function_.type_of(function_.operand(id, 0));
+        if (stride && type.index <= ir::kDouble.index && strides.size() < kMostAssumptions &&
+            std::ranges::count(strides, stride, &std::pair<Value, Value>::first) == 0)
+          strides.emplace_back(stride, number(static_cast<int64_t>(function_.layout.size(type))));
+      }
+    }
+    if (strides.empty()) return false;
+    for (const auto& [stride, size] : strides) require(Predicate::Eq, frozen(stride), size);
+    split(Likelihood::Unknown);
+    for (const auto& [stride, size] : strides) substitute(stride, size);
+    return true;
+  }
+
+ private:
+  // The step of an address in bytes, if that is given from outside and not computed from a count
+  // of elements; or none.
+  Value stride_of(Value address) {
+    const Value step = recurrences_.has(address) ? recurrences_.of(address).step : Value();
+    const Opcode opcode = function_.opcode(step);
+    return opcode == Opcode::Argument || opcode == Opcode::Load || opcode == Opcode::Phi ? step
+                                                                                         : Value();
+  }
+
+  void substitute(Value old, Value replacement) {
+    for (const BlockId block : loops_.nodes(loop_.id)) {
+      for (const InstId id : function_.body->insts(block)) {
+        for (Value& operand : function_.body->operands(id)) {
+          if (function_.body->resolve(operand) == old) operand = replacement;
+        }
+      }
+    }
+  }
+
+  static const Assumption* find(std::span<const Assumption> assumptions, Value flag) {
+    const auto found = std::ranges::find(assumptions, flag, &Assumption::flag);
+    return found != assumptions.end() ? &*found : nullptr;
+  }
+  bool is_invariant(Value value) const {
+    return opt::is_invariant(function_, loops_, loop_.id, value);
+  }
+  bool is_choice(InstId id) const {
+    return function_.is(id, Opcode::Select) || function_.is(id, Opcode::CondBr);
+  }
+  Value number(int64_t number) const { return function_.module.integer(ir::kI64, number); }
+  InstId way_in() const { return function_.terminator(loop_.preheader); }
+  Value frozen(Value value) {
+    return function_.number(value)
+               ? value
+               : function_.insert(way_in(), Opcode::Freeze, function_.type_of(value), {value});
+  }
+
+  template <typename Visit>
+  void for_each_choice(Visit visit) {
+    for (const BlockId block : loops_.nodes(loop_.id)) {
+      for (const InstId id : function_.body->insts(block)) {
+        const Value flag = is_choice(id) ? function_.operand(id, 0) : Value();
+        if (flag.is_local() && function_.type_of(flag) == ir::kI1) visit(id, flag);
+      }
+    }
+  }
+
+  // The operand of a select that steps with the loop, or zero.
+  size_t index_side(InstId select) const {
+    return recurrences_.has(function_.operand(select, 1))   ? 1
+           : recurrences_.has(function_.operand(select, 2)) ? 2
+                                                            : 0;
+  }
+
+  void require(Value flag) {
+    guard_ = guard_ ? function_.insert(way_in(), Opcode::And, ir::kI1, {guard_, flag}) : flag;
+  }
+  void require(Predicate predicate, Value left, Value right) {
+    require(function_.insert(
+        way_in(),
+        {.opcode = Opcode::ICmp, .detail = static_cast<uint8_t>(predicate), .type = ir::kI1},
+        {left, right}));
+  }
+
+  // The flag is the same in every iteration.
+  void assume(const Assumption& assumption) {
+    if (find(assumptions_, assumption.flag) != nullptr) return;
+    assumptions_.push_back(assumption);
+    require(assumption.holds ? Predicate::Ne : Predicate::Eq, frozen(assumption.flag),
+            function_.module.zero(ir::kI1));
+  }
+
+  // Requires the index to be at least zero at both ends, and so to run straight between them.
+  // Returns those ends.
+  std::array<Value, 2> require_not_negative(Value index) {
+    if (!repeats_) repeats_ = frozen(insert_repeat_count(function_, loop_, *test_));
+    const Recurrence recurrence = recurrences_.of(index);
+    const Value first = frozen(recurrence.start);
+    const Value step = frozen(recurrence.step);
+    require(Predicate::Ult, recurrences_.insert(Opcode::Add, step, number(kStepLimit)),
+            number(2 * kStepLimit));
+    const Value last =
+        recurrences_.insert(Opcode::Add, first, recurrences_.insert(Opcode::Mul, step, repeats_));
+    const Value both = recurrences_.insert(Opcode::Or, first, last);
+    signs_ = signs_ ? recurrences_.insert(Opcode::Or, signs_, both) : both;
+    return {first, last};
+  }
+
+  // Assumes the comparison, if it is of an index with a bound.
+  bool assume_in_bounds(Value flag, bool holds) {
+    if (const Assumption* earlier = find(assumptions_, flag)) return earlier->holds == holds;
+    std::optional<Comparison> wanted = as_comparison(function_, flag, holds);
+    if (!test_ || !wanted || is_equality(wanted->predicate)) return false;
+    if (is_invariant(wanted->left))
+      *wanted = {swapped(wanted->predicate), wanted->right, wanted->left};
+    if (function_.type_of(wanted->left) != ir::kI64 || !recurrences_.has(wanted->left) ||
+        !is_invariant(wanted->right))
+      return false;
+    const std::array<Value, 2> ends = require_not_negative(wanted->left);
+    if (wanted->predicate != Predicate::Sge || wanted->right != number(0)) {
+      const Value bound = frozen(wanted->right);
+      for (const Value end : ends) require(wanted->predicate, end, bound);
+    }
+    assumptions_.push_back({flag, holds});
+    return true;
+  }
+
+  // index < 0 ? index + length : index
+  void assume_not_negative(InstId select, Value flag) {
+    const Value index = function_.operand(select, 2);
+    if (function_.constant_operand(flag, Opcode::ICmp) == 0 &&
+        function_[flag.inst()].predicate() == Predicate::Slt &&
+        function_.operand(flag, 0) == index && assume_in_bounds(flag, false))
+      recurrences_.equate(select, index);
+  }
+
+  void assume_no_failure(InstId branch, Value flag) {
+    const BlockId block = function_[branch].block;
+    const size_t side = exit_side(function_, loops_, loop_.id, block);
+    if (side == 0 || (test_ && block == test_->block)) return;
+    const Inst& last = function_[branch];
+    const bool is_failure =
+        static_cast<Likelihood>(last.detail) ==
+            (side == 1 ? Likelihood::Unlikely : Likelihood::Likely) ||
+        function_.is(function_.terminator(last.words[side].block()), Opcode::Unreachable);
+    if (!is_failure) return;
+    if (is_invariant(flag)) {
+      assume({flag, side == 2});
+    } else {
+      assume_in_bounds(flag, side == 2);
+    }
+  }
+
+  // Only the choices change: a flag may have uses after the loop, which both versions reach.
+  void apply(std::span<const Assumption> assumptions, BlockId block) {
+    for (const InstId id : function_.body->insts(block)) {
+      const Assumption* known =
+          is_choice(id) ? find(assumptions, function_.operand(id, 0)) : nullptr;
+      if (known != nullptr)
+        function_[id].words[0] = function_.module.integer(ir::kI1, known->holds ? 1 : 0);
+    }
+  }
+
+  // The loop itself becomes the version that runs if the guard holds.
+  void split(Likelihood likelihood) {
+    cloner_.clone(loops_.nodes(loop_.id));
+    const BlockId other_header = cloner_.copy_of(loop_.header);
+    const BlockId other_latch = cloner_.copy_of(loop_.latch);
+    const BlockId preheader = function_.add_block(loop_.header);
+    const BlockId other_preheader = function_.add_block(other_header);
+    function_.retarget(other_latch, loop_.header, other_header);
+    function_.for_each_phi(loop_.header, [&](InstId phi) {
+      const Value start = function_.incoming(phi, loop_.preheader);
+      const InstId other = cloner_.copy_of(phi).inst();
+      function_.add_incoming(other, start, other_preheader);
+      function_.add_incoming(other, cloner_.copy_of(function_.incoming(phi, loop_.latch)),
+                             other_latch);
+      function_.add_incoming(phi, start, preheader);
+    });
+    Inst& branch = function_[way_in()];
+    branch.opcode = Opcode::CondBr;
+    branch.detail = static_cast<uint8_t>(likelihood);
+    branch.words = {guard_, preheader, other_preheader};
+    for (const BlockId block : loops_.nodes(loop_.id)) apply(assumptions_, block);
+  }
+
+  Function& function_;
+  Cloner& cloner_;
+  const Loops& loops_;
+  LoopShape loop_;
+  Recurrences recurrences_;
+  std::optional<ExitTest> test_;
+  std::vector<Assumption> assumptions_;
+  Value guard_;
+  Value repeats_;
+  Value signs_;  ///< Negative if any index is, at either end.
+};
+
+template <typename Version>
+bool version_loops(Function& function, Cloner& cloner, uint32_t largest_loop, Version version) {
+  const ir::Cfg& cfg = function.cfg();
+  const Loops& loops = function.loops();
+  const DominatorTree<BlockId>& dominators = function.dominators();
+  std::vector<std::pair<LoopShape, std::optional<ExitTest>>> candidates;
+  for (const LoopId id : loops.ids()) {
+    const std::optional<LoopShape> loop =
+        loops[id].is_innermost ? shape_of(cfg, loops, id) : std::nullopt;
+    if (loop && function.is(function.terminator(loop->preheader), Opcode::Br) &&
+        !is_cold_loop(function, cfg, *loop) &&
+        copying_cost(function, cfg, loops.nodes(id), largest_loop))
+      candidates.emplace_back(*loop, find_exit_test(function, loops, dominators, *loop));
+  }
+  bool has_changed = false;
+  for (const auto& [loop, test] : candidates) {
+    Versioner versioner(function, cloner, loops, loop);
+    has_changed |= version(versioner, test);
+  }
+  cloner.repair();
+  return has_changed;
+}
+
+}  // namespace
+
+bool speculate_in_loops(Function& function, Cloner& cloner, uint32_t largest_loop) {
+  return version_loops(function, cloner, largest_loop,
+                       [](Versioner& loop, const auto& test) { return loop.speculate(test); });
+}
+
+bool unswitch_loops(Function& function, Cloner& cloner, uint32_t largest_loop) {
+  return version_loops(function, cloner, largest_loop,
+                       [](Versioner& loop, const auto&) { return loop.unswitch(); });
+}
+
+bool version_for_unit_strides(Function& function, Cloner& cloner, uint32_t largest_loop) {
+  return version_loops(function, cloner, largest_loop,
+                       [](Versioner& loop, const auto&) { return loop.assume_unit_strides(); });
+}
+
+bool is_cold_loop(const Function& function, const ir::Cfg& cfg, const LoopShape& loop) {
+  if (cfg.predecessors(loop.preheader).size() != 1) return false;
+  const Inst& branch = function[function.terminator(cfg.predecessors(loop.preheader)[0])];
+  return branch.opcode == Opcode::CondBr &&
+         static_cast<Likelihood>(branch.detail) ==
+             (branch.words[1] == Value(loop.preheader) ? Likelihood::Unlikely : Likelihood::Likely);
+}
+
+}  // namespace dropforge::opt
