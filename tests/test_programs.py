@@ -8,7 +8,9 @@ from toolchain import CHECKED, COMMAND, HOST, output_of
 STAGES = {
     "unoptimised": toolchain.UNOPTIMISED,
     "debug": (*toolchain.UNOPTIMISED, "-g"),
-    "optimised": ("-O2", "-fno-vectorize", "-fno-slp-vectorize"),
+    "optimised": ("-O2",),
+    "avx2": toolchain.AVX2,
+    "avx2-debug": (*toolchain.AVX2, "-g"),
 }
 
 
@@ -38,6 +40,8 @@ def test_every_source_is_listed():
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_in_memory(program, level, stage):
+    if stage.startswith("avx2") and not toolchain.host_has("avx2"):
+        pytest.skip("this CPU lacks AVX2")
     check(program, COMMAND, "run", level, CHECKED, program.ir(stage=STAGES[stage]), "--")
 
 

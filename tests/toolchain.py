@@ -26,6 +26,9 @@ CHECKED = "--check-allocation"
 # IR as a front end leaves it: annotated for an optimiser, but untouched by one.
 UNOPTIMISED = ("-O2", "-Xclang", "-disable-llvm-passes")
 
+# Fused multiplications would change what the programs print.
+AVX2 = ("-O3", "-march=x86-64-v3", "-ffp-contract=off")
+
 Word = str | Path
 
 
@@ -74,6 +77,11 @@ def version_of(tool: str) -> str:
     with tempfile.TemporaryDirectory() as folder:  # csmith leaves a file behind.
         lines = output_of(tool, "--version", cwd=Path(folder)).splitlines()
     return "\n".join(line for line in lines if re.search(r"\d+\.\d+\.\d+", line))
+
+
+@functools.cache
+def host_has(flag: str) -> bool:
+    return flag in Path("/proc/cpuinfo").read_text().split()
 
 
 def cached(name: str, key: Sequence[object], make: Callable[[Path], object]) -> Path:

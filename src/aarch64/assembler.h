@@ -70,7 +70,7 @@ class Assembler {
   void add_stack_map(codegen::StackMapRecord record);
 
   Label constant(uint64_t low, uint64_t high, uint32_t size) {
-    return data_.constant(low, high, size, [&] { return create_label(); });
+    return data_.constant({low, high}, size, [&] { return create_label(); });
   }
   void jump_table(Label table, std::span<const mir::ListEntry> targets) {
     data_.add_table({table, targets});

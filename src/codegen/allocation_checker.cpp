@@ -40,7 +40,7 @@ AllocationChecker::AllocationChecker(const mir::Function& function,
   for (uint32_t index = 0; index < function.registers.size(); ++index)
     copied_from_.push_back(Value::reg(index + mir::kPhysicalLimit));
   for (const BlockId block : layout_) {
-    for (const Inst& inst : original_insts(block)) note_if_copy(inst);
+    for (const Inst& inst : original_insts(block)) note_if_copy(function, inst);
   }
   // A phi's one input may be laid out after it. Only unreachable copies can form a cycle.
   for (Value& source : copied_from_) {
@@ -61,9 +61,17 @@ std::span<const mir::ListEntry> AllocationChecker::original_list(const Inst& ins
 
 // In SSA form a copy equals its source wherever it can be read, so the two are one value here. So
 // are a phi and its input in a block with one predecessor, whose moves may come after the label.
-void AllocationChecker::note_if_copy(const Inst& inst) {
-  if (inst.opcode == mir::COPY)
-    copied_from_[inst.result().virtual_index()] = origin(inst.operands[1]);
+void AllocationChecker::note_if_copy(const mir::Function& function, const Inst& inst) {
+  if (inst.opcode == mir::COPY) {
+    const Value source = origin(inst.operands[1]);
+    const mir::Type type = function.type_of(inst.result());
+    if (source.is_virtual() && mir::needs_vector_register(type) &&
+        type.bytes() < function.type_of(source).bytes()) {
+      low_parts_.emplace(source.bits(), inst.result());
+    } else {
+      copied_from_[inst.result().virtual_index()] = source;
+    }
+  }
   if (inst.opcode != mir::G_PHI) return;
   const std::span<const mir::ListEntry> inputs = original_list(inst);
   const auto is_from_first = [&](const mir::ListEntry& input) {
@@ -75,6 +83,18 @@ void AllocationChecker::note_if_copy(const Inst& inst) {
 
 Value AllocationChecker::origin(Value value) const {
   return value.is_virtual() ? copied_from_[value.virtual_index()] : value;
+}
+
+// A copy of a vector's low bytes may be moved at its own width, so it is a value of its own, which
+// arises wherever the vector does.
+std::vector<uint32_t> AllocationChecker::with_low_parts(Value value) const {
+  std::vector<uint32_t> family{value.bits()};
+  for (size_t at = 0; at < family.size(); ++at) {
+    const auto [first, last] = low_parts_.equal_range(family[at]);
+    for (auto part = first; part != last; ++part) family.push_back(part->second.bits());
+  }
+  std::ranges::sort(family);
+  return family;
 }
 
 void AllocationChecker::require(bool holds, std::string_view fault) const {
@@ -116,7 +136,7 @@ void AllocationChecker::write(Value place, std::span<const uint32_t> values) {
 void AllocationChecker::define(Value place, Value value) {
   require(is_among(place, registers_.bank_of(function_->type_of(value))),
           "a result is not in a register of its bank");
-  write(place, {{value.bits()}});
+  write(place, with_low_parts(value));
 }
 
 void AllocationChecker::run_move(const Inst& move) {
@@ -125,7 +145,7 @@ void AllocationChecker::run_move(const Inst& move) {
   uint32_t bytes = 1U << move.size;
   if (move.opcode == mir::COPY) {
     const bool is_whole = is_among(to, registers_.vector) && !is_among(from, registers_.general);
-    bytes = is_whole ? UINT32_MAX : kWordBytes;
+    bytes = is_whole ? std::max(bytes, mir::kF128.bytes()) : kWordBytes;
   } else {
     const Value slot = move.opcode == mir::SPILL ? to : from;
     require(place_of(slot) >= mir::kPhysicalLimit && bytes <= function_->slots[slot.slot()].size,
@@ -235,11 +255,13 @@ void AllocationChecker::run_phis(BlockId from, BlockId to) {
     if (origin(phi.result()) != phi.result()) continue;
     const std::span<const mir::ListEntry> inputs = original_list(phi);
     const auto input = std::ranges::find(inputs, from, &mir::ListEntry::block);
-    phis.push_back(phi.result().bits());
-    if (input != inputs.end() && origin(input->value)) {
-      readers.emplace_back(origin(input->value).bits(), phis.back());
-    } else {
-      added.push_back({kEverywhere, phis.back()});
+    for (const uint32_t value : with_low_parts(phi.result())) {
+      phis.push_back(value);
+      if (input != inputs.end() && origin(input->value)) {
+        readers.emplace_back(origin(input->value).bits(), value);
+      } else {
+        added.push_back({kEverywhere, value});
+      }
     }
   }
   if (phis.empty()) return;

@@ -6,6 +6,7 @@
 // then that each instruction finds its operands where it reads them. Its cost is not linear.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -40,7 +41,8 @@ class AllocationChecker {
 
   std::span<const mir::Inst> original_insts(mir::BlockId block) const;
   std::span<const mir::ListEntry> original_list(const mir::Inst& inst) const;
-  void note_if_copy(const mir::Inst& inst);
+  void note_if_copy(const mir::Function& function, const mir::Inst& inst);
+  std::vector<uint32_t> with_low_parts(mir::Value value) const;
   mir::Value origin(mir::Value value) const;
 
   void require(bool holds, std::string_view fault) const;
@@ -68,6 +70,7 @@ class AllocationChecker {
   std::vector<mir::Label> labels_;
   size_t first_spill_slot_;
   std::vector<mir::Value> copied_from_;  ///< By virtual register; itself if it is no copy.
+  std::multimap<uint32_t, mir::Value> low_parts_;
 
   const mir::Function* function_ = nullptr;
   std::vector<Entry> entries_;

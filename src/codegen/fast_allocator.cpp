@@ -24,7 +24,7 @@ Physical lowest(RegisterSet set) { return static_cast<Physical>(std::countr_zero
 }  // namespace
 
 inline void FastAllocator::prepend_copy(Physical to, Value from) {
-  if (from != Value::reg(to)) output_.push_front(make_copy(to, from));
+  if (from != Value::reg(to)) output_.push_front(make_copy(to, from, widest_));
 }
 
 inline void FastAllocator::prepend_spill(Value value, Physical reg) {
@@ -261,9 +261,12 @@ void FastAllocator::allocate(mir::Function& function, const Target& target) {
   caller_saved_ = registers.caller_saved;
   banks_ = {registers.general & caller_saved_, registers.vector & caller_saved_};
   occupied_ = 0;
+  widest_ = mir::kF128;
   states_.resize(function.registers.size());
   for (size_t index = 0; index < states_.size(); ++index) {
-    states_[index] = {.is_vector = mir::needs_vector_register(function.registers[index].type)};
+    const mir::Type type = function.registers[index].type;
+    states_[index] = {.is_vector = mir::needs_vector_register(type)};
+    if (type == mir::kV256) widest_ = type;
   }
 
   gather_phi_inputs();

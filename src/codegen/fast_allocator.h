@@ -63,6 +63,7 @@ class FastAllocator {
   std::array<mir::RegisterSet, 2> banks_{};
   mir::RegisterSet caller_saved_ = 0;
   mir::RegisterSet occupied_ = 0;
+  mir::Type widest_;  ///< Of the function's vector registers. Every copy moves that much.
   std::array<mir::Value, mir::kPhysicalLimit> occupants_{};
   std::vector<State> states_;
   SideTable<mir::BlockId, uint32_t> first_phi_input_;

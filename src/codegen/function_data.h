@@ -1,7 +1,7 @@
 // The constants and jump tables that follow a function's code, where they need no relocations.
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstring>
 #include <span>
 #include <vector>
@@ -14,9 +14,10 @@ namespace dropforge::codegen {
 class FunctionData {
  public:
   struct Constant {
-    uint64_t low;
-    uint64_t high;
-    uint32_t size;  ///< Also its alignment.
+    uint32_t alignment() const { return std::min(size, 16U); }
+
+    mir::Words words;
+    uint32_t size;
     mir::BlockId label;
   };
 
@@ -33,15 +34,15 @@ class FunctionData {
   }
 
   /// The label of memory that holds the number. Calls `create_label()` if it is new.
-  mir::BlockId constant(uint64_t low, uint64_t high, uint32_t size, auto create_label) {
+  mir::BlockId constant(const mir::Words& words, uint32_t size, auto create_label) {
     const Id<Constant> found = index_.intern(
-        hash_mix(hash_mix(size, low), high),
+        mir::hash_of(words, size),
         [&](Id<Constant> id) {
           const Constant& known = constants_[id.index];
-          return known.low == low && known.high == high && known.size == size;
+          return known.words == words && known.size == size;
         },
         [&] {
-          constants_.push_back({low, high, size, create_label()});
+          constants_.push_back({words, size, create_label()});
           return Id<Constant>(constants_.size() - 1);
         });
     return constants_[found.index].label;
@@ -60,9 +61,8 @@ class FunctionData {
       return offset;
     };
     for (const Constant& constant : constants_) {
-      const std::array words{constant.low, constant.high};
-      const uint32_t offset = reserve(constant.label, constant.size, constant.size);
-      std::memcpy(&code[offset], words.data(), constant.size);
+      const uint32_t offset = reserve(constant.label, constant.size, constant.alignment());
+      std::memcpy(&code[offset], constant.words.data(), constant.size);
     }
     for (const Table& table : tables_) {
       const uint32_t offset = reserve(table.label, table.targets.size() * 4, 4);

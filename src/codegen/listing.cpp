@@ -72,9 +72,11 @@ void Listing::finish(const FunctionData& data) {
   const std::string name = text_of(function_->symbol);
   append(out, "\t.cfi_endproc\n\t.size\t", name, ", .-", name, "\n");
   for (const FunctionData::Constant& constant : data.constants()) {
-    append(out, "\t.p2align ", std::countr_zero(constant.size), "\n", text_of(constant.label),
-           ":\n", constant.size == 4 ? "\t.long\t" : "\t.quad\t", constant.low);
-    if (constant.size == 16) append(out, ", ", constant.high);
+    append(out, "\t.p2align ", std::countr_zero(constant.alignment()), "\n",
+           text_of(constant.label), ":\n", constant.size == 4 ? "\t.long\t" : "\t.quad\t",
+           constant.words[0]);
+    for (uint32_t index = 1; index < constant.size / 8; ++index)
+      append(out, ", ", constant.words[index]);
     out += '\n';
   }
   for (const FunctionData::Table& table : data.tables()) {

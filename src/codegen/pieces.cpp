@@ -1,6 +1,7 @@
 #include "codegen/pieces.h"
 
 #include "mir/legalise.h"
+#include "mir/packed.h"
 
 namespace dropforge::codegen {
 
@@ -9,6 +10,24 @@ using namespace mir;  // NOLINT(google-build-using-namespace): the opcodes and t
 namespace {
 
 Type bits_of(Type type) { return Type::integer(type.total_bits()); }
+
+bool holds_bytes_of(const Builder& builder, const Piece& piece, Type vector) {
+  return builder.is_packed(vector) && piece.type.is_float() && !piece.is_lane;
+}
+
+Value join_pieces(Builder& builder, const Piece& first, Type type, std::vector<Value> values) {
+  if (holds_bytes_of(builder, first, type)) return Packer(builder).from_bytes(type, values);
+  if (first.is_lane) {
+    for (Value& lane : values) lane = with_same_low_bits(builder, lane, type.scalar());
+    return builder.join(type, values);
+  }
+  std::vector<Value> limbs;
+  for (const Value value : values) {
+    const Value bits = builder.bitcast(value, bits_of(first.type));
+    for (const Value limb : limbs_of(builder, bits, Extend::Any)) limbs.push_back(limb);
+  }
+  return builder.bitcast(from_limbs(builder, bits_of(type), limbs), type);
+}
 
 }  // namespace
 
@@ -22,13 +41,19 @@ void take_apart(Builder& builder, std::span<const Argument> arguments, std::span
       piece.value = argument.value;
       continue;
     }
-    if (piece.widened) {
-      piece.value =
-          builder.bitcast(builder.convert(G_ANYEXT, piece.widened, argument.value), piece.type);
+    if (piece.is_lane) {
+      const Value lane = builder.part(argument.value, shift / piece.type.bits());
+      piece.value = with_same_low_bits(builder, lane, piece.type);
+      continue;
+    }
+    const Value whole =
+        piece.widened ? builder.convert(G_ANYEXT, piece.widened, argument.value) : argument.value;
+    if (holds_bytes_of(builder, piece, builder.type_of(whole))) {
+      piece.value = Packer(builder).bytes_of(whole, shift / 8, piece.type);
       continue;
     }
     const Extend extension = argument.extension == Extend::None ? Extend::Any : argument.extension;
-    Value bits = builder.bitcast(argument.value, bits_of(argument.type));
+    Value bits = builder.bitcast(whole, bits_of(builder.type_of(whole)));
     if (shift != 0) bits = builder.op(extension == Extend::Sign ? G_ASHR : G_LSHR, bits, shift);
     piece.value = builder.bitcast(builder.resize(bits, bits_of(piece.type), extension), piece.type);
   }
@@ -42,18 +67,13 @@ void put_together(Builder& builder, std::span<Argument> arguments, std::span<con
       argument.value = pieces[at++].value;
       continue;
     }
-    if (const Type widened = pieces[at].widened) {
-      argument.value =
-          builder.convert(G_TRUNC, argument.type, builder.bitcast(pieces[at++].value, widened));
-      continue;
-    }
-    std::vector<Value> limbs;
-    for (; at < pieces.size() && pieces[at].argument == index; ++at) {
-      const Value bits = builder.bitcast(pieces[at].value, bits_of(pieces[at].type));
-      for (const Value limb : limbs_of(builder, bits, Extend::Any)) limbs.push_back(limb);
-    }
-    argument.value =
-        builder.bitcast(from_limbs(builder, bits_of(argument.type), limbs), argument.type);
+    const Piece& first = pieces[at];
+    std::vector<Value> values;
+    for (; at < pieces.size() && pieces[at].argument == index; ++at)
+      values.push_back(pieces[at].value);
+    const Value whole =
+        join_pieces(builder, first, first.widened ? first.widened : argument.type, values);
+    argument.value = first.widened ? builder.convert(G_TRUNC, argument.type, whole) : whole;
   }
 }
 

@@ -15,7 +15,8 @@ struct Piece {
   mir::Physical reg = mir::kNoRegister;
   int32_t offset = 0;  ///< On the stack.
   mir::Value value{};
-  mir::Type widened{};  ///< If set, the vector goes as this one, which has wider lanes.
+  mir::Type widened{};   ///< If set, the vector goes as this one, which has wider lanes.
+  bool is_lane = false;  ///< The vector has a piece for each lane.
 };
 
 /// Fills in the pieces' values. Anything that changes type goes as its bits, from the lowest.

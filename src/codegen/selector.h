@@ -142,6 +142,9 @@ class Selector {
     emit(inst);
   }
 
+  /// One of the target's own instructions, which a lowering made.
+  void select_lowered(const mir::Inst& inst) { emit(inst); }
+
   static bool is_ordered_load(const mir::Inst& inst) {
     return inst.opcode == mir::G_LOAD && inst.detail != 0;
   }
@@ -201,15 +204,16 @@ class Selector {
       case G_BR: emit(inst); return;
       default:
         if (is_generic(inst.opcode)) return target.select_other(inst);
+        if (inst.opcode >= kFirstTargetOpcode) return target.select_lowered(inst);
         emit(inst);
     }
   }
 
-  // A target's instruction may set flags that no operand shows, so it always stays.
+  // A target's instruction may set flags that no operand shows, so it stays unless it is pure.
   bool is_dead(const mir::Inst& inst) const {
     if (!inst.result().is_virtual() || is_used(inst.result())) return false;
-    if (inst.opcode >= mir::kFirstTargetOpcode || constraints_[inst.opcode].has(mir::kEffects))
-      return false;
+    if (inst.opcode >= mir::kFirstTargetOpcode) return constraints_[inst.opcode].has(mir::kPure);
+    if (constraints_[inst.opcode].has(mir::kEffects)) return false;
     return !is_ordered_load(inst) &&
            !(inst.operands[mir::kSecond] && is_used(inst.operands[mir::kSecond]));
   }

@@ -55,21 +55,23 @@ void SharedConstants::share(mir::Function& function, const Flow& flow,
       if (inst.opcode != mir::COPY || (!leaf.is_symbol() && !leaf.is_constant())) continue;
       const mir::Constant constant =
           leaf.is_symbol() ? mir::Constant{mir::kPointer, leaf} : function.constant(leaf);
+      const mir::Words words = leaf.is_symbol() ? mir::Words{} : function.words_of(leaf);
+      // A zero is as cheap as a move, but a vector loop has few instructions to hide it among.
       const bool is_plain =
-          !constant.base && (constant.type.is_integer() ? constant.type.bits() <= 32
-                                                        : (constant.low | constant.high) == 0);
+          !constant.base &&
+          (constant.type.is_integer() ? constant.type.bits() <= 32
+                                      : words == mir::Words{} && constant.type.bits() <= 64);
       if (is_plain || constant.base.is_slot()) continue;
 
       const auto matches = [&](SharedId id) {
-        const mir::Constant& other = shared_[id].constant;
-        return shared_[id].home == home && shared_[id].is_hoisted == hoists &&
-               other.type == constant.type && other.base == constant.base &&
-               other.low == constant.low && other.high == constant.high;
+        const Shared& other = shared_[id];
+        return other.home == home && other.is_hoisted == hoists && other.type == constant.type &&
+               other.base == constant.base && other.words == words;
       };
-      const uint64_t hash = hash_mix(
-          hash_mix(uint64_t{home.index} << 32 | constant.base.bits(), constant.low), constant.high);
+      const uint64_t hash = mir::hash_of(words, uint64_t{home.index} << 32 | constant.base.bits());
       const SharedId id = index_.intern(hash, matches, [&] {
-        return shared_.add({constant, home, inst.result(), leaf, hoists});
+        return shared_.add(
+            {constant.type, constant.base, words, home, inst.result(), leaf, hoists});
       });
       if (!hoists && shared_[id].reg == inst.result()) continue;
       replacements_[inst.result().virtual_index()] = shared_[id].reg;

@@ -14,7 +14,9 @@ class SharedConstants {
 
  private:
   struct Shared {
-    mir::Constant constant;
+    mir::Type type;
+    mir::Value base;
+    mir::Words words;
     mir::BlockId home;
     mir::Value reg;
     mir::Value leaf;

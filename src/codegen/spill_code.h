@@ -1,4 +1,4 @@
-// The moves that allocators insert. A spill or reload carries its width in Inst::size.
+// The moves that allocators insert. Each carries its width in Inst::size.
 #pragma once
 
 #include <algorithm>
@@ -21,8 +21,11 @@ inline uint8_t spill_size(mir::Type type) {
   return static_cast<uint8_t>(std::countr_zero(spill_bytes(type)));
 }
 
-inline mir::Inst make_copy(mir::Physical to, mir::Value from) {
-  return {.opcode = mir::COPY, .operands = {mir::Value::reg(to), from}};
+/// Only vector registers that are wider than f128 need their type.
+inline mir::Inst make_copy(mir::Physical to, mir::Value from, mir::Type type = mir::kI64) {
+  return {.opcode = mir::COPY,
+          .size = static_cast<uint8_t>(type == mir::kV256 ? 5 : 0),
+          .operands = {mir::Value::reg(to), from}};
 }
 
 /// `from` is a physical register or an immediate.

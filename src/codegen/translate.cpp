@@ -1,6 +1,7 @@
 #include "codegen/translator.h"
 #include "mir/division.h"
 #include "mir/legalise.h"
+#include "mir/list_operations.h"
 #include "support/error.h"
 
 namespace dropforge::codegen {
@@ -477,14 +478,16 @@ mir::Value Translator::translate_member(const ir::Inst& inst) {
 
 mir::Value Translator::translate_shuffle(const ir::Inst& inst) {
   const std::array sources{value(inst.words[0]), value(inst.words[1])};
-  const uint32_t count = builder_.part_count(sources[0]);
-  // An undefined lane of the mask reads as zero.
-  std::vector<mir::Value> lanes = builder_.parts(value(inst.words[2]));
-  for (mir::Value& lane : lanes) {
-    const auto index = static_cast<uint32_t>(*builder_.integer_value(lane));
-    lane = builder_.part(sources[index / count % 2], index % count);
+  const ir::Constant& mask = *module_.constant_record(inst.words[2]);
+  std::vector<int32_t> indices(context_.machine_type(inst.type).lanes(),
+                               mask.kind == ir::ConstantKind::Zero ? 0 : -1);
+  for (size_t lane = 0; mask.has_operands() && lane < indices.size(); ++lane) {
+    const auto index =
+        static_cast<int32_t>(module_.integer_value(mask.operands()[lane]).value_or(-1));
+    const size_t source = index < static_cast<int32_t>(builder_.part_count(sources[0])) ? 0 : 1;
+    if (!module_.is_undef_or_poison(inst.words[source])) indices[lane] = index;
   }
-  return builder_.join(context_.machine_type(inst.type), lanes);
+  return mir::shuffle(builder_, sources, indices);
 }
 
 }  // namespace dropforge::codegen

@@ -214,6 +214,34 @@ Value build_constrained(Builder& builder, const Operation& operation) {
 
 }  // namespace
 
+// The intrinsics that have no opcode: those on vectors, and the target's own.
+Value Translator::translate_listed_intrinsic(const ir::Inst& inst, ir::GlobalId callee) {
+  const std::string_view name = module_.name_of(callee);
+  const Intrinsic intrinsic = module_[callee].intrinsic;
+  const std::span<const ir::Value> arguments = body_->operands(inst).subspan(1);
+  const auto is_value = [&](ir::Value argument) {
+    const ir::TypeId type = type_of(argument);
+    return layout_.is_sized(type) && !module_.types[type].is_aggregate();
+  };
+  ListResults built;
+  if (std::ranges::all_of(arguments, is_value) &&
+      (inst.type == ir::kVoid || layout_.is_sized(inst.type))) {
+    ListOperation call{G_INTRINSIC, intrinsic == Intrinsic::Unknown
+                                        ? name.substr(name.find('.') + 1)
+                                        : info(intrinsic).name};
+    if (inst.type != ir::kVoid) {
+      for_each_leaf(inst.type, 0, [&](ir::TypeId leaf, uint64_t) {
+        call.results.push_back(context_.machine_type(leaf));
+      });
+    }
+    for (const ir::Value argument : arguments) call.sources.push_back(value(argument));
+    built = build_intrinsic(builder_, call);
+  }
+  if (!built) unsupported(concat("the intrinsic ", name));
+  if (module_.types[inst.type].is_aggregate()) return builder_.join(kAggregate, *built);
+  return built->empty() ? Value() : built->front();
+}
+
 Value Translator::translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee) {
   const Intrinsic intrinsic = module_[callee].intrinsic;
   const std::span<const ir::Value> arguments = body_->operands(inst).subspan(1);
@@ -223,13 +251,12 @@ Value Translator::translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee)
         std::clamp<int64_t>(*module_.integer_value(arguments[index]), INT32_MIN, INT32_MAX));
   };
 
-  if (intrinsic == Intrinsic::Unknown && arguments.empty() && inst.type == ir::kVoid) {
-    if (builder_.machine().lower_intrinsic(builder_, module_.name_of(callee))) return {};
-  }
+  if (opcode_of(intrinsic) == ERASED &&
+      (intrinsic == Intrinsic::Unknown || is_known_intrinsic(info(intrinsic).name)))
+    return translate_listed_intrinsic(inst, callee);
 
   Operation operation{opcode_of(intrinsic)};
-  if (intrinsic != Intrinsic::Unknown && inst.type != ir::kVoid)
-    operation.type = context_.machine_type(inst.type);
+  if (inst.type != ir::kVoid) operation.type = context_.machine_type(inst.type);
   switch (intrinsic) {
     case Intrinsic::Expect:
     case Intrinsic::ExpectWithProbability:
@@ -282,6 +309,15 @@ Value Translator::translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee)
     case Intrinsic::FShr:
       if (arguments[0] == arguments[1]) return builder_.op(G_ROTR, argument(0), argument(2));
       break;
+    case Intrinsic::VectorReduceFadd:
+    case Intrinsic::VectorReduceFmul: {
+      if ((inst.flags & ir::kReassociate) == 0) break;
+      const Opcode unordered =
+          intrinsic == Intrinsic::VectorReduceFadd ? G_VECREDUCE_FADD : G_VECREDUCE_FMUL;
+      const Value start = argument(0);
+      return builder_.op(reduction_step(unordered), start,
+                         builder_.convert(unordered, operation.type, argument(1)));
+    }
     case Intrinsic::Stepvector:
     case Intrinsic::Vscale: operation.immediate = 1; break;
     case Intrinsic::FptruncRound:
@@ -310,22 +346,7 @@ Value Translator::translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee)
   }
   if (operation.opcode >= G_SMULFIX && operation.opcode <= G_UDIVFIXSAT)
     operation.immediate = number(2);
-  if (operation.opcode == ERASED) {
-    ListOperation call{G_INTRINSIC, info(intrinsic).name};
-    ListResults built;
-    if (is_known_intrinsic(call.intrinsic)) {
-      if (operation.type) {
-        for_each_leaf(inst.type, 0, [&](ir::TypeId leaf, uint64_t) {
-          call.results.push_back(context_.machine_type(leaf));
-        });
-      }
-      for (const ir::Value operand : arguments) call.sources.push_back(value(operand));
-      built = build_intrinsic(builder_, call);
-    }
-    if (!built) unsupported(concat("the intrinsic ", module_.name_of(callee)));
-    if (operation.type == kAggregate) return builder_.join(kAggregate, *built);
-    return built->empty() ? Value() : built->front();
-  }
+  if (operation.opcode == ERASED) unsupported(concat("the intrinsic ", module_.name_of(callee)));
 
   const size_t source_count = mir::describe(operation.opcode).sources().size();
   if (source_count > 0) operation.a = argument(0);

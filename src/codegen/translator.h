@@ -156,6 +156,7 @@ class Translator {
   void fill_landing_pads();
 
   // translate_intrinsic.cpp
+  mir::Value translate_listed_intrinsic(const ir::Inst& inst, ir::GlobalId callee);
   mir::Value translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee);
 
   // translate_switch.cpp

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "mir/legalise.h"
+#include "mir/packed.h"
 #include "support/error.h"
 
 namespace dropforge::mir {
@@ -12,6 +13,7 @@ namespace dropforge::mir {
 void Builder::reset() {
   groups_.clear();
   parts_.clear();
+  if (machine_.vector_unit != nullptr) machine_.vector_unit->attach(*this);
 }
 
 void Builder::start_block(BlockId block) {
@@ -71,7 +73,7 @@ Value Builder::resize(Value value, Type type, Extend extension) {
 Value Builder::bitcast(Value value, Type type) {
   const Type from = type_of(value);
   if (from == type) return value;
-  if (value.is_leaf() && !type.is_vector()) {
+  if (value.is_leaf() && !type.is_vector() && from != kV256) {
     if (const auto number = integer_value(value))
       return from_words(type, {{static_cast<uint64_t>(*number)}});
     if (from.is_float()) {
@@ -105,6 +107,7 @@ void Builder::branch(Value condition, BlockId if_true, BlockId if_false, Likelih
 
 Value Builder::phi(Type type) {
   if (fits_register(type)) return append_legal({G_PHI, type}).first;
+  if (is_packed(type)) return Packer(*this).phi(type);
   const auto [count, part_type] = part_shape(type);
   std::vector<Value> phis(count);
   for (Value& part : phis) part = phi(part_type);
@@ -114,11 +117,14 @@ Value Builder::phi(Type type) {
 void Builder::set_incoming(Value phi, std::span<const Incoming> inputs) {
   if (phi.is_parts()) {
     std::vector<Incoming> part_inputs(inputs.begin(), inputs.end());
-    for (uint32_t index = 0; index < part_count(phi); ++index) {
+    const auto held = [&](Value whole) {
+      return group_of(whole).for_phis ? group_of(whole).for_phis : whole;
+    };
+    for (uint32_t index = 0; index < part_count(held(phi)); ++index) {
       for (size_t at = 0; at < inputs.size(); ++at) {
-        if (inputs[at].value) part_inputs[at].value = part(inputs[at].value, index);
+        if (inputs[at].value) part_inputs[at].value = part(held(inputs[at].value), index);
       }
-      set_incoming(part(phi, index), part_inputs);
+      set_incoming(part(held(phi), index), part_inputs);
     }
     return;
   }
@@ -174,8 +180,7 @@ Value Builder::from_words(Type type, std::span<const uint64_t> words) {
     return join(type, limbs);
   }
   if (type.is_integer()) return function_.integer(type, static_cast<int64_t>(word(0)));
-  return function_.add_constant(
-      {.type = type, .low = word(0) & low_mask(type.bits()), .high = word(1)});
+  return function_.add_constant(type, {word(0) & low_mask(type.bits()), word(1), word(2), word(3)});
 }
 
 Value Builder::zero(Type type) {
@@ -209,6 +214,16 @@ Value Builder::bit_range(Type type, uint32_t from, uint32_t to) {
 }
 
 Value Builder::join(Type type, std::span<const Value> parts) {
+  const Value whole = add_group(type, parts);
+  if (is_packed(type)) Packer(*this).pack(whole);
+  return whole;
+}
+
+Value Builder::extract_lane(Value vector, size_t lane) {
+  return Packer(*this).extract(vector, static_cast<uint32_t>(lane));
+}
+
+Value Builder::add_group(Type type, std::span<const Value> parts) {
   groups_.push_back({type, parts_.size(), static_cast<uint32_t>(parts.size())});
   for (const Value part : parts) parts_.push_back(part);
   return {Value::Kind::Parts, groups_.size() - 1};
@@ -218,9 +233,10 @@ Value Builder::splat(Type vector, Value element) {
   return join(vector, std::vector<Value>(vector.lanes(), element));
 }
 
-std::vector<Value> Builder::parts(Value whole) const {
-  const Group& group = groups_[whole.index()];
-  return {parts_.begin() + group.start, parts_.begin() + group.start + group.count};
+std::vector<Value> Builder::parts(Value whole) {
+  std::vector<Value> all(part_count(whole));
+  for (size_t index = 0; index < all.size(); ++index) all[index] = part(whole, index);
+  return all;
 }
 
 std::pair<uint32_t, Type> Builder::part_shape(Type type) {

@@ -5,7 +5,7 @@
 //
 // An integer narrower than its register has undefined high bits. A value that no register holds is
 // a list of parts: a vector's lanes, the 64-bit limbs of a wide integer or of a float that the
-// target has no register for, or an aggregate's members.
+// target has no register for, or an aggregate's members. Most vectors are also packed (packed.h).
 #pragma once
 
 #include <initializer_list>
@@ -43,6 +43,12 @@ class Builder {
     return value ? function_.type_of(value) : Type();
   }
   bool fits_register(Type type) const { return type.is_in(machine_.register_classes); }
+
+  bool is_packed(Type type) const {
+    using enum TypeClass;
+    return type.lanes() > 1 && machine_.vector_unit != nullptr &&
+           type.scalar().is_in(class_set(I1, I8, I16, I32, I64, F16, BF16, F32, F64));
+  }
 
   // Any operation.
   Results build(const Operation& operation) { return build(operation, type_of(operation.a)); }
@@ -130,20 +136,34 @@ class Builder {
   // Parts.
   Value join(Type type, std::span<const Value> parts);
   Value splat(Type vector, Value element);
-  uint32_t part_count(Value whole) const { return groups_[whole.index()].count; }
-  Value part(Value whole, size_t index) const {
-    return parts_[groups_[whole.index()].start + index];
+  uint32_t part_count(Value whole) {
+    const Group& group = group_of(whole);
+    return group.as_made ? group.type.lanes() : group.count;
   }
-  std::vector<Value> parts(Value whole) const;
+  /// Taking a lane of a packed vector may make code.
+  Value part(Value whole, size_t index) {
+    const Group& group = group_of(whole);
+    return group.count == 0 ? extract_lane(whole, index) : parts_[group.start + index];
+  }
+  std::vector<Value> parts(Value whole);
   /// How many parts a value of this type has, and of which type.
   static std::pair<uint32_t, Type> part_shape(Type type);
 
  private:
+  friend class Packer;
+
   struct Group {
     Type type;
     uint32_t start;
-    uint32_t count;
+    uint32_t count;  ///< Zero for a packed vector whose scalars are not at hand.
+    /// A packed vector's registers, as groups. The two differ only for a mask.
+    Value as_made{};
+    Value for_phis{};
   };
+
+  Group& group_of(Value whole) { return groups_[whole.index()]; }
+  Value add_group(Type type, std::span<const Value> parts);
+  Value extract_lane(Value vector, size_t lane);
 
   void count_use(Value value) {
     if (value.is_virtual()) ++function_[value].use_count;

@@ -44,6 +44,7 @@ inline constexpr Traits kTied = 16;             ///< The result overwrites opera
 inline constexpr Traits kEarlyClobber = 32;     ///< The result shares no source's register.
 inline constexpr Traits kFoldsReload = 64;      ///< A spilled operand 2 may be read from its slot.
 inline constexpr Traits kJumpsToLabels = 1024;  ///< Its targets are reached by their addresses.
+inline constexpr Traits kPure = 2048;  ///< A target's instruction that may go if it is unused.
 // These follow from the rest of the descriptor.
 inline constexpr Traits kSecondResult = 128;
 inline constexpr Traits kHasList = 256;

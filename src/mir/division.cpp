@@ -3,6 +3,8 @@
 
 #include <bit>
 
+#include "mir/packed.h"
+
 namespace dropforge::mir {
 namespace {
 
@@ -26,68 +28,76 @@ Value shifted(Builder& builder, Opcode opcode, Value value, uint32_t count) {
   return count == 0 ? value : builder.op(opcode, value, count);
 }
 
-// The dividend is an i64 below 2^bits.
+// The dividend is below 2^bits.
 Value unsigned_quotient(Builder& builder, Value dividend, uint64_t divisor, uint32_t bits) {
+  const Type type = builder.type_of(dividend);
+  const uint32_t width = type.bits();
   if (std::has_single_bit(divisor))
     return shifted(builder, G_LSHR, dividend, std::countr_zero(divisor));
-  if (divisor >> 63 != 0) {
+  if (divisor >> (width - 1) != 0) {
     return builder.resize(builder.compare(Predicate::Uge, dividend, static_cast<int64_t>(divisor)),
-                          kI64, Extend::Zero);
+                          type, Extend::Zero);
   }
   if (const auto [multiplier, shift] = reciprocal_of(divisor, bits, bits);
-      multiplier >> (64 - bits) == 0 && shift < 64) {
+      multiplier >> (width - bits) == 0 && shift < width) {
     return builder.op(G_LSHR, builder.op(G_MUL, dividend, static_cast<int64_t>(multiplier)), shift);
   }
-  const auto [multiplier, shift] = reciprocal_of(divisor, bits, 64);
-  if (multiplier >> 64 != 0 && divisor % 2 == 0) {
+  const auto [multiplier, shift] = reciprocal_of(divisor, bits, width);
+  if (multiplier >> width != 0 && divisor % 2 == 0) {
     const uint32_t twos = std::countr_zero(divisor);
     return unsigned_quotient(builder, builder.op(G_LSHR, dividend, twos), divisor >> twos,
                              bits - twos);
   }
   const Value high = builder.op(G_UMULH, dividend, static_cast<int64_t>(multiplier));
-  if (multiplier >> 64 == 0) return shifted(builder, G_LSHR, high, shift - 64);
+  if (multiplier >> width == 0) return shifted(builder, G_LSHR, high, shift - width);
   // The multiplier's top bit adds the dividend once more; halving first keeps that from
   // overflowing.
   const Value half = builder.op(G_LSHR, builder.op(G_SUB, dividend, high), 1);
-  return shifted(builder, G_LSHR, builder.op(G_ADD, half, high), shift - 65);
+  return shifted(builder, G_LSHR, builder.op(G_ADD, half, high), shift - width - 1);
 }
 
-// The dividend is an i64 that fits `bits`, and `magnitude` is at least 2.
+// The dividend fits `bits`, and `magnitude` is at least 2.
 Value signed_quotient(Builder& builder, Value dividend, uint64_t magnitude, uint32_t bits) {
+  const uint32_t width = builder.type_of(dividend).bits();
+  const auto sign = [&] { return builder.op(G_ASHR, dividend, width - 1); };
+  const bool has_room = bits * 2 <= width;
   if (std::has_single_bit(magnitude)) {
     const uint32_t count = std::countr_zero(magnitude);
-    const Value bias = builder.op(G_LSHR, builder.op(G_ASHR, dividend, 63), 64 - count);
+    const Value bias = builder.op(G_LSHR, sign(), width - count);
     return builder.op(G_ASHR, builder.op(G_ADD, dividend, bias), count);
   }
-  const auto [multiplier, shift] = reciprocal_of(magnitude, bits - 1, bits <= 32 ? bits : 64);
+  const auto [multiplier, shift] = reciprocal_of(magnitude, bits - 1, has_room ? bits : width);
   Value rounded_down;
-  if (bits <= 32) {
+  if (has_room) {
     rounded_down =
         builder.op(G_ASHR, builder.op(G_MUL, dividend, static_cast<int64_t>(multiplier)), shift);
   } else {
     Value high = builder.op(G_SMULH, dividend, static_cast<int64_t>(multiplier));
-    if (multiplier >> 63 != 0) high = builder.op(G_ADD, high, dividend);
-    rounded_down = shifted(builder, G_ASHR, high, shift - 64);
+    if (multiplier >> (width - 1) != 0) high = builder.op(G_ADD, high, dividend);
+    rounded_down = shifted(builder, G_ASHR, high, shift - width);
   }
-  return builder.op(G_SUB, rounded_down, builder.op(G_ASHR, dividend, 63));
+  return builder.op(G_SUB, rounded_down, sign());
 }
 
 }  // namespace
 
 Value build_division(Builder& builder, Opcode opcode, Value dividend, Value divisor) {
   const Type type = builder.type_of(dividend);
-  const std::optional<int64_t> known = builder.integer_value(divisor);
+  const bool is_packed = builder.is_packed(type);
+  const std::optional<int64_t> known =
+      builder.integer_value(is_packed ? Packer(builder).uniform(divisor) : divisor);
   if (!known || (*known >= -1 && *known <= 1)) return builder.op(opcode, dividend, divisor);
 
   const auto bits = static_cast<uint64_t>(*known);
+  const Type working = is_packed ? type : kI64;
   Value quotient;
   if (opcode == G_UDIV || opcode == G_UREM) {
-    quotient = unsigned_quotient(builder, builder.resize(dividend, kI64, Extend::Zero),
+    quotient = unsigned_quotient(builder, builder.resize(dividend, working, Extend::Zero),
                                  bits & low_mask(type.bits()), type.bits());
   } else {
-    quotient = signed_quotient(builder, builder.resize(dividend, kI64, Extend::Sign),
+    quotient = signed_quotient(builder, builder.resize(dividend, working, Extend::Sign),
                                *known < 0 ? -bits : bits, type.bits());
-    if (*known < 0) quotient = builder.op(G_SUB, builder.zero(kI64), quotient);
+    if (*known < 0) quotient = builder.op(G_SUB, builder.zero(working), quotient);
   }
   quotient = builder.resize(quotient, type, Extend::Any);
   if (opcode == G_UDIV || opcode == G_SDIV) return quotient;

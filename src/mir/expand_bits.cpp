@@ -17,14 +17,7 @@ Type container_of(Type type) {
 }
 
 Value count_ones_in_word(Builder& builder, Value word) {
-  const auto masked = [&](Value value, int64_t shift, int64_t mask) {
-    return builder.op(G_AND, shift == 0 ? value : builder.op(G_LSHR, value, shift), mask);
-  };
-  const Value pairs = builder.op(G_SUB, word, masked(word, 1, kAlternateBits));
-  const Value low_pairs = masked(pairs, 0, kAlternatePairs);
-  const Value nibbles = builder.op(G_ADD, low_pairs, masked(pairs, 2, kAlternatePairs));
-  const Value bytes =
-      masked(builder.op(G_ADD, nibbles, builder.op(G_LSHR, nibbles, 4)), 0, kAlternateNibbles);
+  const Value bytes = count_ones_by_byte(builder, word);
   return builder.op(G_LSHR, builder.op(G_MUL, bytes, 0x0101010101010101),
                     builder.type_of(word).bits() - 8);
 }
@@ -164,6 +157,16 @@ Value multiply_without_carries(Builder& builder, const Operation& operation) {
 }
 
 }  // namespace
+
+Value count_ones_by_byte(Builder& builder, Value word) {
+  const auto masked = [&](Value value, int64_t shift, int64_t mask) {
+    return builder.op(G_AND, shift == 0 ? value : builder.op(G_LSHR, value, shift), mask);
+  };
+  const Value pairs = builder.op(G_SUB, word, masked(word, 1, kAlternateBits));
+  const Value low_pairs = masked(pairs, 0, kAlternatePairs);
+  const Value nibbles = builder.op(G_ADD, low_pairs, masked(pairs, 2, kAlternatePairs));
+  return masked(builder.op(G_ADD, nibbles, builder.op(G_LSHR, nibbles, 4)), 0, kAlternateNibbles);
+}
 
 Rewrite expand_bits(Builder& builder, const Operation& operation) {
   switch (operation.opcode) {

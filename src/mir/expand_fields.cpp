@@ -1,8 +1,9 @@
 // Parts of values: bit fields, subregisters and subvectors. A subregister is named by the number of
 // its lowest bit, and lane 0 of a vector takes the lowest bits.
-#include <algorithm>
+#include <numeric>
 
 #include "mir/legalise.h"
+#include "mir/list_operations.h"
 #include "support/error.h"
 
 namespace dropforge::mir {
@@ -53,17 +54,18 @@ uint32_t first_lane(const Operation& operation, Type whole, Type part) {
 Rewrite extract_lanes(Builder& builder, const Operation& extract) {
   const Type whole = builder.type_of(extract.a);
   if (!whole.is_vector() || whole.scalar() != extract.type.scalar()) return std::nullopt;
-  const std::vector<Value> lanes = builder.parts(extract.a);
   const uint32_t first = first_lane(extract, whole, extract.type);
-  return builder.join(extract.type, std::span(lanes).subspan(first, extract.type.lanes()));
+  return take_lanes(builder, {{extract.a}}, first, extract.type.lanes());
 }
 
 Rewrite insert_lanes(Builder& builder, const Operation& insert) {
   const Type part = builder.type_of(insert.b);
   if (!part.is_vector() || part.scalar() != insert.type.scalar()) return std::nullopt;
-  std::vector<Value> lanes = builder.parts(insert.a);
-  std::ranges::copy(builder.parts(insert.b), lanes.begin() + first_lane(insert, insert.type, part));
-  return builder.join(insert.type, lanes);
+  std::vector<int32_t> indices(insert.type.lanes());
+  std::iota(indices.begin(), indices.end(), 0);
+  const auto replaced = indices.begin() + first_lane(insert, insert.type, part);
+  std::iota(replaced, replaced + part.lanes(), static_cast<int32_t>(indices.size()));
+  return shuffle(builder, {{insert.a, insert.b}}, indices);
 }
 
 }  // namespace

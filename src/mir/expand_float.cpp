@@ -113,10 +113,10 @@ Value multiply_add_to_odd(Builder& builder, const Operation& operation) {
 // after a fused operation, which for f16 is exact in f64.
 Rewrite promote_small_float(Builder& builder, const Operation& operation) {
   const Type small = builder.type_of(operation.a);
-  if (!small.is_float() || small.bits() != 16 || operation.opcode == G_FPEXT ||
+  if (!small.scalar().is_float() || small.bits() != 16 || operation.opcode == G_FPEXT ||
       operation.opcode == G_INTRINSIC_FPTRUNC_ROUND)
     return std::nullopt;
-  const Type wider = operation.opcode == G_FMA ? kF64 : kF32;
+  const Type wider = small.with_scalar(operation.opcode == G_FMA ? kF64 : kF32);
   Operation promoted = operation;
   for (Value* source : {&promoted.a, &promoted.b, &promoted.c}) {
     if (builder.type_of(*source) == small) *source = builder.convert(G_FPEXT, wider, *source);

@@ -39,7 +39,8 @@ class Expansion {
   }
 
   Value high_product(Extend extension) {
-    const Value product = widened(G_MUL, Type::integer(type_.bits() * 2), extension);
+    const Type wider = type_.with_scalar(Type::integer(type_.bits() * 2));
+    const Value product = widened(G_MUL, wider, extension);
     return builder_.resize(builder_.op(G_LSHR, product, type_.bits()), type_, Extend::Any);
   }
 

@@ -1,10 +1,12 @@
-// The vector intrinsics that have no opcode, lane by lane.
+// The vector intrinsics that have no opcode.
 //
-// A masked access needs no branch: a lane that is off is pointed at a scratch slot.
+// A masked access that the CPU lacks needs no branch: a lane that is off is pointed at a scratch
+// slot.
 #include <algorithm>
 #include <bit>
 
 #include "mir/list_operations.h"
+#include "mir/packed.h"
 
 namespace dropforge::mir {
 namespace {
@@ -22,6 +24,11 @@ class Expansion {
     if (!has_types({vector}, {pointers(Where, vector), vector.with_scalar(kI1), vector}) ||
         !has_addressable_lanes(vector))
       return std::nullopt;
+    if (Where == Placement::Consecutive && builder_.is_packed(vector)) {
+      const std::vector<Value>& sources = call_.sources;
+      if (const Value loaded = Packer(builder_).load_masked(sources[0], sources[1], sources[2]))
+        return std::vector{loaded};
+    }
     std::vector<Value> lanes = builder_.parts(call_.sources[2]);
     for_each_address(Where, call_.sources[0], call_.sources[1], vector,
                      [&](uint32_t lane, Value is_on, Value address) {
@@ -37,6 +44,9 @@ class Expansion {
     if (!has_types({}, {vector, pointers(Where, vector), vector.with_scalar(kI1)}) ||
         !has_addressable_lanes(vector))
       return std::nullopt;
+    if (Where == Placement::Consecutive && builder_.is_packed(vector) &&
+        Packer(builder_).store_masked(call_.sources[0], call_.sources[1], call_.sources[2]))
+      return std::vector<Value>();
     for_each_address(Where, call_.sources[1], call_.sources[2], vector,
                      [&](uint32_t lane, Value, Value address) {
                        builder_.store(builder_.part(call_.sources[0], lane), address);
@@ -148,9 +158,10 @@ class Expansion {
   // Shuffles the first source, followed by the second if there is one.
   template <typename Index>
   Value pick(Type type, Index index_of) {
-    std::vector<uint32_t> indices(type.lanes());
-    for (uint32_t lane = 0; lane < indices.size(); ++lane) indices[lane] = index_of(lane);
-    return shuffle(builder_, call_.sources[0], source(1) ? call_.sources[1] : Value(), indices);
+    std::vector<int32_t> indices(type.lanes());
+    for (uint32_t lane = 0; lane < indices.size(); ++lane)
+      indices[lane] = static_cast<int32_t>(index_of(lane));
+    return shuffle(builder_, std::span(call_.sources).first(source(1) ? 2 : 1), indices);
   }
 
   ListResults splice(int64_t first) {
@@ -197,7 +208,7 @@ const Row* find_row(std::string_view name) {
 bool is_known_intrinsic(std::string_view name) { return find_row(name) != std::end(kIntrinsics); }
 
 ListResults build_intrinsic(Builder& builder, const ListOperation& call) {
-  if (!is_known_intrinsic(call.intrinsic)) return std::nullopt;
+  if (!is_known_intrinsic(call.intrinsic)) return builder.machine().lower_intrinsic(builder, call);
   return (Expansion(builder, call).*find_row(call.intrinsic)->expand)();
 }
 

@@ -50,7 +50,9 @@ Value read_steady_clock(Builder& builder) {
 }  // namespace
 
 Value build_strictly(Builder& builder, const Operation& operation) {
-  const Value result = builder.build(operation).first;
+  // Spare lanes of a register could raise exceptions of their own.
+  const Rewrite by_lane = split_vector(builder, operation);
+  const Value result = (by_lane ? *by_lane : builder.build(operation)).first;
   const Value slot = builder.function().add_slot(operation.type.bytes(), 4);
   builder.store(result, slot, 0, kVolatile);
   // A selector may repeat a comparison where it is used, so its users get a copy.

@@ -13,6 +13,7 @@
 #include "mir/symbols.h"
 #include "support/buffer.h"
 #include "support/flow_graph.h"
+#include "support/hash.h"
 #include "target/operations.h"
 
 namespace dropforge::mir {
@@ -52,7 +53,16 @@ struct ListEntry {
   bool is_stored = false;  ///< In a stack map, the item is what the slot `value` holds.
 };
 
-/// A number of up to 128 bits, or the address of a slot or symbol plus `low`.
+/// The bytes of a vector register.
+using Words = std::array<uint64_t, 4>;
+
+inline uint64_t hash_of(const Words& words, uint64_t seed) {
+  for (const uint64_t word : words) seed = hash_mix(seed, word);
+  return seed;
+}
+
+/// A number of up to 128 bits, or the address of a slot or symbol plus `low`. The upper half of a
+/// v256 is the next constant.
 struct Constant {
   Type type{};
   Value base{};
@@ -120,6 +130,16 @@ struct Function {
   Value add_constant(const Constant& constant) {
     constants.push_back(constant);
     return {Value::Kind::Constant, constants.size() - 1};
+  }
+  Value add_constant(Type type, const Words& words) {
+    const Value first = add_constant({type, {}, words[0], words[1]});
+    if (type == kV256) add_constant({kF128, {}, words[2], words[3]});
+    return first;
+  }
+  Words words_of(Value value) const {
+    const Constant* first = &constant(value);
+    if (first->type != kV256) return {first->low, first->high};
+    return {first->low, first->high, first[1].low, first[1].high};
   }
   const Constant& constant(Value value) const { return constants[value.index()]; }
 

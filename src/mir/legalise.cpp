@@ -79,10 +79,10 @@ Rewrite widen(Builder& builder, const Operation& operation) {
 
 Results legalise(Builder& builder, const Operation& operation) {
   if (const Rewrite custom = builder.machine().lower(builder, operation)) return *custom;
-  for (const auto stage :
-       {rename, expand_memory, expand_atomic, expand_compound_access, expand_strict, expand_fields,
-        select_parts, split_vector, split_integer, widen, expand_integer, expand_bits,
-        expand_rounding, expand_conversion, expand_float, call_library}) {
+  for (const auto stage : {rename, operate_on_packed, expand_memory, expand_atomic,
+                           expand_compound_access, expand_strict, expand_fields, select_parts,
+                           split_vector, split_integer, widen, expand_integer, expand_bits,
+                           expand_rounding, expand_conversion, expand_float, call_library}) {
     if (const Rewrite rewritten = stage(builder, operation)) return *rewritten;
   }
   const Type source = builder.type_of(operation.a);

@@ -18,6 +18,9 @@ Results build_atomic(Builder& builder, const Operation& operation);
 
 using Rewrite = std::optional<Results>;
 
+/// Vectors that are packed into registers; and the compound operations on them.
+Rewrite operate_on_packed(Builder& builder, const Operation& operation);
+Rewrite expand_packed(Builder& builder, const Operation& operation);
 /// Loads, stores, copies and fills.
 Rewrite expand_memory(Builder& builder, const Operation& operation);
 Rewrite expand_atomic(Builder& builder, const Operation& operation);
@@ -41,6 +44,12 @@ Rewrite expand_rounding(Builder& builder, const Operation& operation);
 /// Calls to the compiler's run-time library and to libm.
 Rewrite call_library(Builder& builder, const Operation& operation);
 
+/// Its signature has one shape throughout, and nothing that reaches across lanes.
+bool works_by_lane(Opcode opcode);
+/// What a G_VECREDUCE opcode does to two lanes.
+Opcode reduction_step(Opcode reduction);
+/// Each byte of an integer becomes the number of its ones.
+Value count_ones_by_byte(Builder& builder, Value word);
 /// Builds a float operation that runs where it stands even if unused, for the exceptions it raises.
 Value build_strictly(Builder& builder, const Operation& operation);
 /// The operation's immediate. Throws Unsupported unless it is from `lowest` to `highest`.

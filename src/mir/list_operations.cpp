@@ -1,6 +1,9 @@
 #include "mir/list_operations.h"
 
 #include <algorithm>
+#include <numeric>
+
+#include "mir/packed.h"
 
 namespace dropforge::mir {
 namespace {
@@ -8,12 +11,9 @@ namespace {
 // Pieces of one type, lowest first, are a vector of them; or of their lanes.
 Value concatenate(Builder& builder, std::span<const Value> pieces) {
   const Type piece = builder.type_of(pieces[0]);
-  std::vector<Value> lanes;
-  for (const Value value : pieces) {
-    for (const Value lane : piece.is_vector() ? builder.parts(value) : std::vector{value})
-      lanes.push_back(lane);
-  }
-  return builder.join(Type::vector(piece.scalar(), lanes.size()), lanes);
+  if (!piece.is_vector()) return builder.join(Type::vector(piece, pieces.size()), pieces);
+  const Type whole = Type::vector(piece.scalar(), pieces.size() * piece.lanes());
+  return take_lanes(builder, pieces, 0, whole.lanes());
 }
 
 ListResults merge(Builder& builder, const ListOperation& operation) {
@@ -46,12 +46,12 @@ ListResults unmerge(Builder& builder, const ListOperation& operation) {
       builder.type_of(operation.sources[0]).total_bits() != piece.total_bits() * count)
     return std::nullopt;
   const uint32_t width = std::max(piece.lanes(), 1U);
-  std::vector<Value> lanes = builder.parts(
-      builder.bitcast(operation.sources[0], Type::vector(piece.scalar(), count * width)));
-  if (!piece.is_vector()) return lanes;
+  const Value whole =
+      builder.bitcast(operation.sources[0], Type::vector(piece.scalar(), count * width));
+  if (!piece.is_vector()) return builder.parts(whole);
   std::vector<Value> pieces(count);
-  for (size_t index = 0; index < count; ++index)
-    pieces[index] = builder.join(piece, std::span(lanes).subspan(index * width, width));
+  for (uint32_t index = 0; index < count; ++index)
+    pieces[index] = take_lanes(builder, {{whole}}, index * width, width);
   return pieces;
 }
 
@@ -63,24 +63,44 @@ ListResults shuffle_by_list(Builder& builder, const ListOperation& operation) {
       !source.is_vector() || builder.type_of(operation.sources[1]) != source ||
       source.scalar() != result.scalar())
     return std::nullopt;
-  std::vector<uint32_t> indices;
+  std::vector<int32_t> indices;
   for (const Value entry : std::span(operation.sources).subspan(2)) {
     const std::optional<int64_t> index = builder.integer_value(entry);
     if (!index || *index < -1 || *index >= int64_t{source.lanes()} * 2) return std::nullopt;
-    indices.push_back(static_cast<uint32_t>(std::max<int64_t>(*index, 0)));
+    indices.push_back(static_cast<int32_t>(*index));
   }
-  return std::vector{shuffle(builder, operation.sources[0], operation.sources[1], indices)};
+  return std::vector{shuffle(builder, std::span(operation.sources).first(2), indices)};
 }
 
 }  // namespace
 
-Value shuffle(Builder& builder, Value first, Value second, std::span<const uint32_t> indices) {
-  const Type source = builder.type_of(first);
+Value shuffle(Builder& builder, std::span<const Value> sources, std::span<const int32_t> indices) {
+  const Type type = Type::vector(builder.type_of(sources[0]).scalar(), indices.size());
+  const auto scalar_at = [&](uint32_t index) {
+    const Value* source = sources.data();
+    for (; index >= builder.part_count(*source); ++source) index -= builder.part_count(*source);
+    return builder.part(*source, index);
+  };
+  const auto is_packed = [&](Value source) { return builder.is_packed(builder.type_of(source)); };
+  if (builder.is_packed(type) && std::ranges::all_of(sources, is_packed)) {
+    Packer packer(builder);
+    const int32_t highest = std::ranges::max(indices);
+    const auto is_same = [&](int32_t index) { return index < 0 || index == highest; };
+    if (highest >= 0 && std::ranges::all_of(indices, is_same) && packer.has_scalars(sources[0]))
+      return builder.splat(type, scalar_at(highest));
+    if (!std::ranges::all_of(sources, [&](Value source) { return packer.is_constant(source); }))
+      return packer.shuffle(sources, indices);
+  }
   std::vector<Value> lanes;
   lanes.reserve(indices.size());
-  for (const uint32_t index : indices)
-    lanes.push_back(builder.part(index < source.lanes() ? first : second, index % source.lanes()));
-  return builder.join(Type::vector(source.scalar(), lanes.size()), lanes);
+  for (const int32_t index : indices) lanes.push_back(scalar_at(std::max(index, 0)));
+  return builder.join(type, lanes);
+}
+
+Value take_lanes(Builder& builder, std::span<const Value> sources, uint32_t first, uint32_t count) {
+  std::vector<int32_t> indices(count);
+  std::iota(indices.begin(), indices.end(), static_cast<int32_t>(first));
+  return shuffle(builder, sources, indices);
 }
 
 ListResults build_list_operation(Builder& builder, const ListOperation& operation) {

@@ -33,7 +33,9 @@ bool is_known_intrinsic(std::string_view name);
 /// The part of `build_list_operation` for those that name an intrinsic.
 ListResults build_intrinsic(Builder& builder, const ListOperation& call);
 
-/// Each lane is that of `first`, followed by `second`, which its index names.
-Value shuffle(Builder& builder, Value first, Value second, std::span<const uint32_t> indices);
+/// Each lane is the one that its index names, counting through the sources; -1 names any value.
+Value shuffle(Builder& builder, std::span<const Value> sources, std::span<const int32_t> indices);
+/// The same for `count` lanes in a row.
+Value take_lanes(Builder& builder, std::span<const Value> sources, uint32_t first, uint32_t count);
 
 }  // namespace dropforge::mir

@@ -11,6 +11,8 @@
 namespace dropforge::mir {
 
 class Builder;
+class VectorUnit;
+struct ListOperation;
 
 /// A generic instruction before it is legal: any type may appear.
 struct Operation {
@@ -91,8 +93,11 @@ class Machine {
   /// Appends INLINEASM or INLINEASM_BR, and fills in the outputs. By default it is refused.
   virtual void lower_assembly(Builder& builder, Assembly& assembly);
 
-  /// Appends one of the target's own intrinsics that has no operands. False if it is not known.
-  virtual bool lower_intrinsic(Builder& /*builder*/, std::string_view /*name*/) { return false; }
+  /// Appends one of the target's own intrinsics, and gives its results. Nothing if it is not known.
+  virtual std::optional<std::vector<Value>> lower_intrinsic(Builder& /*builder*/,
+                                                            const ListOperation& /*call*/) {
+    return std::nullopt;
+  }
 
   /// What is wrong with a target instruction beyond its signature, or nothing.
   virtual std::string_view find_fault(const Function& function, const Inst& inst) const = 0;
@@ -110,6 +115,7 @@ class Machine {
 
   std::array<Legality, kFirstTargetOpcode> legality{};
   ClassSet register_classes = 0;             ///< A value of any other class is held in parts.
+  VectorUnit* vector_unit = nullptr;         ///< Without one, vectors are taken apart into scalars.
   Type widest_move;                          ///< For short copies and fills.
   const Constraints* constraints = nullptr;  ///< Indexed by any opcode.
   std::span<const Descriptor> target_descriptors;

@@ -295,7 +295,12 @@ void Printer::print_value(Value value) {
     case Value::Kind::Immediate:
       return print_constant(
           {.type = value.immediate_type(), .low = static_cast<uint64_t>(value.immediate_value())});
-    case Value::Kind::Constant: return print_constant(function_.constant(value));
+    case Value::Kind::Constant:
+      if (function_.type_of(value) != kV256) return print_constant(function_.constant(value));
+      append(out_, kV256.text(), " 0x");
+      for (const Words words = function_.words_of(value); const size_t index : {3, 2, 1, 0})
+        append_hex(out_, words[index], 16);
+      return;
     case Value::Kind::Slot:
       out_ += kSlotPrefix;
       if (value.index() < kFirstLocalSlot) return append(out_, kSpecialSlotNames[value.index()]);

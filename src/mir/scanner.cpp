@@ -134,10 +134,11 @@ uint8_t Scanner::power_of_two(uint32_t highest) {
 bool Scanner::is_at_type() const {
   const std::string_view found = peek_word();
   const bool is_sized = found.size() > 1 && (is_at('i') || is_at('f')) && is_digit(found[1]);
-  return is_sized || found == "bf16" || is_at('<');
+  return is_sized || found == "bf16" || found == "v256" || is_at('<');
 }
 
 Type Scanner::type() {
+  if (accept(kV256.text())) return kV256;
   if (!accept('<')) return scalar_type();
   const int64_t lanes = integer(1, Type::kMaxLanes);
   expect("x");

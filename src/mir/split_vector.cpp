@@ -80,13 +80,9 @@ Value insert_lane(Builder& builder, const Operation& insert) {
 }
 
 Value reduce(Builder& builder, const Operation& reduction) {
-  // In the order of the opcodes.
-  constexpr Opcode kSteps[] = {G_FADD,     G_FMUL,     G_FADD, G_FMUL, G_FMAXNUM, G_FMINNUM,
-                               G_FMAXIMUM, G_FMINIMUM, G_ADD,  G_MUL,  G_AND,     G_OR,
-                               G_XOR,      G_SMAX,     G_SMIN, G_UMAX, G_UMIN};
   Value total = reduction.b ? reduction.a : Value();
   for (const Value lane : builder.parts(reduction.b ? reduction.b : reduction.a)) {
-    total = total ? builder.op(kSteps[reduction.opcode - G_VECREDUCE_SEQ_FADD], total, lane) : lane;
+    total = total ? builder.op(reduction_step(reduction.opcode), total, lane) : lane;
   }
   return total;
 }
@@ -118,13 +114,20 @@ Value compress(Builder& builder, const Operation& operation) {
   return builder.join(operation.type, lanes);
 }
 
-// Its signature has one shape throughout, and nothing that reaches across lanes.
+}  // namespace
+
+Opcode reduction_step(Opcode reduction) {
+  // In the order of the opcodes.
+  constexpr Opcode kSteps[] = {G_FADD,     G_FMUL,     G_FADD, G_FMUL, G_FMAXNUM, G_FMINNUM,
+                               G_FMAXIMUM, G_FMINIMUM, G_ADD,  G_MUL,  G_AND,     G_OR,
+                               G_XOR,      G_SMAX,     G_SMIN, G_UMAX, G_UMIN};
+  return kSteps[reduction - G_VECREDUCE_SEQ_FADD];
+}
+
 bool works_by_lane(Opcode opcode) {
   return describe(opcode).signature.view().find_first_of("UVep*") == std::string_view::npos &&
          !describe(opcode).sources().empty();
 }
-
-}  // namespace
 
 Rewrite split_vector(Builder& builder, const Operation& operation) {
   if (operation.opcode >= G_VECREDUCE_SEQ_FADD && operation.opcode <= G_VECREDUCE_UMIN) {

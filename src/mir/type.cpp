@@ -20,6 +20,7 @@ void Type::refuse_width(uint32_t bits) {
 std::string Type::text() const {
   if (is_vector()) return concat("<", lanes(), " x ", scalar().text(), ">");
   if (*this == kBF16) return "bf16";
+  if (*this == kV256) return "v256";
   if (is_float() || is_integer()) return concat(is_float() ? "f" : "i", bits());
   return *this ? "aggregate" : "none";
 }

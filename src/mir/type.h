@@ -98,6 +98,8 @@ inline constexpr Type kI1 = Type::integer(1), kI8 = Type::integer(8), kI16 = Typ
 inline constexpr Type kF16{TypeClass::F16, 16}, kBF16{TypeClass::BF16, 16},
     kF32{TypeClass::F32, 32}, kF64{TypeClass::F64, 64}, kF80{TypeClass::F80, 80},
     kF128{TypeClass::F128, 128};
+/// The contents of a wide vector register. Like f128, it is only loaded, stored and copied.
+inline constexpr Type kV256{TypeClass::F128, 256};
 inline constexpr Type kPointer = kI64;
 inline constexpr Type kAggregate{TypeClass::Aggregate, 0};
 

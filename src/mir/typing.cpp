@@ -1,5 +1,7 @@
 #include "mir/typing.h"
 
+#include <algorithm>
+
 #include "mir/syntax.h"
 #include "support/text.h"
 
@@ -83,8 +85,12 @@ std::string_view find_size_fault(Opcode opcode, Type result, Type source) {
     case G_UCMP: return result.bits() >= 2 ? "" : "the result needs at least two bits";
     case COPY: {
       const auto is_word = [](Type type) { return type.is_integer() && !type.is_wide(); };
-      const bool is_allowed = result == source || (is_word(result) && is_word(source));
-      return is_allowed ? "" : "only integers of up to 64 bits may change their type in a copy";
+      const auto is_vector_register = [](Type type) {
+        return type.is_in(class_set(TypeClass::F32, TypeClass::F64, TypeClass::F128));
+      };
+      const bool is_allowed = result == source || (is_word(result) && is_word(source)) ||
+                              (is_vector_register(result) && is_vector_register(source));
+      return is_allowed ? "" : "a copy may change its type only within one bank of registers";
     }
     default: return "";
   }
@@ -94,6 +100,9 @@ std::string_view find_size_fault(Opcode opcode, Type result, Type source) {
 
 std::string find_type_fault(Opcode opcode, const OperandTypes& types) {
   const Descriptor& descriptor = describe(opcode);
+  if (std::ranges::count(types, kV256) != 0 && opcode != G_LOAD && opcode != G_STORE &&
+      opcode != COPY && opcode != G_PHI)
+    return "v256 can only be loaded, stored and copied";
   std::string fault;
   for_each_letter(descriptor, [&](char letter, size_t position) {
     if (!fault.empty()) return;

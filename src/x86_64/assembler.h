@@ -53,8 +53,8 @@ class Assembler {
   void add_stack_map(codegen::StackMapRecord record);
 
   /// Memory that holds the number, in `size` aligned bytes.
-  Label constant(uint64_t low, uint64_t high, uint32_t size) {
-    return data_.constant(low, high, size, [&] { return create_label(); });
+  Label constant(const mir::Words& words, uint32_t size) {
+    return data_.constant(words, size, [&] { return create_label(); });
   }
   /// Memory that holds each target's distance from `table`, in 32 bits.
   void jump_table(Label table, std::span<const mir::ListEntry> targets) {

@@ -11,6 +11,7 @@
 #include "x86_64/inline_assembly.h"
 #include "x86_64/rounding_mode.h"
 #include "x86_64/selector.h"
+#include "x86_64/simd.h"
 
 namespace dropforge::x86_64 {
 namespace {
@@ -27,6 +28,7 @@ class Backend final : public codegen::Target {
   explicit Backend(const codegen::Context& context) : convention_(x87_), emitter_(context) {
     register_classes = kIntegers | kInMemory;
     widest_move = kF128;
+    vector_unit = &simd_;
     target_descriptors = x86_64::target_descriptors();
     register_names = kRegisterNames;
     condition_names = kConditionNames;
@@ -44,7 +46,8 @@ class Backend final : public codegen::Target {
     features_ = features;
     forms_ = features.has(Feature::Avx) ? VectorForms::Avx : VectorForms::Sse;
     constraints = constraints_for(forms_);
-    convention_.has_avx = features.has(Feature::Avx);
+    convention_.features = features;
+    simd_.configure(features);
     fill_legality();
   }
 
@@ -76,14 +79,8 @@ class Backend final : public codegen::Target {
     return convention_.returns_in_registers(results);
   }
 
-  bool lower_intrinsic(Builder& builder, std::string_view name) override {
-    constexpr std::pair<std::string_view, Opcode> kRows[] = {{"llvm.x86.sse2.pause", PAUSE},
-                                                             {"llvm.x86.sse2.lfence", LFENCE},
-                                                             {"llvm.x86.sse2.mfence", MFENCE},
-                                                             {"llvm.x86.sse.sfence", SFENCE}};
-    const auto* row = std::ranges::find(kRows, name, &std::pair<std::string_view, Opcode>::first);
-    if (row != std::end(kRows)) builder.append({row->second});
-    return row != std::end(kRows);
+  ListResults lower_intrinsic(Builder& /*builder*/, const ListOperation& call) override {
+    return simd_.lower_intrinsic(call);
   }
   void lower_assembly(Builder& builder, Assembly& assembly) override {
     lower_inline_assembly(builder, x87_, assembly);
@@ -98,6 +95,7 @@ class Backend final : public codegen::Target {
   target::Features features_;
   VectorForms forms_ = VectorForms::Sse;
   X87 x87_;
+  Simd simd_;
   Convention convention_;
   Selector selector_;
   Emitter emitter_;
@@ -236,6 +234,7 @@ std::string_view Backend::find_fault(const Function& function, const Inst& inst)
   const Encoding& row = encoding_of(inst.opcode);
   if (row.sizes > kSize64 && (row.sizes >> inst.size & 1) == 0)
     return "the instruction has no form of this size";
+  if (row.size_of(inst) == kYmm && forms_ != VectorForms::Avx) return "the CPU lacks AVX";
   if (row.has(kConditional) && inst.detail >= static_cast<uint8_t>(Condition::OrderedEqual))
     return "only BRANCH takes this condition";
   if (inst.opcode == TLS_ADDRESS &&

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mir/vector_unit.h"
 #include "support/error.h"
 #include "x86_64/table.h"
 
@@ -23,18 +24,37 @@ constexpr int32_t kVectorsStart = kGeneralCount * 8,
 
 }  // namespace
 
-Convention::Shape Convention::shape_of(const Argument& argument) const {
-  Type type = argument.type;
-  if (type.is_vector()) [[unlikely]] {
-    const uint32_t bits = type.total_bits();
-    const bool is_usual = type.bits() >= 8 && type.bits() <= 64 &&
-                          std::has_single_bit(type.bits()) &&
-                          (bits <= 128 || (!has_avx && std::has_single_bit(bits)));
-    if (type.lanes() > 1 && !is_usual) unsupported(concat("passing or returning ", type.text()));
-    if (type.lanes() > 1)
-      return bits <= 64 ? Shape{kF64} : Shape{kF128, static_cast<uint32_t>(divide_up(bits, 128))};
-    type = type.scalar();
+// Odd lanes grow to fill 128 bits, if their number is a power of two. If it is not, a vector goes
+// lane by lane unless it takes most of one register.
+Convention::Shape Convention::vector_shape(Type type) const {
+  using target::Feature;
+  const bool has_even_count = std::has_single_bit(type.lanes());
+  const uint32_t widest = features.has(Feature::Avx) ? 256 : 128;
+  Type packed = type;
+  if (type.scalar().is_in(class_set(TypeClass::I1, TypeClass::Odd))) {
+    const uint32_t filled = std::clamp(128 / std::bit_ceil(type.lanes()), 8U, 64U);
+    packed = type.with_scalar(Type::integer(std::max(filled, std::bit_ceil(type.bits()))));
   }
+  const uint32_t bits = packed.total_bits();
+  if (bits > 256 && features.has(Feature::Avx512f) && type.bits() <= 64 && has_even_count)
+    unsupported(concat("passing or returning ", type.text(), " with AVX-512"));
+  if (type.bits() > 64 && type.bits() % 64 == 0 && type.scalar().is_integer())
+    return {kI64, bits / 64};
+  if (type.scalar().is_wide()) unsupported(concat("passing or returning ", type.text()));
+  const bool is_by_lane = type.bits() > 64 ||
+                          (packed != type && (!has_even_count || bits > widest)) ||
+                          (!has_even_count && (bits <= 64 || bits > widest));
+  if (is_by_lane) return {shape_of({.type = type.scalar()}).type, type.lanes(), {}, true};
+  const Type piece = VectorUnit::register_type(std::clamp(bits, 64U, widest) / 8);
+  return {piece, static_cast<uint32_t>(divide_up(bits, piece.bits())),
+          packed == type ? Type() : packed};
+}
+
+Convention::Shape Convention::shape_of(const Argument& argument) const {
+  if (argument.type.lanes() > 1) [[unlikely]] {
+    return vector_shape(argument.type);
+  }
+  const Type type = argument.type.scalar();
   if (type.is_wide()) return {kI64, Builder::part_shape(type).first};
   if (type.is_float()) return {type.bits() == 16 ? kF32 : type};
   if (argument.extension == Extend::None) return {type};
@@ -58,12 +78,12 @@ Convention::Usage Convention::place_arguments(std::span<const Argument> argument
                          take_stack(std::max(argument.size, 8U), argument.alignment)});
       continue;
     }
-    const auto [type, count] = shape_of(argument);
+    const auto [type, count, widened, is_by_lane] = shape_of(argument);
     // An i128 is never divided between a register and the stack.
     const bool stays_whole = argument.type == kI128;
     const bool has_room = !stays_whole || usage.general + 2 <= kGeneralCount;
     for (uint32_t part = 0; part < count; ++part) {
-      Piece piece{type, index};
+      Piece piece{.type = type, .argument = index, .widened = widened, .is_lane = is_by_lane};
       if (argument.is_static_chain) {
         piece.reg = kR10;
       } else if (type.is_integer() && has_room && usage.general < kGeneralCount) {
@@ -71,7 +91,8 @@ Convention::Usage Convention::place_arguments(std::span<const Argument> argument
       } else if (type.is_float() && type != kF80 && usage.vector < kVectorCount) {
         piece.reg = static_cast<Physical>(kXmm0 + usage.vector++);
       } else {
-        const uint32_t size = type.bits() > 64 || (argument.type.lanes() > 1) ? 16 : 8;
+        const bool is_vector = argument.type.lanes() > 1 && !is_by_lane && type.is_float();
+        const uint32_t size = std::max(std::bit_ceil(type.bytes()), is_vector ? 16U : 8U);
         piece.offset = take_stack(
             size, part > 0 ? size : std::max({size, argument.alignment, stays_whole ? 16U : 0U}));
       }
@@ -87,11 +108,11 @@ bool Convention::place_results(std::span<const Argument> results,
   uint32_t vector = 0;
   uint32_t x87 = 0;
   for (uint32_t index = 0; index < results.size(); ++index) {
-    const auto [type, count] = shape_of(results[index]);
-    const bool is_scalar =
-        results[index].type.lanes() <= 1 && type != kF128 && results[index].type.bits() != 16;
+    const auto [type, count, widened, is_by_lane] = shape_of(results[index]);
+    const bool is_scalar = (results[index].type.lanes() <= 1 || is_by_lane) && type != kF128 &&
+                           results[index].type.bits() != 16;
     for (uint32_t part = 0; part < count; ++part) {
-      Piece piece{type, index};
+      Piece piece{.type = type, .argument = index, .widened = widened, .is_lane = is_by_lane};
       if (type.is_integer()) {
         if (general == std::size(kResultRegisters)) return false;
         piece.reg = kResultRegisters[general++];
@@ -109,7 +130,7 @@ bool Convention::place_results(std::span<const Argument> results,
 }
 
 bool Convention::returns_in_registers(std::span<const Argument> results) const {
-  return (results.size() == 1 && results[0].type.total_bits() <= 64) ||
+  return (results.size() == 1 && !results[0].type.is_vector() && results[0].type.bits() <= 64) ||
          place_results(results, nullptr);
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "codegen/pieces.h"
+#include "target/cpu.h"
 #include "x86_64/x87.h"
 
 namespace dropforge::x86_64 {
@@ -13,7 +14,7 @@ class Convention {
  public:
   explicit Convention(X87& x87) : x87_(x87) {}
 
-  bool has_avx = false;
+  target::Features features;
 
   void lower_arguments(mir::Builder& builder, std::span<mir::Argument> arguments, mir::Arity arity);
   bool lower_call(mir::Builder& builder, const mir::Call& call);
@@ -37,8 +38,11 @@ class Convention {
   struct Shape {
     mir::Type type;
     uint32_t count = 1;
+    mir::Type widened{};
+    bool is_by_lane = false;
   };
 
+  Shape vector_shape(mir::Type type) const;
   Shape shape_of(const mir::Argument& argument) const;
   Usage place_arguments(std::span<const mir::Argument> arguments);
   bool place_results(std::span<const mir::Argument> results, std::vector<Piece>* pieces) const;

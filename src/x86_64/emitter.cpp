@@ -14,8 +14,7 @@ bool is_vector_register(Value value) { return value.is_physical() && value.physi
 }  // namespace
 
 Label Emitter::pooled(Value constant) {
-  const mir::Constant& record = function_->constant(constant);
-  return assembler_.constant(record.low, record.high, record.type.bytes());
+  return assembler_.constant(function_->words_of(constant), function_->type_of(constant).bytes());
 }
 
 // As a memory operand's base, a constant stands for memory that holds it.
@@ -73,10 +72,10 @@ void Emitter::copy(const Inst& inst) {
   const Value from = inst.operands[1];
   if (from.is_register()) {
     constexpr mir::Opcode kMoves[2][2] = {{MOV, MOVQ_FROM_VECTOR}, {MOVQ_TO_VECTOR, MOVAPS}};
-    if (from != to)
-      assembler_.put(
-          make(kMoves[is_vector_register(to)][is_vector_register(from)], kQword, to, {}, from));
-    return;
+    const mir::Opcode row = kMoves[is_vector_register(to)][is_vector_register(from)];
+    if (from == to) return;
+    return assembler_.put(row == MOVAPS && inst.size == kYmm ? make(MOVAPS_WIDE, kYmm, to, {}, from)
+                                                             : make(row, kQword, to, {}, from));
   }
   if (from.is_immediate()) return load_integer(inst, from.immediate_value(), from.immediate_type());
   if (!from.is_constant()) return load_address(to, from, 0);
@@ -85,8 +84,12 @@ void Emitter::copy(const Inst& inst) {
   if (constant.base) return load_address(to, constant.base, static_cast<int32_t>(constant.low));
   if (!is_vector_register(to))
     return load_integer(inst, static_cast<int64_t>(constant.low), constant.type);
-  if ((constant.low | constant.high) == 0) return assembler_.put(make(ZERO_VECTOR, 0, to));
-  put(make(vector_load(std::countr_zero(constant.type.bytes())), 0, to, {}, Address{from}));
+  const mir::Words words = function_->words_of(from);
+  const unsigned size = std::countr_zero(constant.type.bytes());
+  if (words == mir::Words{}) return assembler_.put(make(ZERO_VECTOR, 0, to));
+  if (size == kXmm && (constant.low & constant.high) == UINT64_MAX)
+    return assembler_.put(make(ALL_ONES, size, to));
+  put(make(vector_load(size), size, to, {}, Address{from}));
 }
 
 void Emitter::transfer(Assembler::Transfer kind, Value target) {
@@ -148,6 +151,7 @@ void Emitter::resume_at() {
 
 void Emitter::expand(const Inst& inst) {
   const Value first = inst.operands[1];
+  if (upper_halves_.must_clear_before(inst)) assembler_.put({VZEROUPPER});
   switch (static_cast<uint16_t>(inst.opcode)) {
     case mir::COPY: return copy(inst);
     case mir::RELOAD:
@@ -257,6 +261,7 @@ void Emitter::emit(const mir::Function& function, VectorForms forms,
                    codegen::CompiledFunction& output) {
   function_ = &function;
   assembler_.start(function, forms, output);
+  upper_halves_.analyse(function, forms);
   frame_.lay_out(function);
   output.frame_size = function.frame.is_dynamic ? UINT64_MAX : frame_.size();
   if (function.frame.entry_nops != 0) assembler_.put_no_ops(function.frame.entry_nops);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "x86_64/frame.h"
+#include "x86_64/upper_halves.h"
 
 namespace dropforge::x86_64 {
 
@@ -35,6 +36,7 @@ class Emitter {
 
   Assembler assembler_;
   Frame frame_;
+  UpperHalves upper_halves_;
   bool optimises_;
   const mir::Function* function_ = nullptr;
   const mir::Inst* block_end_ = nullptr;

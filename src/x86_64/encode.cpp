@@ -51,7 +51,7 @@ uint8_t* put_vex(uint8_t* out, const Encoding& row, const mir::Inst& inst, unsig
                                                : 0;
   const unsigned extra =
       row.layout.vex == Layout::kUnused ? 0 : number_of(inst.operands[row.layout.vex]);
-  const unsigned tail = (~extra & 15) << 3 | prefix;
+  const unsigned tail = (~extra & 15) << 3 | (row.size_of(inst) == 5 ? 4 : 0) | prefix;
   if (row.map == 1 && (rex & (kRexW | kRexX | kRexB)) == 0) {
     *out++ = 0xc5;
     *out++ = (~rex & kRexR) << 5 | tail;
@@ -83,7 +83,7 @@ Encoded encode(const mir::Inst& inst, VectorForms forms, uint8_t* out) {
   const bool is_vex = row.has(forms == VectorForms::Avx ? kSse | kVex : kVex);
   Layout::Kind kind = row.layout.kind;
   unsigned opcode = row.opcode;
-  unsigned rex = size == 3 ? kRexW : 0;
+  unsigned rex = size == 3 || row.has(kWide) ? kRexW : 0;
   unsigned reg = row.extension;
   unsigned rm = 0;
   bool is_memory = false;
@@ -137,7 +137,11 @@ Encoded encode(const mir::Inst& inst, VectorForms forms, uint8_t* out) {
     *out++ = row.extension;
   }
   out = put_number(out, inst.immediate, immediate_size);
-  if (row.has(kImmediate64)) out = put_number(out, inst.offset, 4);
+  if (row.has(kImmediate64 | kRegisterInImmediate)) [[unlikely]] {
+    out = row.has(kImmediate64)
+              ? put_number(out, inst.offset, 4)
+              : put_number(out, static_cast<int32_t>(number_of(inst.operands[3]) << 4), 1);
+  }
   return {out, relative};
 }
 

@@ -19,7 +19,8 @@ struct Encoded {
 /// Where there is a choice of encodings, this makes the GNU assembler's.
 Encoded encode(const mir::Inst& inst, VectorForms forms, uint8_t* out);
 
-/// With its `%`. `size` is log2 of the bytes meant, for a general register.
+/// With its `%`. `size` is log2 of the bytes meant, which for a vector register matters only if it
+/// is 32.
 void append_register(std::string& out, mir::Physical reg, unsigned size);
 
 /// One line. `place` is the text for a rip-relative base: "table" or "errno@GOTTPOFF".

@@ -1,11 +1,14 @@
 // Shorthands for the common shapes of instruction.
 #pragma once
 
+#include <algorithm>
+#include <optional>
+
 #include "x86_64/table.h"
 
 namespace dropforge::x86_64 {
 
-inline constexpr unsigned kDword = 2, kQword = 3;
+inline constexpr unsigned kDword = 2, kQword = 3, kXmm = 4, kYmm = 5;
 
 struct Address {
   mir::Value base{};
@@ -43,9 +46,31 @@ inline mir::Inst with_condition(mir::Inst inst, Condition condition) {
   return inst;
 }
 
-/// Of a vector register; `size` is log2 of 4, 8 or 16 bytes.
+/// Of a vector register; `size` is log2 of 4 to 32 bytes.
 constexpr mir::Opcode vector_load(unsigned size) { return variant(LOAD_SS, size - kDword); }
 constexpr mir::Opcode vector_store(unsigned size) { return variant(STORE_SS, size - kDword); }
+
+/// The immediate of cmpss and cmpps, if they have the predicate with the operands in this order.
+inline std::optional<int32_t> mask_test(Predicate predicate) {
+  using enum Predicate;
+  constexpr std::array kTests{Oeq, Olt, Ole, Uno, Une, FUge, FUgt, Ord};
+  const auto* found = std::ranges::find(kTests, predicate);
+  if (found == kTests.end()) return std::nullopt;
+  return static_cast<int32_t>(found - kTests.begin());
+}
+
+/// The immediate of roundss and roundps. Bit 3 keeps them from raising "inexact".
+constexpr std::optional<int32_t> rounding_immediate(mir::Opcode opcode) {
+  switch (opcode) {
+    case mir::G_FRINT: return 4;
+    case mir::G_INTRINSIC_ROUNDEVEN: return 8;
+    case mir::G_FFLOOR: return 9;
+    case mir::G_FCEIL: return 10;
+    case mir::G_INTRINSIC_TRUNC: return 11;
+    case mir::G_FNEARBYINT: return 12;
+    default: return std::nullopt;
+  }
+}
 
 /// How to test the flags after comparing two floats, which are exchanged first if so marked.
 struct FloatTest {

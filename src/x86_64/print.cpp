@@ -36,7 +36,9 @@ void append_memory(std::string& out, const mir::Inst& inst, std::string_view pla
 void append_register(std::string& out, mir::Physical reg, unsigned size) {
   const std::string_view name = kRegisterNames[reg];
   out += '%';
-  if (reg >= kXmm0 || size == 3) {
+  if (reg >= kXmm0 && size == 5) {
+    append(out, 'y', name.substr(1));
+  } else if (reg >= kXmm0 || size == 3) {
     out += name;
   } else if (reg >= kR8) {
     append(out, name, "bwd"[size]);
@@ -67,12 +69,17 @@ void append_instruction(std::string& out, const mir::Inst& inst, VectorForms for
   } else if (row.has(kAnyImmediate)) {
     append(out, '$', inst.immediate);
   }
+  if (row.has(kRegisterInImmediate)) {
+    next_operand();
+    append_register(out, inst.operands[3].physical(), size);
+  }
+  const auto size_unless = [&](uint32_t narrow) { return row.has(narrow) ? 4 : size; };
   for (const char field : row.layout.order.view()) {
     if (field == 'v' && !takes_vex_form && !row.has(kVex)) continue;
     next_operand();
     if (field != 'm') {
       const mir::Value reg = inst.operands[field == 'r' ? row.layout.reg : row.layout.vex];
-      append_register(out, reg.physical(), size_of_letter(row.reg_letter, size));
+      append_register(out, reg.physical(), size_of_letter(row.reg_letter, size_unless(kNarrowReg)));
       continue;
     }
     if (row.has(kStar)) out += '*';
@@ -80,7 +87,7 @@ void append_instruction(std::string& out, const mir::Inst& inst, VectorForms for
       append_memory(out, inst, place);
     } else {
       append_register(out, inst.operands[row.layout.rm].physical(),
-                      size_of_letter(row.rm_letter, size));
+                      size_of_letter(row.rm_letter, size_unless(kNarrowRm)));
     }
   }
   out += '\n';

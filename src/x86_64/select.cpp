@@ -173,7 +173,7 @@ void Selector::select_store(const Inst& inst) {
     if (const uint64_t bits = function_->constant(stored).low; size == kDword || bits == 0)
       number = static_cast<int32_t>(bits);
   }
-  const Value operand = number ? Value() : in_register(stored);
+  const Value operand = number ? Value() : in_register(without_narrowing(stored));
   const Opcode row = number ? STORE_IMM : type.is_float() ? vector_store(size) : STORE;
   emit(make(row, size, {}, operand, address(inst.operands[2], inst.offset), number.value_or(0)));
   if (inst.ordering() == Ordering::SeqCst) emit({MFENCE});

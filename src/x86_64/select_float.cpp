@@ -5,23 +5,6 @@ namespace dropforge::x86_64 {
 
 using namespace mir;  // NOLINT(google-build-using-namespace): the opcodes.
 
-namespace {
-
-// roundss's immediate. Bit 3 keeps it from raising "inexact".
-constexpr int32_t kToNearestEven = 8, kDown = 9, kUp = 10, kTowardZero = 11, kCurrentMode = 4,
-                  kCurrentModeQuietly = 12;
-
-// cmpss's immediate, if it has the predicate with the operands in this order.
-std::optional<int32_t> mask_test(Predicate predicate) {
-  using enum Predicate;
-  constexpr std::array kTests{Oeq, Olt, Ole, Uno, Une, FUge, FUgt, Ord};
-  const auto* found = std::ranges::find(kTests, predicate);
-  if (found == kTests.end()) return std::nullopt;
-  return static_cast<int32_t>(found - kTests.begin());
-}
-
-}  // namespace
-
 void Selector::select_float_binary(Opcode single, const Inst& inst) {
   const Type type = type_of(inst.result());
   Value first = inst.operands[1];
@@ -56,7 +39,7 @@ void Selector::select_bitcast(const Inst& inst) {
               source(operand, size)));
   } else {
     const Opcode row = variant(type.is_float() ? MOVD_TO_VECTOR : MOVD_FROM_VECTOR, size - kDword);
-    emit(make(row, size, inst.result(), {}, in_register(operand)));
+    emit(make(row, size, inst.result(), {}, in_register(without_narrowing(operand))));
   }
 }
 
@@ -111,9 +94,8 @@ void Selector::select_float_choice(const Inst& inst) {
 void Selector::select_float(const Inst& inst) {
   const Type type = type_of(inst.result());
   const Value first = inst.operands[1];
-  const auto round = [&](int32_t mode) {
-    select_float_unary(for_precision(ROUNDSS, type), inst, mode);
-  };
+  if (const std::optional<int32_t> mode = rounding_immediate(inst.opcode))
+    return select_float_unary(for_precision(ROUNDSS, type), inst, *mode);
   switch (inst.opcode) {
     case G_FADD: return select_float_binary(ADDSS, inst);
     case G_FSUB: return select_float_binary(SUBSS, inst);
@@ -122,12 +104,6 @@ void Selector::select_float(const Inst& inst) {
     case G_FSQRT: return select_float_unary(for_precision(SQRTSS, type), inst);
     case G_FPEXT: return select_float_unary(CVTSS2SD, inst);
     case G_FPTRUNC: return select_float_unary(CVTSD2SS, inst);
-    case G_FFLOOR: return round(kDown);
-    case G_FCEIL: return round(kUp);
-    case G_INTRINSIC_TRUNC: return round(kTowardZero);
-    case G_INTRINSIC_ROUNDEVEN: return round(kToNearestEven);
-    case G_FRINT: return round(kCurrentMode);
-    case G_FNEARBYINT: return round(kCurrentModeQuietly);
     case G_FNEG:
     case G_FABS: return select_sign_bit(inst);
     case G_BITCAST: return select_bitcast(inst);

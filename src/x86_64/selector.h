@@ -1,5 +1,5 @@
 // x86-64 instruction selection. The jobs are spread over select.cpp (operands, memory and control),
-// select_integer.cpp, select_condition.cpp and select_float.cpp.
+// select_integer.cpp, select_condition.cpp, select_float.cpp and select_packed.cpp.
 //
 // Condition flags are no operand: whatever reads them is emitted straight after what sets them, and
 // the moves that may come between leave them alone.
@@ -83,6 +83,11 @@ class Selector : public codegen::Selector<Selector> {
   void select_bitcast(const Inst& inst);
   void select_float_choice(const Inst& inst);
   void select_float(const Inst& inst);
+
+  // select_packed.cpp
+  Value without_narrowing(Value value);
+  Value packed_load_for(Value value, uint32_t bytes) const;
+  void select_lowered(Inst inst);
 
   target::Features features_;
 };

@@ -3,7 +3,8 @@
 namespace dropforge::x86_64 {
 namespace {
 
-using mir::kCall, mir::kCommutes, mir::kEffects, mir::kFoldsReload, mir::kTerminator, mir::kTied;
+using mir::kCall, mir::kCommutes, mir::kEffects, mir::kFoldsReload, mir::kPure, mir::kTerminator,
+    mir::kTied;
 
 constexpr uint8_t kNo = Layout::kUnused;
 constexpr auto kModRm = Layout::Kind::ModRm;
@@ -15,6 +16,8 @@ constexpr Layout kCompareForm{kModRm, 1, 2, kNo, "mr"};
 constexpr Layout kStoreForm{kModRm, 1, 2, kNo, "rm"};
 constexpr Layout kExchangeForm{kModRm, 0, 2, kNo, "rm"};
 constexpr Layout kCompareExchangeForm{kModRm, 2, 3, kNo, "rm"};
+constexpr Layout kVectorShiftForm{kModRm, kNo, 1, 0, "mv"};
+constexpr Layout kMaskedStoreForm{kModRm, 1, 3, 2, "rvm"};
 constexpr Layout kIntoResult{kModRm, 2, 0, kNo, "rm"};
 constexpr Layout kOnItself{kModRm, 0, 0, 0, "mvr"};
 constexpr Layout kOnResult{kModRm, kNo, 0, kNo, "m"};
@@ -51,7 +54,7 @@ constexpr mir::Descriptor kDescriptors[] = {
 };
 
 constexpr Encoding make_encoding(Row row, const char* mnemonic, Layout layout, uint32_t code,
-                                 uint8_t sizes, uint16_t flags) {
+                                 uint8_t sizes, uint32_t flags) {
   const mir::Descriptor& descriptor = kDescriptors[static_cast<size_t>(row)];
   const auto letter = [&](uint8_t operand) {
     if (operand == kNo) return '_';

@@ -66,24 +66,33 @@ struct Layout {
 // Which values of Inst::size a row takes. With a choice, the size decides prefixes and, in its byte
 // form, bit 0 of the opcode.
 inline constexpr uint8_t kUnsized = 0, kSize32 = 4, kSize64 = 8, kWordSizes = 12, kAnySize = 15;
+inline constexpr uint8_t kSize128 = 16, kSize256 = 32, kVectorSizes = 48;
 
-inline constexpr uint16_t kImmediate8 = 1;
-inline constexpr uint16_t kImmediate = 2;       ///< Of the operation's size, at most 32 bits.
-inline constexpr uint16_t kShortImmediate = 4;  ///< The same, but one byte if it fits.
-inline constexpr uint16_t kImmediate64 = 8;     ///< Inst::offset holds the high half.
-inline constexpr uint16_t kAnyImmediate = 15;
-inline constexpr uint16_t kAccumulator = 16;  ///< Has a form for rax without ModRM.
-inline constexpr uint16_t kShiftsByOne = 32;  ///< Has a form for the count 1.
-inline constexpr uint16_t kSwapsRegisters =
+inline constexpr uint32_t kImmediate8 = 1;
+inline constexpr uint32_t kImmediate = 2;       ///< Of the operation's size, at most 32 bits.
+inline constexpr uint32_t kShortImmediate = 4;  ///< The same, but one byte if it fits.
+inline constexpr uint32_t kImmediate64 = 8;     ///< Inst::offset holds the high half.
+inline constexpr uint32_t kAnyImmediate = 15;
+inline constexpr uint32_t kAccumulator = 16;  ///< Has a form for rax without ModRM.
+inline constexpr uint32_t kShiftsByOne = 32;  ///< Has a form for the count 1.
+inline constexpr uint32_t kSwapsRegisters =
     64;  ///< Between registers, assemblers use its store form.
-inline constexpr uint16_t kConditional = 128;
-inline constexpr uint16_t kSse = 256;
-inline constexpr uint16_t kVex = 512;
-inline constexpr uint16_t kSuffix = 1024;  ///< The mnemonic ends in the size's letter.
-inline constexpr uint16_t kByCl = 2048;
-inline constexpr uint16_t kStar = 4096;
-inline constexpr uint16_t kSetsFlags = 8192;
-inline constexpr uint16_t kReadsFlags = 16384;
+inline constexpr uint32_t kConditional = 128;
+inline constexpr uint32_t kSse = 256;
+inline constexpr uint32_t kVex = 512;
+inline constexpr uint32_t kSuffix = 1024;  ///< The mnemonic ends in the size's letter.
+inline constexpr uint32_t kByCl = 2048;
+inline constexpr uint32_t kStar = 4096;
+inline constexpr uint32_t kSetsFlags = 8192;
+inline constexpr uint32_t kReadsFlags = 16384;
+inline constexpr uint32_t kPacked = 1U << 15;     ///< The selector may fold a load into it.
+inline constexpr uint32_t kWide = 1U << 16;       ///< Has the W bit whatever its size.
+inline constexpr uint32_t kNarrowRm = 1U << 17;   ///< That operand is an xmm register at any size.
+inline constexpr uint32_t kNarrowReg = 1U << 18;  ///< The same.
+inline constexpr uint32_t kRegisterInImmediate = 1U << 19;  ///< Operand 3 goes there.
+inline constexpr uint32_t kReadsDouble = 1U << 20;  ///< At 256 bits, twice what `reads` says.
+/// For a memory operand that is smaller than the operation.
+constexpr uint32_t reads(uint32_t bytes) { return bytes << 24; }
 
 struct Encoding {
   Layout layout;
@@ -95,19 +104,23 @@ struct Encoding {
   /// The signature's letter for each field's operand, in lower case; 'm' if it is always memory.
   char reg_letter;
   char rm_letter;
-  uint16_t flags;
-  mir::InlineText<13> mnemonic;
+  uint32_t flags;
+  mir::InlineText<19> mnemonic;
 
-  constexpr bool has(uint16_t wanted) const { return (flags & wanted) != 0; }
+  constexpr bool has(uint32_t wanted) const { return (flags & wanted) != 0; }
   /// log2 of the operation's bytes; 2 where there are none to speak of.
   constexpr unsigned size_of(const mir::Inst& inst) const {
     return sizes == kSize64 ? 3 : sizes <= kSize32 ? 2 : inst.size;
+  }
+  constexpr uint32_t memory_bytes(const mir::Inst& inst) const {
+    const uint32_t stated = flags / reads(1);
+    return stated == 0 ? 1U << inst.size : stated << (has(kReadsDouble) ? inst.size - 4 : 0);
   }
   constexpr bool is_memory(const mir::Inst& inst) const {
     return rm_letter == 'm' || !inst.operands[layout.rm];
   }
 };
-static_assert(sizeof(Encoding) == 32);
+static_assert(sizeof(Encoding) == 40);
 
 extern const std::array<Encoding, static_cast<size_t>(Row::Count)> kEncodings;
 inline const Encoding& encoding_of(mir::Opcode opcode) {

@@ -187,7 +187,11 @@ class Vectors:
             ir = call(f"vector.reduce.{name}", [scalar, kind], [scalar])
             yield self.case([scalar, kind], [scalar], mir, ir, None)
             mir = f"%r:{scalar} = G_VECREDUCE_{name.upper()} %b"
-            yield self.case([scalar, kind], [scalar], mir, ir.replace("%a", neutral), None)
+            case = self.case([scalar, kind], [scalar], mir, ir.replace("%a", neutral), None)
+            # The order is free, so these lanes give one result in any.
+            exact = (-3.0, 0.5, 2.0, 7.0, -0.0)
+            case.rows = [(a, tuple(self.rng.choices(exact, k=self.lanes))) for a, _ in case.rows]
+            yield case
         for name in ("fmax", "fmin", "fmaximum", "fminimum"):
             mir = statement(f"G_VECREDUCE_{name.upper()}", [kind], [scalar])
             case = self.case(

@@ -64,7 +64,10 @@ void vary_operand(Cases& cases, const mir::Descriptor& descriptor, size_t positi
     for (const int number : numbers) choices.emplace_back(reg(first + number));
   }
   if (mir::may_be_memory(letter)) {
-    for (const Address& address : addresses()) choices.emplace_back(address);
+    // Addresses are encoded alike in every row, so the many packed ones try a few.
+    const std::vector<Address> all = addresses();
+    const bool tries_all = !encoding_of(cases[0].opcode).has(kPacked);
+    for (size_t at = 0; at < all.size(); at += tries_all ? 1 : 11) choices.emplace_back(all[at]);
   }
   vary(cases, choices, [&](Inst& inst, const Source& source) {
     if (source.reg) {
@@ -93,7 +96,7 @@ Cases cases_of(mir::Opcode opcode) {
   Cases cases{{opcode}};
   if (descriptor.has_extra('%')) {
     std::vector<uint8_t> sizes;
-    for (uint8_t size = 0; size <= kQword; ++size) {
+    for (uint8_t size = 0; size <= kYmm; ++size) {
       if ((row.sizes >> size & 1) != 0) sizes.push_back(size);
     }
     vary(cases, sizes, [](Inst& inst, uint8_t size) { inst.size = size; });
@@ -111,6 +114,7 @@ Cases cases_of(mir::Opcode opcode) {
   if (layout.vex != Layout::kUnused && layout.vex != layout.rm) {
     vary_operand(cases, descriptor, layout.vex, {1, 15});
   }
+  if (row.has(kRegisterInImmediate)) vary_operand(cases, descriptor, 3, {2, 9});
   if (row.has(kAnyImmediate)) vary_immediate(cases, row);
   return cases;
 }
@@ -145,7 +149,7 @@ TEST(X86Table, EveryRowEncodesAsTheAssemblerDoes) {
     const Cases cases = cases_of(opcode);
     ASSERT_FALSE(cases.empty()) << row.mnemonic.view();
     for (const Inst& inst : cases) {
-      samples.push_back(sample_of(inst, VectorForms::Sse));
+      if (inst.size != kYmm || row.has(kVex)) samples.push_back(sample_of(inst, VectorForms::Sse));
       if (row.has(kSse)) samples.push_back(sample_of(inst, VectorForms::Avx));
     }
   }

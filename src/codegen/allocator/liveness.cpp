@@ -63,7 +63,9 @@ void Liveness::add_uses(const Inst& inst, uint32_t index) {
       use.partner = result;
       use.is_copy = !may_swap;
     } else {
-      use.needs_register = operand != 2 || !constraints.has(mir::kFoldsReload);
+      // A narrow vector's slot is smaller than what the instruction would read.
+      use.needs_register = operand != 2 || !constraints.has(mir::kFoldsReload) ||
+                           (inst.size > 3 && function_->type_of(source).bytes() < 1U << inst.size);
       // A tied result is written first, by the copy of operand 1.
       const bool outlasts_result = constraints.has(mir::kEarlyClobber) ||
                                    (is_tied && !may_swap && source != inst.operands[1]);

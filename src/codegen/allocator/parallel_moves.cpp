@@ -32,11 +32,18 @@ ParallelMoves::Place& ParallelMoves::place(Location location) {
   return location.is_register() ? places_[location.value.physical()] : leaves_;
 }
 
+// A copy may widen a vector, whose new bytes are undefined.
+mir::Inst ParallelMoves::reload(Value to, mir::SlotId slot, mir::Type type) const {
+  mir::Inst inst = make_reload(to, slot, type);
+  inst.size = std::min<uint8_t>(inst.size, std::countr_zero(function_->slots[slot].size)) & 15;
+  return inst;
+}
+
 void ParallelMoves::emit_one(Location to, Location from, mir::Type type) {
   const Value scratch = Value::reg(registers_.scratch);
   if (to.is_register()) {
-    output_->push_back(from.is_memory ? make_reload(to.value, from.value.slot(), type)
-                                      : make_copy(to.value.physical(), from.value));
+    output_->push_back(from.is_memory ? reload(to.value, from.value.slot(), type)
+                                      : make_copy(to.value.physical(), from.value, type));
     return;
   }
   const auto store = [&](Value source) {
@@ -93,7 +100,7 @@ void ParallelMoves::emit_rest(mir::RegisterSet spare) {
     const mir::RegisterSet usable = spare & registers_.bank_of(move.type);
     // A move from memory to memory needs the scratch register itself.
     if (usable == 0 && touches_memory && !cycle_slot_)
-      cycle_slot_ = add_spill_slot(*function_, mir::kF128);
+      cycle_slot_ = add_spill_slot(*function_, mir::kV256);
     const Location aside = usable != 0      ? Location::in(lowest(usable))
                            : touches_memory ? Location::at(cycle_slot_)
                                             : Location::in(registers_.scratch);

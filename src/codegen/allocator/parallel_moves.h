@@ -56,6 +56,7 @@ class ParallelMoves {
   bool emit_unblocked();
   void emit_chain(uint32_t index);
   void emit_rest(mir::RegisterSet spare);
+  mir::Inst reload(mir::Value to, mir::SlotId slot, mir::Type type) const;
   void emit_one(Location to, Location from, mir::Type type);
 
   mir::Function* function_ = nullptr;
