@@ -58,7 +58,8 @@ def machine(request, tmp_path):
 @pytest.mark.parametrize("lane", vector_cases.BITS)
 def test_operations_agree_with_llvm(machine, lane):
     text = vector_cases.program(lane)
-    expected = machine.lines_of(machine.reference(text, machine.target.flags))
+    baseline = Machine("x86-64", machine.folder)
+    expected = baseline.lines_of(baseline.reference(text, ()))
     assert len(expected) > 300
     for level in LEVELS:
         assert sorted(machine.lines_of(machine.compile(text, level)) - expected) == [], level

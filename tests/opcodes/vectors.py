@@ -189,7 +189,7 @@ class Vectors:
             mir = f"%r:{scalar} = G_VECREDUCE_{name.upper()} %b"
             case = self.case([scalar, kind], [scalar], mir, ir.replace("%a", neutral), None)
             # The order is free, so these lanes give one result in any.
-            exact = (-3.0, 0.5, 2.0, 7.0, -0.0)
+            exact = [floats.encode(scalar, number) for number in (-3, 0.5, 2, 7, -0.0)]
             case.rows = [(a, tuple(self.rng.choices(exact, k=self.lanes))) for a, _ in case.rows]
             yield case
         for name in ("fmax", "fmin", "fmaximum", "fminimum"):
