@@ -37,7 +37,7 @@ class Program:
         checked = [
             f"declare {{i64, i1}} @llvm.s{name}.with.overflow.i64(i64, i64)"
             for name in ("add", "sub", "mul")
-        ]
+        ] + ["declare i64 @llvm.umin.i64(i64, i64)"]
         start = "define i64 @f(ptr %memory, i64 %a, i64 %b, i64 %c, i64 %stride) {"
         failure = ["failed:", f"%so_far = load i64, ptr {self.total}", "ret i64 %so_far", "}"]
         weights = '!0 = !{!"branch_weights", i32 1, i32 99}'
@@ -100,6 +100,7 @@ class Program:
         divisor = self.random.choice([2, 3, 4, 8, -4, 10])
         quotient, rest = (self.apply(each, dividend, divisor) for each in ("sdiv", "srem"))
         differs = self.apply("icmp slt", self.apply("xor", rest, divisor), 0)
+        self.observe(self.apply("xor", quotient, rest) if self.random.random() < 0.3 else 0)
         corrects = self.value(f"and i1 {differs}, {self.apply('icmp ne', rest, 0)}")
         plain, step = self.random.choice([(quotient, -1), (rest, divisor)])
         return self.select(corrects, self.apply("add", plain, step), plain)
@@ -146,7 +147,7 @@ class Program:
             self.lines += [f"br label %{join}", f"{follower}:"]
 
     def statement(self, depth):
-        match self.random.randrange(9):
+        match self.random.randrange(13):
             case 0 if depth < 2:
                 self.loop(depth + 1)
             case 1:
@@ -167,6 +168,22 @@ class Program:
                 self.observe(self.select(flag, self.index(), self.load(self.total)))
             case 6:
                 self.observe(self.number())
+            case 7:
+                clamped = f"call i64 @llvm.umin.i64(i64 {self.index()}, i64 {self.leaf()})"
+                self.observe(self.value(clamped))
+            case 8:
+                chosen = self.random.choice(self.variables)
+                fetch = lambda: self.store(self.load(self.element(self.leaf())), chosen)  # noqa: E731
+                self.either(fetch, fetch)
+            case 9:
+                kept = self.random.choice(self.variables)
+                flag = self.random.choice([self.flag, lambda: self.apply("icmp sgt", "%a", 1)])()
+                self.store(self.select(flag, self.index(), self.load(kept)), kept)
+                self.observe(self.load(kept))
+            case 10:
+                logic = self.random.choice(["and", "and", "or"])
+                fails = self.value(f"{logic} i1 {self.flag()}, {self.flag()}")
+                self.branch(fails, ", !prof !0", "failed")
             case _:
                 self.observe(self.wrapped(self.index()))
 
@@ -197,6 +214,9 @@ class Program:
         self.counters.pop()
         self.store(self.apply("add", self.load(index), step), index)
         self.store(self.apply("add nsw", self.load(left), -1), left)
+        if self.random.random() < 0.3:
+            kept, is_last = choose(self.variables), self.apply("icmp sle", self.load(left), 0)
+            self.store(self.select(is_last, self.leaf(), self.load(kept)), kept)
         self.lines += [f"br label %{top}", f"{done}:"]
         if self.random.random() < 0.3:
             self.observe(self.load(index))

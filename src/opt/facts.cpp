@@ -50,8 +50,8 @@ bool has_module_flag(const ir::Module& module, std::string_view name) {
 
 }  // namespace
 
-Facts::Facts(ir::Module& module, const ir::TypeLayout& layout)
-    : module(module), layout(layout), tbaa(module), library(module) {
+Facts::Facts(ir::Module& module, const ir::TypeLayout& layout, const target::Features& features)
+    : module(module), layout(layout), tbaa(module), library(module, features) {
   allows_interposition_ = has_module_flag(module, "SemanticInterposition");
   declare_helpers();
   globals_.resize(module.global_limit());

@@ -69,7 +69,7 @@ struct GlobalFacts {
 class Facts {
  public:
   /// The module is verified.
-  Facts(ir::Module& module, const ir::TypeLayout& layout);
+  Facts(ir::Module& module, const ir::TypeLayout& layout, const target::Features& features = {});
 
   /// Once slots are promoted: finds how each global is used, and ranks the functions.
   void survey_uses();
@@ -109,7 +109,7 @@ class Facts {
   const Tbaa tbaa;
   Library library;
   bool keeps_places = false;
-  unsigned level = 2;
+  bool is_eager = false;  ///< Larger code and a longer compile are worth it.
 
  private:
   void declare_helpers();

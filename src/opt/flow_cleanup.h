@@ -13,7 +13,7 @@ class FlowCleanup {
   // Each returns whether it changed anything. They expect exact use counts.
   bool merge_blocks();
   bool make_selects();
-  bool merge_stores();
+  bool merge_accesses();
   bool thread_jumps();
 
  private:
@@ -26,11 +26,12 @@ class FlowCleanup {
   // if_conversion.cpp
   std::optional<uint32_t> speculation_cost(BlockId arm, BlockId head) const;
   void hoist_common_start(BlockId head);
-  bool convert_diamond(BlockId head);
+  bool convert_diamond(BlockId head, uint32_t most_cost);
   bool merge_conditions(BlockId head);
   void hoist_all(BlockId arm, BlockId head);
 
-  // store_merging.cpp
+  // access_merging.cpp
+  bool merge_loads(BlockId join);
   bool merge_stores(BlockId join);
 
   // threading.cpp

@@ -87,6 +87,7 @@ Value fold_intrinsic(const Function& function, const Inst& call, std::span<const
   if (const std::optional<double> real = real_value(module, arguments[0])) {
     switch (intrinsic) {
       case Intrinsic::FAbs: return number_or_none(module, call.type, std::abs(*real));
+      case Intrinsic::Sqrt: return number_or_none(module, call.type, std::sqrt(*real));
       case Intrinsic::Floor: return number_or_none(module, call.type, std::floor(*real));
       case Intrinsic::Ceil: return number_or_none(module, call.type, std::ceil(*real));
       case Intrinsic::IsConstant: return module.integer(ir::kI1, 1);

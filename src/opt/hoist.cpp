@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "opt/fold.h"
+
 namespace dropforge::opt {
 namespace {
 
@@ -117,13 +119,39 @@ void Hoister::regroup(InstId id) {
   std::ranges::copy(std::array{sum, variable}, function_.body->operands(id).begin());
 }
 
+// A variable that the loop sets either every time or never still has its first value in that case.
+void Hoister::forget_earlier_choice(InstId select) {
+  if (!is_invariant(function_.operand(select, 0))) return;
+  for (const size_t side : {1, 2}) {
+    const Value kept = function_.operand(select, side);
+    if (function_.is(kept, Opcode::Phi) && function_.block_of(kept) == loop_.header &&
+        function_.incoming(kept.inst(), loop_.latch) == select)
+      function_[select].words[side] = function_.incoming(kept.inst(), loop_.preheader);
+  }
+}
+
+void Hoister::hoist_reciprocal(InstId division) {
+  const Inst inst = function_[division];
+  const Value divisor = function_.operand(division, 1);
+  if ((inst.flags & ir::kAllowReciprocal) == 0 || !is_invariant(divisor) ||
+      (inst.type != ir::kFloat && inst.type != ir::kDouble))
+    return;
+  const Value reciprocal = function_.insert(function_.terminator(loop_.preheader), inst,
+                                            {make_real(function_.module, inst.type, 1), divisor});
+  function_[division].opcode = Opcode::FMul;
+  function_[division].words[1] = reciprocal;
+}
+
 void Hoister::hoist() {
   for (const BlockId block : loops_->nodes(loop_.id)) {
     // What an inner loop could not hoist, this one cannot either.
     if (loops_->loop_of(block) != loop_.id) continue;
     for (const InstId id : function_.body->insts(block)) {
+      if (function_.is(id, Opcode::Select)) forget_earlier_choice(id);
       if (can_hoist(id)) {
         function_.move_before(function_.terminator(loop_.preheader), id);
+      } else if (function_.is(id, Opcode::FDiv)) {
+        hoist_reciprocal(id);
       } else {
         regroup(id);
       }

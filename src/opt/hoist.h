@@ -24,6 +24,8 @@ class Hoister {
   bool is_safe_to_load(InstId access, const Location& location) const;
   bool can_hoist(InstId id) const;
   void regroup(InstId id);
+  void forget_earlier_choice(InstId select);
+  void hoist_reciprocal(InstId division);
   void hoist();
   void keep_in_register(InstId store);
   void dedicate_exits();

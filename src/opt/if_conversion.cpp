@@ -72,7 +72,7 @@ void FlowCleanup::hoist_common_start(BlockId head) {
 }
 
 // head -> [left] -> join and head -> [right] -> join, where one arm may be missing.
-bool FlowCleanup::convert_diamond(BlockId head) {
+bool FlowCleanup::convert_diamond(BlockId head, uint32_t most_cost) {
   const Inst branch = function_[function_.terminator(head)];
   std::array<BlockId, 2> ends;  // Where each way reaches the join from.
   std::array<BlockId, 2> joins;
@@ -87,7 +87,7 @@ bool FlowCleanup::convert_diamond(BlockId head) {
     cost += arm_cost.value_or(0);
   }
   const BlockId join = joins[0];
-  if (join != joins[1] || ends[0] == ends[1] || cost > kMostSpeculated ||
+  if (join != joins[1] || ends[0] == ends[1] || cost > most_cost ||
       cfg_->predecessors(join).size() > kMostPredecessors)
     return false;
   uint32_t selects = 0;
@@ -174,8 +174,12 @@ bool FlowCleanup::make_selects() {
     if (last.opcode != Opcode::CondBr || last.words[1] == last.words[2]) continue;
     const auto likelihood = static_cast<Likelihood>(last.detail);
     hoist_common_start(head);
-    if (likelihood == Likelihood::Likely || likelihood == Likelihood::Unlikely) continue;
-    if (convert_diamond(head) || merge_conditions(head)) {
+    // A branch that is easy to predict stays, unless it only picks between values. So an iterator
+    // notes that it has reached its end, and the loop's own test then decides the selects.
+    const bool is_predictable =
+        likelihood == Likelihood::Likely || likelihood == Likelihood::Unlikely;
+    if (is_predictable ? function_.facts.is_eager && convert_diamond(head, 0)
+                       : convert_diamond(head, kMostSpeculated) || merge_conditions(head)) {
       is_touched_[head] = 0;
       has_changed = true;
     }

@@ -213,6 +213,7 @@ bool Inliner::is_worthwhile(InstId call, ir::GlobalId callee, const Summary& sum
 
   uint32_t limit = callee_has(AttributeKind::InlineHint) ? kHintedLimit : kUsualLimit;
   if (is_in_loop) limit += kLoopBonus;
+  if (function_.facts.is_eager) limit *= 2;
   bool has_constant = false;
   for (const Value argument : function_.body->operands(call).subspan(1)) {
     has_constant |= !argument.is_local();

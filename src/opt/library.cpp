@@ -36,7 +36,7 @@ bool has_function_attribute(const ir::Module& module, ir::AttributeListId list,
          module.attributes.find(module.attributes.at(list, ir::kFunctionSlot), interned) != nullptr;
 }
 
-Library::Library(ir::Module& module) : module_(module) {
+Library::Library(ir::Module& module, const target::Features& features) : module_(module) {
   for (const ir::CallSiteId site : IdRange<ir::CallSiteId>(module.call_site_count())) {
     if (has_function_attribute(module, module[site].attributes, ir::AttributeKind::NoBuiltin))
       is_standard_ = false;
@@ -44,28 +44,38 @@ Library::Library(ir::Module& module) : module_(module) {
   if (!is_standard_) return;
   declare(Intrinsic::Memset, "llvm.memset.p0.i64", ir::kVoid,
           {{ir::kPtr, ir::kI8, ir::kI64, ir::kI1}});
-  declare_maths(ir::kFloat);
-  declare_maths(ir::kDouble);
+  declare_maths(ir::kFloat, features);
+  declare_maths(ir::kDouble, features);
 }
 
 void Library::declare(Intrinsic intrinsic, std::string_view name, ir::TypeId result,
                       std::span<const ir::TypeId> parameters) {
   const ir::TypeId type = module_.types.function(result, parameters);
   const ir::GlobalId existing = module_.find_global(name);
-  if (existing && module_[existing].value_type != type) return;
+  if (existing && (module_[existing].value_type != type || module_[existing].has_code())) return;
   const ir::GlobalId function = existing ? existing
                                          : module_.add_global({.kind = ir::GlobalKind::Function,
                                                                .name = module_.strings.intern(name),
                                                                .value_type = type});
   const ir::CallSiteId site = module_.intern(
       {.function_type = type, .argument_count = static_cast<uint32_t>(parameters.size())});
-  entries_.emplace_back(intrinsic, result, Callee{function, site}, static_cast<bool>(existing));
+  entries_.emplace_back(intrinsic, parameters[0], Callee{function, site},
+                        static_cast<bool>(existing));
 }
 
-void Library::declare_maths(ir::TypeId type) {
+void Library::declare_maths(ir::TypeId type, const target::Features& features) {
   const std::string_view suffix = type == ir::kFloat ? ".f32" : ".f64";
-  const bool has_pow = static_cast<bool>(module_.find_global(concat("llvm.pow", suffix)));
+  const auto name_of = [&](std::string_view stem) { return concat("llvm.", stem, suffix); };
+  const auto has = [&](std::string_view stem) {
+    return static_cast<bool>(module_.find_global(name_of(stem)));
+  };
   const std::array both{type, type};
+  if (features.has(target::Feature::Fma))
+    declare(Intrinsic::FMulAdd, name_of("fmuladd"), type, {{type, type, type}});
+  if (has("sin") && has("cos"))
+    declare(Intrinsic::Sincos, type == ir::kFloat ? "sincosf" : "sincos", ir::kVoid,
+            {{type, ir::kPtr, ir::kPtr}});
+  const bool has_pow = has("pow");
   for (const MathsFunction& maths : kMaths) {
     const std::span<const ir::TypeId> parameters = std::span(both).first(maths.argument_count);
     const ir::GlobalId named =
@@ -76,7 +86,7 @@ void Library::declare_maths(ir::TypeId type) {
         !has_function_attribute(module_, module_[named].attributes, ir::AttributeKind::NoBuiltin);
     if (is_called) equivalents_.set(named, maths.intrinsic);
     if (is_called || (has_pow && maths.helps_pow))
-      declare(maths.intrinsic, concat("llvm.", maths.name, suffix), type, parameters);
+      declare(maths.intrinsic, name_of(maths.name), type, parameters);
   }
 }
 
@@ -97,7 +107,7 @@ Library::Callee Library::use(Intrinsic intrinsic, ir::TypeId type) const {
 // A module that defines memset could come to call it from within.
 bool Library::may_call_memset(ir::GlobalId caller) const {
   const ir::GlobalId own = module_.find_global("memset");
-  return find(Intrinsic::Memset, ir::kVoid) != nullptr && (!own || module_[own].is_declaration()) &&
+  return find(Intrinsic::Memset, ir::kPtr) != nullptr && (!own || module_[own].is_declaration()) &&
          !has_function_attribute(module_, module_[caller].attributes, "no-builtins") &&
          !has_function_attribute(module_, module_[caller].attributes, "no-builtin-memset");
 }

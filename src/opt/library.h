@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "ir/module.h"
+#include "target/cpu.h"
 
 namespace dropforge::opt {
 
@@ -18,18 +19,19 @@ class Library {
     ir::CallSiteId site;
   };
 
-  explicit Library(ir::Module& module);
+  Library(ir::Module& module, const target::Features& features);
 
   /// False once any call says `nobuiltin`: names then mean nothing.
   bool is_standard() const { return is_standard_; }
 
   /// The intrinsic that does what this function of the C library does, `errno` apart; or None.
   ir::Intrinsic equivalent_of(ir::GlobalId function) const { return equivalents_.get(function); }
-  /// For float or double. The function is none if it was not declared.
+  /// For float or double. The function is none if it was not declared. Sincos gives the C
+  /// library's, which stores its results.
   Callee use(ir::Intrinsic intrinsic, ir::TypeId type) const;
 
   bool may_call_memset(ir::GlobalId caller) const;
-  Callee use_memset() const { return use(ir::Intrinsic::Memset, ir::kVoid); }
+  Callee use_memset() const { return use(ir::Intrinsic::Memset, ir::kPtr); }
 
   std::vector<ir::GlobalId> declarations() const;
   void remove_unused();
@@ -42,9 +44,10 @@ class Library {
     mutable std::atomic<bool> is_used;
   };
 
+  /// The first parameter has the type that `use` finds it by.
   void declare(ir::Intrinsic intrinsic, std::string_view name, ir::TypeId result,
                std::span<const ir::TypeId> parameters);
-  void declare_maths(ir::TypeId type);
+  void declare_maths(ir::TypeId type, const target::Features& features);
   const Entry* find(ir::Intrinsic intrinsic, ir::TypeId type) const;
 
   ir::Module& module_;

@@ -149,8 +149,8 @@ bool unroll_loops(Function& function, Cloner& cloner) {
     if (!trips) continue;
     // The counter's own step, test and branch go away.
     constexpr uint32_t kOverhead = 3;
-    const uint32_t limit =
-        (loops[id].size == 1 ? kLargestUnrolled : kLargestBranchingUnrolled) / *trips + kOverhead;
+    const uint32_t total = loops[id].size == 1 ? kLargestUnrolled : kLargestBranchingUnrolled;
+    const uint32_t limit = total * (function.facts.is_eager ? 2 : 1) / *trips + kOverhead;
     if (!copying_cost(function, cfg, loops.nodes(id), limit)) continue;
     unroll(function, cloner, loops, *loop, *trips);
     has_changed = true;

@@ -14,6 +14,23 @@ constexpr double kLargestMultipliedPower = 32;
 
 bool allows(const Inst& inst, uint16_t flags) { return (inst.flags & flags) == flags; }
 
+// It may be NaN.
+bool is_never_below_zero(const Function& function, Value value, int depth) {
+  constexpr int kDeepest = 5;
+  if (const std::optional<double> number = real_value(function.module, value)) return *number >= 0;
+  if (!value.is_local() || depth == kDeepest) return false;
+  const auto both_are = [&] {
+    return is_never_below_zero(function, function.operand(value, 0), depth + 1) &&
+           is_never_below_zero(function, function.operand(value, 1), depth + 1);
+  };
+  switch (function.opcode(value)) {
+    case Opcode::FMul:
+      return function.operand(value, 0) == function.operand(value, 1) || both_are();
+    case Opcode::FAdd: return both_are();
+    default: return function.intrinsic(function[value.inst()]) == Intrinsic::FAbs;
+  }
+}
+
 }  // namespace
 
 Value Simplifier::simplify_float(const Expression& expression) {
@@ -23,6 +40,11 @@ Value Simplifier::simplify_float(const Expression& expression) {
   if (is(b, Opcode::FNeg) && is_sum) {
     return make(inst.opcode == Opcode::FAdd ? Opcode::FSub : Opcode::FAdd, a, first(b), inst.flags);
   }
+  // A front end that negates by subtracting from -0 expects the sign of a NaN to change too.
+  if (const std::optional<double> zero = real_value(module_, a);
+      inst.opcode == Opcode::FSub && zero == 0 &&
+      (std::signbit(*zero) || allows(inst, ir::kNoSignedZeros)))
+    return make({{.opcode = Opcode::FNeg, .flags = inst.flags, .type = inst.type}, b});
   const std::optional<double> number = real_value(module_, b);
   if (!number) return {};
   if (*number == 1 && (inst.opcode == Opcode::FMul || inst.opcode == Opcode::FDiv)) return a;
@@ -92,7 +114,8 @@ Value Simplifier::simplify_maths(InstId id) {
   const Intrinsic equivalent = function_.facts.library.equivalent_of(callee);
   // Of the rest, none sets errno; and a square root does only when it gives NaN.
   if (equivalent == Intrinsic::None || equivalent == Intrinsic::Exp2 ||
-      (equivalent == Intrinsic::Sqrt && !allows(call, ir::kNoNaNs)))
+      (equivalent == Intrinsic::Sqrt && !allows(call, ir::kNoNaNs) &&
+       !is_never_below_zero(function_, function_.operand(id, 1), 0)))
     return {};
   return make_maths(equivalent, function_.body->operands(call).subspan(1), call.flags);
 }

@@ -8,6 +8,7 @@
 #include "opt/dead_globals.h"
 #include "opt/expectations.h"
 #include "opt/flow_cleanup.h"
+#include "opt/fusion.h"
 #include "opt/hoist.h"
 #include "opt/inline.h"
 #include "opt/late.h"
@@ -54,13 +55,18 @@ class Optimiser {
     if (function_.facts[id].is_optimised_copy) return pass("late", [&] { finish(function_); });
     remove_dead_code();
     if (function_.facts.is_called_just_once(id)) transform();
+    const size_t settled_size = function_.body->inst_limit();
     if (has_loops() && can_copy_blocks()) specialise_loops();
     if (has_loops() &&
         pass("loops", [&] { return shape_loops(function_), reduce_strength(function_); })) {
       remove_dead_code();
       simplify(Loads::Keep);
     }
+    if (function_.body->inst_limit() != settled_size) remove_dead_code();
+    if (pass("late", [&] { return fuse_operations(function_); })) remove_dead_code();
     pass("late", [&] {
+      split_rare_branches(function_);
+      delay_counter_steps(function_);
       sink_values(function_);
       mark_tail_calls(function_);
       guess_branches(function_);
@@ -89,7 +95,7 @@ class Optimiser {
     return timed(timings_, name, run);
   }
 
-  bool is_eager() const { return settings_.level >= 3; }
+  bool is_eager() const { return function_.facts.is_eager; }
   bool promote() {
     return pass("promote", [&] { return promoter_.run(); });
   }
@@ -171,7 +177,7 @@ class Optimiser {
     };
     for (int round = 0; round < kMostRounds; ++round) {
       const bool has_threaded = tidy_if(pass("flow", [&] { return flow_.thread_jumps(); }));
-      if (round == 0 || is_eager()) tidy_if(pass("flow", [&] { return flow_.merge_stores(); }));
+      if (round == 0 || is_eager()) tidy_if(pass("flow", [&] { return flow_.merge_accesses(); }));
       if (!tidy_if(pass("flow", [&] { return flow_.make_selects(); })) && !has_threaded)
         return round > 0;
       if (round == 0) simplify(Loads::Keep);
@@ -266,10 +272,11 @@ RefcountStatistics optimise(ir::Module& module, const target::DataLayout& data_l
                             const Settings& settings) {
   timed(settings.timings, "globals", [&] { remove_dead_globals(module); });
   ir::TypeLayout layout(module.types, data_layout);
-  Facts facts = timed(settings.timings, "globals", [&] { return Facts(module, layout); });
+  Facts facts =
+      timed(settings.timings, "globals", [&] { return Facts(module, layout, settings.features); });
   layout.update();
   facts.keeps_places = settings.keeps_places;
-  facts.level = settings.level;
+  facts.is_eager = settings.level >= 3;
   for (const ir::GlobalId id : facts.functions()) {
     if (!settings.keeps_places) drop_debug_attachment(module, module[id]);
   }

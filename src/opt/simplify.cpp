@@ -198,6 +198,31 @@ bool Simplifier::is_live_edge(BlockId from, BlockId to) const {
   return is_live_[from] != 0 && (!only_successor_[from] || only_successor_[from] == to);
 }
 
+// An input of a loop's phi, given the branches that lead from `from` into the loop's header.
+Value Simplifier::carried_value(Value input, BlockId from) const {
+  if (!input.is_local()) return input;
+  const InstId last = function_.terminator(from);
+  const Inst& branch = function_[last];
+  const Value flag = is(input, Opcode::Select) ? first(input) : Value();
+  const std::optional<Comparison> asked = as_comparison(function_, flag, true);
+  std::optional<bool> holds;
+  Value equal;
+  const auto note = [&](Predicate predicate, Value right) {
+    if (predicate == Predicate::Eq && function_.number(right)) equal = right;
+  };
+  if (branch.opcode != Opcode::CondBr) {
+    conditions_.for_each_fact(input, from, kMostCopiesTried, note);
+    if (asked) holds = conditions_.decide(asked->predicate, asked->left, asked->right, from);
+  } else if (branch.words[1] != branch.words[2]) {
+    const bool is_taken = branch.words[1] == Value(block_);
+    const std::optional<Comparison> known = as_comparison(function_, first(last), is_taken);
+    if (known && known->left == input) note(known->predicate, known->right);
+    if (known && asked) holds = implies(function_, *known, *asked);
+    if (flag == first(last)) holds = is_taken;
+  }
+  return equal ? equal : holds ? function_.operand(input, *holds ? 1 : 2) : input;
+}
+
 // A phi just before this one that has the same two entries, or none.
 Value Simplifier::find_twin(InstId phi) const {
   const ir::Body& body = *function_.body;
@@ -216,6 +241,13 @@ Value Simplifier::find_twin(InstId phi) const {
 // The one value that all its live inputs have, or none.
 Value Simplifier::simplify_phi(InstId phi) {
   const std::span<Value> entries = function_.body->operands(phi);
+  const auto comes_back = [&](size_t at) {
+    return cfg_->position(entries[at].block()) >= cfg_->position(block_);
+  };
+  if (function_.facts.is_eager && entries.size() == 4 && (comes_back(1) || comes_back(3))) {
+    for (const size_t at : {0, 2})
+      entries[at] = carried_value(function_.body->resolve(entries[at]), entries[at + 1].block());
+  }
   Value common;
   bool has_undefined = false;
   for (size_t at = 0; at < entries.size(); at += 2) {

@@ -45,6 +45,7 @@ class Simplifier {
   bool is_live_edge(BlockId from, BlockId to) const;
   void enter(BlockId block);
   Value simplify_phi(InstId phi);
+  Value carried_value(Value input, BlockId from) const;
   Value find_twin(InstId phi) const;
   void visit(InstId id);
   void visit_call(InstId id);

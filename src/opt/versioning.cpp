@@ -43,7 +43,8 @@ class Versioner {
         choices.push_back({flag, side == 1});
     });
     if (choices.size() > kMostChoices) std::ranges::for_each(choices, [&](auto it) { assume(it); });
-    if (assumptions_.empty()) return false;
+    for_each_instruction([&](InstId id) { assume_not_clamped(id); });
+    if (assumptions_.empty() && equals_.empty()) return false;
 
     if (signs_) require(Predicate::Sge, signs_, number(0));
     if (repeats_) require(Predicate::Ult, repeats_, number(kRepeatLimit));
@@ -65,24 +66,21 @@ class Versioner {
   }
 
   bool assume_unit_strides() {
-    std::vector<std::pair<Value, Value>> strides;  // Each with the size of its elements.
-    for (const BlockId block : loops_.nodes(loop_.id)) {
-      for (const InstId id : function_.body->insts(block)) {
-        const Inst inst = function_[id];
-        if (inst.opcode == Opcode::Call && !function_.is_speculatable(inst)) return false;
-        if (inst.opcode != Opcode::Load && inst.opcode != Opcode::Store) continue;
-        const Value stride = stride_of(function_.operand(id, inst.opcode == Opcode::Load ? 0 : 1));
-        const TypeId type =
-            inst.opcode == Opcode::Load ? inst.type : function_.type_of(function_.operand(id, 0));
-        if (stride && type.index <= ir::kDouble.index && strides.size() < kMostAssumptions &&
-            std::ranges::count(strides, stride, &std::pair<Value, Value>::first) == 0)
-          strides.emplace_back(stride, number(static_cast<int64_t>(function_.layout.size(type))));
-      }
-    }
-    if (strides.empty()) return false;
-    for (const auto& [stride, size] : strides) require(Predicate::Eq, frozen(stride), size);
+    bool has_calls = false;
+    for_each_instruction([&](InstId id) {
+      const Inst inst = function_[id];
+      has_calls |= inst.opcode == Opcode::Call && !function_.is_speculatable(inst);
+      if (inst.opcode != Opcode::Load && inst.opcode != Opcode::Store) return;
+      const Value stride = stride_of(function_.operand(id, inst.opcode == Opcode::Load ? 0 : 1));
+      const TypeId type =
+          inst.opcode == Opcode::Load ? inst.type : function_.type_of(function_.operand(id, 0));
+      if (stride && type.index <= ir::kDouble.index && equals_.size() < kMostAssumptions &&
+          std::ranges::count(equals_, stride, &std::pair<Value, Value>::first) == 0)
+        equals_.emplace_back(stride, number(static_cast<int64_t>(function_.layout.size(type))));
+    });
+    if (has_calls || equals_.empty()) return false;
+    for (const auto& [stride, size] : equals_) require(Predicate::Eq, frozen(stride), size);
     split(Likelihood::Unknown);
-    for (const auto& [stride, size] : strides) substitute(stride, size);
     return true;
   }
 
@@ -94,16 +92,6 @@ class Versioner {
     const Opcode opcode = function_.opcode(step);
     return opcode == Opcode::Argument || opcode == Opcode::Load || opcode == Opcode::Phi ? step
                                                                                          : Value();
-  }
-
-  void substitute(Value old, Value replacement) {
-    for (const BlockId block : loops_.nodes(loop_.id)) {
-      for (const InstId id : function_.body->insts(block)) {
-        for (Value& operand : function_.body->operands(id)) {
-          if (function_.body->resolve(operand) == old) operand = replacement;
-        }
-      }
-    }
   }
 
   static const Assumption* find(std::span<const Assumption> assumptions, Value flag) {
@@ -125,13 +113,18 @@ class Versioner {
   }
 
   template <typename Visit>
-  void for_each_choice(Visit visit) {
+  void for_each_instruction(Visit visit) {
     for (const BlockId block : loops_.nodes(loop_.id)) {
-      for (const InstId id : function_.body->insts(block)) {
-        const Value flag = is_choice(id) ? function_.operand(id, 0) : Value();
-        if (flag.is_local() && function_.type_of(flag) == ir::kI1) visit(id, flag);
-      }
+      for (const InstId id : function_.body->insts(block)) visit(id);
     }
+  }
+
+  template <typename Visit>
+  void for_each_choice(Visit visit) {
+    for_each_instruction([&](InstId id) {
+      const Value flag = is_choice(id) ? function_.operand(id, 0) : Value();
+      if (flag.is_local() && function_.type_of(flag) == ir::kI1) visit(id, flag);
+    });
   }
 
   // The operand of a select that steps with the loop, or zero.
@@ -203,6 +196,20 @@ class Versioner {
       recurrences_.equate(select, index);
   }
 
+  // Broadcasting reads element min(index, length - 1).
+  void assume_not_clamped(InstId id) {
+    if (!test_ || function_.intrinsic(function_[id]) != ir::Intrinsic::UMin ||
+        equals_.size() == kMostAssumptions)
+      return;
+    Value index = function_.operand(id, 1);
+    Value bound = function_.operand(id, 2);
+    if (is_invariant(index)) std::swap(index, bound);
+    if (!recurrences_.has(index) || !is_invariant(bound)) return;
+    bound = frozen(bound);
+    for (const Value end : require_not_negative(index)) require(Predicate::Ule, end, bound);
+    equals_.emplace_back(id, index);
+  }
+
   void assume_no_failure(InstId branch, Value flag) {
     const BlockId block = function_[branch].block;
     const size_t side = exit_side(function_, loops_, loop_.id, block);
@@ -251,6 +258,13 @@ class Versioner {
     branch.detail = static_cast<uint8_t>(likelihood);
     branch.words = {guard_, preheader, other_preheader};
     for (const BlockId block : loops_.nodes(loop_.id)) apply(assumptions_, block);
+    for (const auto& [old, replacement] : equals_) {
+      for_each_instruction([&, old = old, replacement = replacement](InstId id) {
+        for (Value& operand : function_.body->operands(id)) {
+          if (function_.body->resolve(operand) == old) operand = replacement;
+        }
+      });
+    }
   }
 
   Function& function_;
@@ -260,6 +274,7 @@ class Versioner {
   Recurrences recurrences_;
   std::optional<ExitTest> test_;
   std::vector<Assumption> assumptions_;
+  std::vector<std::pair<Value, Value>> equals_;  ///< A value, and what the guard shows it to be.
   Value guard_;
   Value repeats_;
   Value signs_;  ///< Negative if any index is, at either end.

@@ -123,3 +123,44 @@ define double @fast_plus_zero(double %x) {
   %result = fadd nsz double %x, 0.0
   ret double %result
 }
+
+; has 1: div
+; lacks: rem
+define i64 @quotient_and_remainder(i64 %x, i64 %y) {
+  %rest = srem i64 %x, %y
+  %quotient = sdiv exact i64 %x, %y
+  %result = xor i64 %rest, %quotient
+  ret i64 %result
+}
+
+declare double @llvm.sin.f64(double)
+declare double @llvm.cos.f64(double)
+
+; has 1: call
+; has: @sincos
+define double @sine_and_cosine(double %x) {
+  %sine = call double @llvm.sin.f64(double %x)
+  %cosine = call double @llvm.cos.f64(double %x)
+  %result = fsub double %sine, %cosine
+  ret double %result
+}
+
+; has: llvm.sqrt
+define double @root_of_a_square(double %x) {
+  %square = fmul double %x, %x
+  %sum = fadd double %square, 1.0
+  %result = call double @sqrt(double %sum)
+  ret double %result
+}
+
+; has: fneg
+define double @negated(double %x) {
+  %result = fsub double -0.0, %x
+  ret double %result
+}
+
+; has: fsub
+define double @taken_from_zero(double %x) {
+  %result = fsub double 0.0, %x
+  ret double %result
+}

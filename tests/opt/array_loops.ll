@@ -452,3 +452,37 @@ loop:
 done:
   ret double %next_product
 }
+
+; The index of an operand that may be broadcast.
+; has 2: phi i64
+; has: add .*\n.*icmp .*\n.*br i1
+define void @set_always_or_never(i64 %n, i1 %varies) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %kept = phi i64 [ 0, %entry ], [ %index, %loop ]
+  %next = add i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  %index = select i1 %varies, i64 %i, i64 %kept
+  call void @use(i64 %index)
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+; has: fdiv arcp double 1.0+e\+00, %1\n(.*\n)*.*phi(.*\n)*.*fmul
+define void @invariant_divisor(ptr %p, double %divisor, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %value = load volatile double, ptr %p
+  %scaled = fdiv arcp double %value, %divisor
+  store volatile double %scaled, ptr %p
+  %next = add i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}

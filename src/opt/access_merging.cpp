@@ -1,5 +1,7 @@
-// Where every way into a block has just stored to one place, a single store of a phi does. The arms
-// are then often small enough to become a select.
+// Where every way into a block has just stored to one place, a single store of a phi does; and
+// where each has just loaded a value, a single load through a phi. The arms are then often small
+// enough to become a select.
+#include "opt/alias.h"
 #include "opt/flow_cleanup.h"
 
 namespace dropforge::opt {
@@ -8,12 +10,12 @@ namespace {
 constexpr size_t kMostArms = 4;
 constexpr int kFarthest = 8, kDeepestAddress = 8;
 
-// The plain store that is the last thing with an effect before a jump, or none.
-InstId last_store(const Function& function, BlockId block) {
+// The plain load or store that is the last thing to touch memory before a jump, or none.
+InstId last_access(const Function& function, BlockId block, Opcode opcode) {
   InstId id = function.terminator(block);
   if (!function.is(id, Opcode::Br)) return {};
   for (int step = 0; step < kFarthest && (id = function[id].previous); ++step) {
-    if (function.is(id, Opcode::Store) && function[id].flags == 0) return id;
+    if (function.is(id, opcode) && function[id].flags == 0) return id;
     if (!function.is_speculatable(function[id])) break;
   }
   return {};
@@ -59,7 +61,7 @@ bool FlowCleanup::merge_stores(BlockId join) {
   std::array<InstId, kMostArms> stores;
   const auto type_stored = [&](InstId id) { return function_.type_of(function_.operand(id, 0)); };
   for (size_t at = 0; at < arms.size(); ++at) {
-    const InstId store = stores[at] = last_store(function_, arms[at]);
+    const InstId store = stores[at] = last_access(function_, arms[at], Opcode::Store);
     if (!store || cfg_->position(arms[at]) >= cfg_->position(join) ||
         type_stored(store) != type_stored(stores[0]) || type_stored(store).index > ir::kPtr.index ||
         function_[store].extra() != function_[stores[0]].extra() ||
@@ -83,10 +85,39 @@ bool FlowCleanup::merge_stores(BlockId join) {
   return true;
 }
 
-bool FlowCleanup::merge_stores() {
+bool FlowCleanup::merge_loads(BlockId join) {
+  const std::span<const BlockId> arms = cfg_->predecessors(join);
+  if (arms.size() != 2 || cfg_->position(arms[0]) >= cfg_->position(join) ||
+      cfg_->position(arms[1]) >= cfg_->position(join))
+    return false;
+  const InstId phi = function_.first(join);
+  if (!function_.is(phi, Opcode::Phi)) return false;
+  std::array<InstId, 2> loads;
+  for (const size_t at : {0, 1}) {
+    loads[at] = last_access(function_, arms[at], Opcode::Load);
+    if (!loads[at] || function_.incoming(phi, arms[at]) != loads[at] ||
+        !function_.has_one_use(loads[at]) ||
+        function_.type_of(function_.operand(loads[at], 0)) != ir::kPtr ||
+        function_.is(Aliases(function_).locate(function_.operand(loads[at], 0)).object,
+                     Opcode::Alloca))
+      return false;
+  }
+  Inst merged = function_[loads[0]];
+  if (merged.extra() != function_[loads[1]].extra()) return false;
+  if (merged.detail != function_[loads[1]].detail) merged.detail = ir::Align::of(1).code;
+  const InstId address = function_.insert_phi(join, ir::kPtr);
+  for (const size_t at : {0, 1})
+    function_.add_incoming(address, function_.operand(loads[at], 0), arms[at]);
+  function_.body->replace(phi, function_.insert(function_.top_of(join), merged, {address}));
+  return true;
+}
+
+bool FlowCleanup::merge_accesses() {
   cfg_ = &function_.cfg();
   bool has_changed = false;
-  for (const BlockId block : cfg_->order()) has_changed |= merge_stores(block);
+  for (const BlockId block : cfg_->order()) {
+    has_changed |= merge_stores(block) || (function_.facts.is_eager && merge_loads(block));
+  }
   return has_changed;
 }
 
