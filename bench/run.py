@@ -10,6 +10,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
+import numba_speed
 import python_binding
 import python_ir
 import toolchain
@@ -234,6 +235,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "scaling": scaling,
     "python-ir": lambda bench: python_ir.report(bench.repeats),
     "python-binding": lambda bench: python_binding.report(bench.repeats),
+    "numba": lambda bench: numba_speed.report(bench.repeats),
 }
 
 

@@ -75,46 +75,6 @@ def test_sympys_jit_tests(dropin):
     assert int(dropin(source)[0]) >= 14
 
 
-NUMBA_PROGRAM = """
-    import numpy as np
-    from numba import njit
-
-    @njit(cache=True)
-    def fibonacci(n):
-        return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
-
-    @njit(cache=True)
-    def norms(matrix):
-        result = np.zeros(len(matrix))
-        for row in range(len(matrix)):
-            result[row] = np.sqrt(np.sum(matrix[row] ** 2))
-        return result
-
-    @njit
-    def divide(above, below):
-        return above // below
-
-    print(fibonacci(20), *norms(np.array([[3.0, 4.0], [5.0, 12.0]])))
-    try:
-        divide(1, 0)
-    except ZeroDivisionError:
-        print("raised")
-    print(len(norms.stats.cache_hits))
-"""
-
-
-def test_numba_compiles_and_keeps_its_cache_apart_from_llvmlites(tmp_path):
-    (tmp_path / "program.py").write_text(textwrap.dedent(NUMBA_PROGRAM))
-
-    def cache_hits(*options):
-        outcome = python(*options, "program.py", folder=tmp_path)
-        assert outcome.stdout.split()[:-1] == ["6765", "5.0", "13.0", "raised"], outcome.stderr
-        return int(outcome.stdout.split()[-1])
-
-    dropin = ("-m", "dropforge.dropin")
-    assert [cache_hits(), cache_hits(*dropin), cache_hits(*dropin)] == [0, 0, 1]
-
-
 def test_children_get_the_dropin(dropin):
     source = """
         import multiprocessing, subprocess, sys

@@ -68,8 +68,7 @@ def _tag_cache_key(codegen: Any) -> None:
     untagged = codegen.CPUCodegen.magic_tuple
 
     def magic_tuple(self: object) -> tuple[object, ...]:
-        *machine, features = untagged(self)
-        return (*machine, f"{features},{CACHE_TAG}")
+        return (*untagged(self), CACHE_TAG)
 
     codegen.CPUCodegen.magic_tuple = magic_tuple
 
