@@ -169,6 +169,30 @@ def optimised_code(bench: Bench) -> None:
     compare_code(bench, "-O2", Program.reference, table)
 
 
+def other_languages(bench: Bench) -> None:
+    sources, folder = toolchain.ROOT / "bench" / "languages", bench.folder
+    columns = ("Dropforge, ms", "Own compiler, ms", "Ratio")
+    method = "From the IR of `clang-22 -O3`, and of `rustc -O -Clto=fat`, against their own builds."
+    table = Table("-O2: C++ and Rust", method, columns)
+
+    def compare(name: str, ir: Path, rival: Path, *flags: str) -> None:
+        output_of(COMMAND, "build", "-O2", *flags, "-l", "stdc++", ir, "-o", folder / "ours")
+        runs = bench.race(ours=[folder / "ours"], rival=[rival])
+        if runs["ours"][0].output != runs["rival"][0].output:
+            raise ToolError(f"{name} prints the wrong output")
+        cpu = least_cpu(runs)
+        table.add(" ".join([name, *flags]), cpu["ours"], cpu["rival"], Target(most=1.15))
+
+    orders, stage = sources / "orders.cc", ("-O3", "-march=x86-64-v3")
+    by_clang = toolchain.clang(orders, "", *stage, "-lstdc++", "-lm")
+    for flags in ([], ["-g"]):
+        compare("C++", toolchain.emit_ir(orders, *flags, stage=stage), by_clang, *flags)
+        emit = f"--emit=llvm-ir={folder / 'index.ll'},link={folder / 'index'}"
+        output_of("rustc", "-O", "-Clto=fat", *flags, emit, sources / "index.rs", cwd=folder)
+        compare("Rust", folder / "index.ll", folder / "index", *flags)
+    compare("C++, from unoptimised IR", toolchain.emit_ir(orders, stage[1]), by_clang)
+
+
 def optimised_compile_time(bench: Bench) -> None:
     times = {}
     bitcode = bench.folder / "optimised.bc"
@@ -229,6 +253,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "start": start_up,
     "run": unoptimised_code,
     "o2-run": optimised_code,
+    "languages": other_languages,
     "o2-compile": optimised_compile_time,
     "o2-against-o0": optimised_against_o0,
     "threads": threads,

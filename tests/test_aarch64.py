@@ -95,11 +95,12 @@ def test_machine_ir_reads_back(tmp_path, source):
 @pytest.fixture(scope="module")
 def jit_loader():
     src = ROOT / "src"
-    sources = [Path(__file__).with_name("jit_loader.cc"), src / "object" / "elf_reader.cpp"]
+    sources = [Path(__file__).with_name("jit_loader.cc"), *sorted(src.glob("object/elf_*.cpp"))]
     sources += [
         *sorted(src.glob("jit/*.cpp")),
         src / "support/error.cpp",
         src / "support/arena.cpp",
+        src / "support/quoting.cpp",
     ]
     sources.remove(src / "jit" / "session.cpp")
     headers = [*src.glob("jit/*.h"), *src.glob("object/*.h"), *src.glob("support/*.h")]
@@ -164,3 +165,21 @@ def test_calls_agree_with_llvm(tmp_path, kind, ours):
     expected = run()
     output_of(COMMAND, "build", *AARCH64.flags, "-c", f"{ours}.ll", "-o", f"{ours}.o", cwd=tmp_path)
     assert run() == expected
+
+
+def test_atomics_of_later_processors(tmp_path, level):
+    source = FILES[0].with_name("atomics.ll")
+    output_of(COMMAND, "build", level, *AARCH64.flags, "--cpu", "neoverse-n1", source, cwd=tmp_path)
+    code = output_of(f"{AARCH64.prefix}objdump", "-d", tmp_path / "a.out")
+    assert re.search(r"\tldadd.*\tcas|\tcas.*\tldadd", code, re.DOTALL)
+    assert not re.search(r"\tlda?xr", code)
+    emulator = [word.replace("cortex-a72", "neoverse-n1") for word in AARCH64.emulator]
+    assert output_of(*emulator, tmp_path / "a.out") == expected_output(source)
+
+
+def test_constants_are_marked_as_data(tmp_path):
+    (tmp_path / "f.c").write_text("double f(double a) { return a + 1.234; } int g() { return 7; }")
+    ir = toolchain.emit_ir(tmp_path / "f.c", *AARCH64.flags)
+    output_of(COMMAND, "build", "-c", ir, "-o", tmp_path / "f.o")
+    code = output_of(f"{AARCH64.prefix}objdump", "-d", tmp_path / "f.o")
+    assert re.search(r"\tret\n.*\.word\t0x3ff3be76\n.*<g>:.*\tret\n", code, re.DOTALL)

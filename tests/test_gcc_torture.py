@@ -35,7 +35,7 @@ MEANINGFUL_OPTION = re.compile(
 TIMEOUT = 20
 LEAST_REFERENCE_TESTS = 1500
 EMULATED_SHARE = 12  # The test runs one in this many under an emulator; the script runs all.
-LEAST_PASS_RATE = 0.93
+LEAST_PASS_RATE = 0.995
 
 
 def sources():
@@ -127,8 +127,7 @@ def add_emulated(tally, source, level, target, folder):
     except ToolError:
         return
     outcome = run_emulated([COMMAND, "build", level, CHECKED], ir, target, folder)
-    # Only its code generator, as with lli on the host.
-    llvm = [toolchain.CLANG, "-w", "-Xclang", "-disable-llvm-passes", *target.flags]
+    llvm = [toolchain.CLANG, "-w", *target.flags]
     if outcome.status == 0 or run_emulated(llvm, ir, target, folder).status == 0:
         tally.add(ir, outcome)
 

@@ -37,6 +37,11 @@ AllocationChecker::AllocationChecker(const mir::Function& function,
       layout_(function.layout),
       labels_(function.labels),
       first_spill_slot_(function.slots.size()) {
+  // Assembly may name a vector register that the allocator is not given.
+  for (const mir::ListEntry& entry : lists_) {
+    if (entry.is_result && mir::needs_vector_register(function.type_of(entry.value)))
+      registers_.vector |= mir::register_bit(entry.fixed);
+  }
   for (uint32_t index = 0; index < function.registers.size(); ++index)
     copied_from_.push_back(Value::reg(index + mir::kPhysicalLimit));
   for (const BlockId block : layout_) {

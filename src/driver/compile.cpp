@@ -19,6 +19,7 @@
 #include "mir/verifier.h"
 #include "object/assembly_writer.h"
 #include "object/elf_reader.h"
+#include "opt/inline_forced.h"
 #include "opt/pipeline.h"
 #include "support/parallel.h"
 
@@ -233,6 +234,10 @@ void verify_and_optimise(Program& program, const Options& options) {
 
 Compilation start(Program& program, const Options& options, Output output) {
   verify_and_optimise(program, options);
+  if (options.optimises_ir && program.machine_text.empty()) {
+    const target::DataLayout layout = choose_target(program.module, options).data_layout;
+    timed(options.timings, "inline", [&] { opt::inline_forced_calls(program.module, layout); });
+  }
   return timed(options.timings, "object", [&] { return Compilation(program, options, output); });
 }
 
@@ -269,15 +274,15 @@ object::Object compile(Program program, const Options& options) {
 }
 
 std::string emit_text(Program program, const Options& options, TextForm form) {
+  // The places that the optimiser can keep serve a line table, but are not valid debug information;
+  // and in machine IR their numbers would not survive.
+  Options without_lines = options;
+  without_lines.writes_lines = false;
   switch (form) {
     case TextForm::Ir:
     case TextForm::Bitcode: {
       if (!program.machine_text.empty())
         throw Unsupported({program.module.file}, "turning machine IR back into IR");
-      // The places that the optimiser can keep serve a line table, but are not valid debug
-      // information.
-      Options without_lines = options;
-      without_lines.writes_lines = false;
       verify_and_optimise(program, without_lines);
       timed(options.timings, "verify", [&] { verify_functions(program.module, options.threads); });
       return timed(options.timings, "print", [&] {
@@ -289,7 +294,7 @@ std::string emit_text(Program program, const Options& options, TextForm form) {
       if (uses_llvm(program.module, options))
         return compile_with_llvm(program, options, llvm_tools::Product::Assembly);
       return object::write_assembly(start(program, options, Output::Listing).make_object());
-    default: return start(program, options, Output::Listing).print_machine_ir(form);
+    default: return start(program, without_lines, Output::Listing).print_machine_ir(form);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "jit/debugger.h"
 #include "jit/libraries.h"
 #include "jit/memory.h"
 #include "jit/thread_locals.h"
@@ -47,6 +48,7 @@ struct Image {
   SideTable<StringId, Export> exports;
   StringTable comdats;  ///< The signatures of the groups that have been linked.
   std::vector<std::shared_ptr<ThreadLocalBlock>> blocks;
+  std::vector<std::unique_ptr<DebuggerEntry>> debugger_entries;
 
   /// Those that have not been run or scheduled yet.
   std::vector<ListedFunction> constructors;

@@ -10,6 +10,7 @@
 
 #include "jit/architecture.h"
 #include "jit/layout.h"
+#include "jit/perf_map.h"
 
 namespace dropforge::jit {
 namespace {
@@ -85,6 +86,7 @@ class Linker {
     for (const Input& input : inputs_) copy_and_relocate(input);
     write_helpers();
     layout_.seal();
+    for (const Input& input : inputs_) describe_to_tools(input);
     return publish();
   }
 
@@ -331,6 +333,19 @@ class Linker {
                                      *function.handle_parameter,
                                      reinterpret_cast<uint64_t>(image_.handle()));
     }
+  }
+
+  void describe_to_tools(const Input& input) {
+    const bool is_debugged = has_line_table(input.object);
+    const bool is_profiled = wants_perf_map();
+    if (!is_debugged && !is_profiled) return;
+    object::Addresses addresses;
+    for (const Location section : input.sections)
+      addresses.add(section && !section.is_thread_local() ? layout_.value_of(section) : 0);
+    if (is_profiled) add_to_perf_map(input.object, addresses);
+    if (!is_debugged) return;
+    image_.debugger_entries.push_back(
+        std::make_unique<DebuggerEntry>(object::write_elf(input.object, addresses)));
   }
 
   std::vector<IndirectFunction> publish() {

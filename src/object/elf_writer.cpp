@@ -63,8 +63,9 @@ uint8_t elf_visibility(const Symbol& symbol) {
 
 class ElfWriter {
  public:
-  explicit ElfWriter(const Object& object)
+  ElfWriter(const Object& object, const Addresses& addresses)
       : object_(object),
+        addresses_(addresses),
         groups_(object.groups.size()),
         sections_(object.sections.size()),
         symbol_index_(object.symbols.size()) {}
@@ -251,6 +252,7 @@ class ElfWriter {
     headers_[plan.header] = {.sh_name = add_name(section.name),
                              .sh_type = section.type,
                              .sh_flags = section.flags | group_flag,
+                             .sh_addr = addresses_.get(id),
                              .sh_size = section.size(),
                              .sh_addralign = section.alignment,
                              .sh_entsize = section.entry_size};
@@ -330,6 +332,7 @@ class ElfWriter {
   }
 
   const Object& object_;
+  const Addresses& addresses_;
   SideTable<GroupId, GroupPlan> groups_;
   SideTable<SectionId, SectionPlan> sections_;
   SideTable<SymbolId, uint32_t> symbol_index_;
@@ -346,6 +349,8 @@ class ElfWriter {
 
 }  // namespace
 
-std::string write_elf(const Object& object) { return ElfWriter(object).write(); }
+std::string write_elf(const Object& object, const Addresses& addresses) {
+  return ElfWriter(object, addresses).write();
+}
 
 }  // namespace dropforge::object

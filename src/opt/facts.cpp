@@ -96,19 +96,15 @@ void Facts::declare_helpers() {
     single_indices_.push_back(module.index_lists.intern({&index, 1}));
   }
 
-  const size_t site_count = module.call_site_count();
-  for (const ir::CallSiteId id : IdRange<ir::CallSiteId>(site_count)) {
-    if (module[id].label_count != 2) continue;
-    ir::CallSite site = module[id];
-    site.label_count = 0;
-    plain_sites_.set(id, module.intern(site));
-  }
-
   bool has_by_value = false;
   for (const ir::AttributeSetId set : IdRange<ir::AttributeSetId>(module.attributes.set_count())) {
     has_by_value |= module.attributes.has(set, AttributeKind::ByVal);
   }
-  if (!has_by_value) return;
+  if (has_by_value) declare_memcpy();
+  pair_call_sites();
+}
+
+void Facts::declare_memcpy() {
   const ir::TypeId type =
       module.types.function(ir::kVoid, {{ir::kPtr, ir::kPtr, ir::kI64, ir::kI1}});
   const StringId name = module.strings.intern("llvm.memcpy.p0.p0.i64");
@@ -117,6 +113,22 @@ void Facts::declare_helpers() {
     memcpy_function =
         module.add_global({.kind = ir::GlobalKind::Function, .name = name, .value_type = type});
   memcpy_site = module.intern({.function_type = type, .argument_count = 4});
+}
+
+void Facts::pair_call_sites() {
+  const IdRange<ir::CallSiteId> sites(module.call_site_count());
+  bool has_invokes = false;
+  for (const ir::CallSiteId id : sites) has_invokes |= module[id].label_count == 2;
+  if (!has_invokes) return;
+  for (const ir::CallSiteId id : sites) {
+    ir::CallSite site = module[id];
+    site.label_count = 0;
+    const ir::CallSiteId plain = module.intern(site);
+    site.label_count = 2;
+    const ir::CallSiteId unwinding = module.intern(site);
+    plain_sites_.set(unwinding, plain);
+    invoke_sites_.set(plain, unwinding);
+  }
 }
 
 // `user` reads the address of `used`, or one within it.

@@ -49,7 +49,6 @@ struct Summary {
   bool can_inline = false;
   bool never_returns = false;
   bool may_unwind = true;
-  bool has_landing_pads = false;
 };
 
 struct GlobalFacts {
@@ -100,6 +99,8 @@ class Facts {
   ir::IndexListId single_index(uint32_t index) const { return single_indices_[index]; }
   /// An invoke's site, as a call's.
   ir::CallSiteId plain_site(ir::CallSiteId site) const { return plain_sites_[site]; }
+  /// A call's site, as an invoke's. Only in a module that has an invoke.
+  ir::CallSiteId invoke_site(ir::CallSiteId site) const { return invoke_sites_[site]; }
   /// For copying `byval` arguments; none in a module that has no such attribute.
   ir::GlobalId memcpy_function;
   ir::CallSiteId memcpy_site;
@@ -113,6 +114,8 @@ class Facts {
 
  private:
   void declare_helpers();
+  void declare_memcpy();
+  void pair_call_sites();
   void note_use(const ir::Body& body, const ir::Inst& user, size_t index, ir::GlobalId used);
   void count_uses(ir::GlobalId function, std::vector<ir::GlobalId>& callees);
   void count_constant_uses();
@@ -122,6 +125,7 @@ class Facts {
   SideTable<ir::GlobalId, GlobalFacts> globals_;
   SideTable<ir::CallSiteId, Effects> site_effects_;
   SideTable<ir::CallSiteId, ir::CallSiteId> plain_sites_;
+  SideTable<ir::CallSiteId, ir::CallSiteId> invoke_sites_;
   std::vector<ir::GlobalId> functions_;
   std::unique_ptr<std::atomic<bool>[]> is_published_;
   std::vector<std::pair<ir::GlobalId, ir::BlockId>> block_addresses_;

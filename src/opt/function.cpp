@@ -105,6 +105,7 @@ uint32_t Function::cost(const Inst& inst) const {
     case Opcode::SRem:
     case Opcode::FDiv:
     case Opcode::FRem: return 4;
+    case Opcode::Invoke: return 2 + static_cast<uint32_t>(body->operands(inst).size());
     case Opcode::Call:
       return is_speculatable(inst) ? 2 : 4 + static_cast<uint32_t>(body->operands(inst).size());
     default: return 1;

@@ -2,13 +2,14 @@
 // calls that arrive with them stay.
 #pragma once
 
-#include "opt/function.h"
+#include "opt/splice.h"
 
 namespace dropforge::opt {
 
 class Inliner {
  public:
-  explicit Inliner(Function& function) : function_(function), callee_(function.facts) {}
+  explicit Inliner(Function& function)
+      : function_(function), callee_(function.facts), splicer_(function) {}
 
   /// Turns an invoke of what cannot unwind into a call.
   void drop_needless_unwinding();
@@ -23,17 +24,15 @@ class Inliner {
 
  private:
   // inline_cost.cpp
-  bool is_compatible(const Inst& call, ir::GlobalId callee) const;
   bool is_worthwhile(InstId call, ir::GlobalId callee, const Summary& summary);
   uint32_t size_given_arguments(InstId call, uint32_t limit);
 
   // inline.cpp
   const Summary* inlinable_summary(const Inst& call) const;
-  void inline_call(InstId call, ir::GlobalId callee);
-  Value pass_argument(InstId call, ir::GlobalId callee, uint32_t index);
 
   Function& function_;
   Function callee_;  ///< Only read: other threads may be reading it too.
+  Splicer splicer_;
   uint64_t size_ = 0;
   uint64_t size_limit_ = 0;
   uint64_t stack_bytes_ = 0;
@@ -41,9 +40,9 @@ class Inliner {
   std::vector<InstId> calls_;
   SideTable<InstId, Value> values_;
   SideTable<BlockId, BlockId> blocks_;
-  SideTable<BlockId, BlockId>
-      last_parts_;  ///< Where the terminator of a block that was split went.
-  std::vector<InstId> copies_;
 };
+
+/// As far as the attributes of the call and of both functions go, `callee` may be inlined.
+bool is_compatible(const Function& caller, const Inst& call, ir::GlobalId callee);
 
 }  // namespace dropforge::opt

@@ -16,10 +16,11 @@ constexpr uint32_t kLargestSimulated = 1500;
 // Slots are not shared, so a frame holds those of everything that was inlined into it.
 constexpr uint64_t kMostStack = 4096, kMostRecursiveStack = 256, kMostStackOfOnlyCall = 65536;
 
-bool is_tied_to_its_frame(ir::Intrinsic intrinsic) {
-  using enum ir::Intrinsic;
-  return intrinsic == VaStart || intrinsic == Frameaddress || intrinsic == Returnaddress ||
-         intrinsic == Addressofreturnaddress || intrinsic == Unknown;
+// It runs only on the way to a failure, or while an exception is thrown.
+bool is_exceptional(const Function& function, BlockId block) {
+  const Opcode last = function[function.terminator(block)].opcode;
+  return last == Opcode::Unreachable || last == Opcode::Resume ||
+         function[function.first_after_phis(block)].opcode == Opcode::LandingPad;
 }
 
 }  // namespace
@@ -46,6 +47,7 @@ Summary Inliner::summarise() {
     summary.effects.writes_errno |= writes;
   };
   const ir::Cfg& cfg = function_.cfg();
+  bool has_landing_pads = false;
   for (const BlockId block : cfg.order()) {
     for (const InstId id : body.insts(block)) {
       const Inst& inst = body[id];
@@ -53,8 +55,7 @@ Summary Inliner::summarise() {
       if (inst.opcode == Opcode::Ret || inst.opcode == Opcode::RetVoid)
         summary.never_returns = false;
       summary.may_unwind = summary.may_unwind || function_.may_unwind(inst);
-      summary.has_landing_pads |=
-          inst.opcode == Opcode::LandingPad || inst.opcode == Opcode::Resume;
+      has_landing_pads |= inst.opcode == Opcode::LandingPad || inst.opcode == Opcode::Resume;
       if (inst.opcode == Opcode::Alloca) {
         const std::optional<int64_t> count = function_.number(inst.words[0]);
         const uint64_t size = function_.layout.size(inst.element_type());
@@ -65,8 +66,7 @@ Summary Inliner::summarise() {
               std::min<uint64_t>(summary.stack_bytes + size * *count, INT32_MAX));
         continue;
       }
-      summary.can_inline &=
-          function_.can_duplicate(inst) && !is_tied_to_its_frame(function_.intrinsic(inst));
+      summary.can_inline &= function_.can_duplicate(inst) && !is_tied_to_its_frame(function_, inst);
 
       const Effects effects = function_.effects(inst);
       if ((inst.opcode == Opcode::Load || inst.opcode == Opcode::Store) && inst.flags == 0) {
@@ -89,6 +89,7 @@ Summary Inliner::summarise() {
     for (const BlockId next : cfg.successors(block))
       summary.effects.has_others |= cfg.position(next) <= cfg.position(block);
   }
+  if (!has_landing_pads) function_.module[function_.id].personality = {};
   // Instructions that cost nothing to run still take time to compile.
   constexpr size_t kMostRecordsPerUnit = 8;
   summary.size =
@@ -106,12 +107,16 @@ Summary Inliner::summarise() {
   return summary;
 }
 
-bool Inliner::is_compatible(const Inst& call, ir::GlobalId callee) const {
-  const ir::Module& module = function_.module;
+bool is_compatible(const Function& caller, const Inst& call, ir::GlobalId callee) {
+  const ir::Module& module = caller.module;
   const ir::CallSite& site = module[call.call_site()];
   const ir::AttributeListId attributes = module[callee].attributes;
   if (site.bundles || call.tail_kind() == ir::TailKind::MustTail ||
       module[callee].garbage_collector)
+    return false;
+  // The callee's landing pads need their own routine.
+  if (const Value own = module[caller.id].personality;
+      own && module[callee].personality && module[callee].personality != own)
     return false;
   for (const ir::AttributeListId list : {site.attributes, attributes}) {
     if (has_function_attribute(module, list, AttributeKind::NoInline)) return false;
@@ -119,7 +124,7 @@ bool Inliner::is_compatible(const Inst& call, ir::GlobalId callee) const {
   // A callee's protection and its CPU's features must hold in the caller too.
   const ir::AttributeSetId theirs = module.attributes.at(attributes, ir::kFunctionSlot);
   const ir::AttributeSetId ours =
-      module.attributes.at(module[function_.id].attributes, ir::kFunctionSlot);
+      module.attributes.at(module[caller.id].attributes, ir::kFunctionSlot);
   if (theirs == ours) return true;
   for (const AttributeKind kind : {AttributeKind::StackProtectReq,
                                    AttributeKind::NullPointerIsValid, AttributeKind::AlignStack}) {
@@ -146,8 +151,8 @@ uint32_t Inliner::size_given_arguments(InstId call, uint32_t limit) {
   uint32_t size = 0;
   for (const BlockId block : source.blocks()) {
     if (!blocks_[block]) continue;
-    // Code that leads only to a failure is not run, and is laid out apart.
-    const bool is_doomed = source[source[block].last].opcode == Opcode::Unreachable;
+    // Such code is seldom run, and is laid out apart.
+    const bool is_doomed = is_exceptional(callee_, block);
     for (const InstId id : source.insts(block)) {
       const Inst& inst = source[id];
       const std::span<const Value> operands = source.operands(inst);
@@ -159,7 +164,7 @@ uint32_t Inliner::size_given_arguments(InstId call, uint32_t limit) {
           blocks_[taken] = taken;
           continue;
         }
-      } else if (operands.size() <= 3 && inst.opcode != Opcode::Call &&
+      } else if (operands.size() <= 3 && info(inst.opcode).shape != ir::Shape::Call &&
                  inst.opcode != Opcode::Phi && !operands.empty()) {
         std::array<Value, 3> folded;
         std::ranges::transform(operands, folded.begin(), known);
@@ -203,8 +208,8 @@ bool Inliner::is_worthwhile(InstId call, ir::GlobalId callee, const Summary& sum
                                                                          : kMostStack;
   if (summary.stack_bytes != 0 && stack_bytes_ + summary.stack_bytes > most_stack) return false;
   const BlockId block = function_[call].block;
-  const bool is_cold = callee_has(AttributeKind::Cold) || summary.never_returns ||
-                       function_[function_.terminator(block)].opcode == Opcode::Unreachable;
+  const bool is_cold =
+      callee_has(AttributeKind::Cold) || summary.never_returns || is_exceptional(function_, block);
   const bool is_in_loop = static_cast<bool>(function_.loops().loop_of(block));
   // This saves a call and costs no code, but everything that is inlined is optimised once more.
   if (is_only_call && !is_cold &&
@@ -216,7 +221,7 @@ bool Inliner::is_worthwhile(InstId call, ir::GlobalId callee, const Summary& sum
   if (function_.facts.is_eager) limit *= 2;
   bool has_constant = false;
   for (const Value argument : function_.body->operands(call).subspan(1)) {
-    has_constant |= !argument.is_local();
+    has_constant |= !argument.is_local() && !argument.is_block();
     if (function_.is(argument, Opcode::Alloca)) limit += kSlotBonus;
   }
   const ir::AttributeListId own = module[function_.id].attributes;
