@@ -29,6 +29,12 @@ bool is_optimisable(const ir::Module& module, const ir::Global& function) {
     if (module.attributes.find(attributes, module.strings.find(key)) != nullptr) return false;
   }
   const ir::Body& body = *function.body;
+  // GCC promises that every local survives a jump back to __builtin_setjmp.
+  const ir::GlobalId set_jump = module.find_global("llvm.eh.sjlj.setjmp");
+  for (const ir::InstId id : IdRange<ir::InstId>(set_jump ? body.inst_limit() : 0)) {
+    if (body[id].opcode == Opcode::Call && body.operands(id)[0] == ir::Value(set_jump))
+      return false;
+  }
   for (const ir::BlockId block : body.blocks()) {
     const Opcode last = body[body[block].last].opcode;
     if (last > Opcode::Resume && last != Opcode::Invoke) return false;
