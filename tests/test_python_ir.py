@@ -13,6 +13,7 @@ from pathlib import Path
 import llvmlite.binding
 import llvmlite.ir
 import pytest
+from ir_sample import PICKLES, add_variable, plain_sample
 
 import dropforge
 from dropforge import ir
@@ -190,6 +191,35 @@ def test_copies_can_be_built_on(protocol):
     assert str(other.module) == str(module)
 
 
+@pytest.mark.parametrize("path", sorted(PICKLES.glob("*.pickle")), ids=lambda path: path.stem)
+def test_pickles_of_earlier_builds_load(path):
+    module, builder = pickle.loads(path.read_bytes())
+    assert str(module) == path.with_suffix("").with_suffix(".txt").read_text()
+    function = module.get_global("f")
+    assert builder.function is function and function.module is module
+    assert (module.note, function.note) == ("of the module", "of the function")
+    with pytest.raises(NameError):
+        ir.Function(module, function.ftype, "f")
+    builder.ret(builder.add(function.args[0], i64(1), "slot"))
+    assert "ret i64 %slot.1" in as_llvm_reads(str(pickle.loads(pickle.dumps(module))))
+
+
+def test_subclasses_and_patches_of_constructors_take_effect(monkeypatch):
+    class Unique(ir.GlobalVariable):
+        deduplicate_name = True
+
+    class Logging(ir.Module):
+        def add_global(self, globalvalue):
+            super().add_global(globalvalue)
+            self.last = globalvalue.name
+
+    module = Logging(name="m")
+    Unique(module, i8, "v"), Unique(module, typ=i8, name="v")
+    assert module.last == "v.1" and str(module).endswith('@"v.1" = external global i8')
+    monkeypatch.setattr(ir.Module, "__init__", lambda self: setattr(self, "name", "patched"))
+    assert ir.Module().name == "patched"
+
+
 def test_a_module_is_freed():
     module, builder, a, b = begin()
     constant = i32(1)
@@ -243,6 +273,30 @@ def test_bodies_are_lowered_without_text():
     builder.ret(builder.extract_value(builder.load(slot, "pair"), 0, "result"))
     count.name, array.name = "count", "array"
     assert as_llvm_reads(lowered_text(module)) == as_llvm_reads(str(module))
+
+
+def test_globals_constants_and_metadata_are_lowered_without_text():
+    module, builder = plain_sample()
+    builder.ret(builder.block.instructions[-1])
+    assert as_llvm_reads(lowered_text(module)) == as_llvm_reads(str(module))
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "complaint"),
+    [
+        ("linkage", "outer", "expected 'global' or 'constant'"),
+        ("linkage", "external", "expected a definition"),
+        ("align", 3, "power of two"),
+        ("initializer", ir.FormattedConstant(i64, "ptrtoint (ptr @w to i64)"), "undefined global"),
+        ("initializer", ir.FormattedConstant(i64, "1 2"), "expected a definition"),
+        ("initializer", i64(0.5), "cannot have type"),
+    ],
+)
+def test_what_the_parser_rejects_is_not_lowered(setting, value, complaint):
+    module = ir.Module(context=ir.Context())
+    add_variable(module, "v", i64(1), **{setting: value})
+    with pytest.raises(dropforge.InvalidInput, match=f"<string>:5:.*{complaint}"):
+        dropforge.jit(module)
 
 
 def test_parsed_text_can_be_edited():

@@ -284,6 +284,7 @@ Value Parser::parse_global_use(TypeId type) {
   if (peek() != '@') fail_expecting("a global");
   const Name name = parse_name();
   Symbol<GlobalId>& symbol = globals_[name];
+  if (!symbol.id) symbol.id = module_.find_global(name.string());  // Only a fragment finds one.
   if (!symbol.id) {
     if (!module_.types[type].is_pointer()) {
       fail_type(start,

@@ -54,6 +54,10 @@ class Parser : Cursor {
   Parser(std::string_view text, const std::string& file, Module& module);
   void parse_module();
 
+  // fragments.cpp. The text is one such thing, and names only what the module already has.
+  Value parse_lone_constant(TypeId type);
+  AttributeSetId parse_lone_attributes(uint8_t position);
+
  private:
   using GroupsId = Id<struct GroupsTag>;        ///< A list of attribute groups' numbers.
   using SignatureId = Id<struct SignatureTag>;  ///< All that a call's text says of its CallSite.
@@ -204,6 +208,9 @@ class Parser : Cursor {
   [[noreturn, gnu::cold]] void fail_redefined(Mention definition, char sigil) const;
   [[noreturn, gnu::cold]] void fail_mismatch(const char* where, std::string_view what,
                                              TypeId actual, TypeId expected) const;
+
+  // fragments.cpp
+  void finish_fragment();
 
   // parse_types.cpp
   void parse_type_definition();

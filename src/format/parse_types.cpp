@@ -97,6 +97,8 @@ TypeId Parser::parse_named_type() {
   const char* const start = here();
   const Name name = parse_name();
   TypeSymbol& symbol = types_[name];
+  // Only a fragment finds one.
+  if (!symbol.id && name.string()) symbol.id = module_.types.find_struct(name.string());
   if (!symbol.id) {
     symbol.id = module_.types.identified_struct(name.string());
     types_.early_uses.push_back({name, start});

@@ -2,8 +2,6 @@
 
 # ruff: noqa: F403
 from dropforge.ir import _utils
-from dropforge.ir._attributes import CallInstrAttributes as CallInstrAttributes
-from dropforge.ir._attributes import FastMathFlags as FastMathFlags
 from dropforge.ir.builder import IRBuilder as IRBuilder
 from dropforge.ir.context import Context as Context
 from dropforge.ir.context import global_context as global_context
@@ -11,6 +9,7 @@ from dropforge.ir.instructions import *
 from dropforge.ir.module import Module as Module
 from dropforge.ir.transforms import *
 from dropforge.ir.types import *
+from dropforge.ir.types import _TypedPointerType as _TypedPointerType
 from dropforge.ir.values import *
 
 
@@ -22,4 +21,3 @@ def parse(text: str) -> Module:
 
 
 _utils.native.install_shortcuts()
-_utils.native.install_builder_methods()

@@ -19,13 +19,7 @@ if TYPE_CHECKING:
     from typing import Any, Self
 
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
-_ESCAPES = {byte: f"\\{byte:02x}" for byte in [*range(32), *b'"\\', *range(127, 256)]}
-
-
-def _escape_string(text: str | bytes | bytearray) -> str:
-    data = text.encode() if isinstance(text, str) else text
-    require(isinstance(data, bytes | bytearray), "expected a string or bytes")
-    return data.decode("latin-1").translate(_ESCAPES)
+_escape_string = native.escaped
 
 
 class Value:
@@ -95,10 +89,6 @@ def _cast(opname: str) -> Callable[[Any, types.Type], Any]:
     return lambda self, typ: _converted(opname, self, typ)
 
 
-def _all_ones(typ: types.Type) -> Constant:
-    return Constant(typ, -1)
-
-
 class _ConstOpMixin:
     """Constant expressions. The methods of `Constant` also work unbound, on a global."""
 
@@ -119,7 +109,7 @@ class _ConstOpMixin:
     fpext, uitofp, sitofp = _cast("fpext"), _cast("uitofp"), _cast("sitofp")
 
     def not_(self) -> FormattedConstant:
-        return self.xor(_all_ones(self.type))
+        return self.xor(Constant(self.type, -1))
 
     def neg(self: Any) -> FormattedConstant:
         return Constant(self.type, 0).sub(self)
@@ -158,21 +148,6 @@ class Constant(
 
     _fields = ("type", "constant")
 
-    def _to_string(self) -> str:
-        return typed(self)
-
-    def _get_reference(self) -> str:
-        content = self.constant
-        if content is None:
-            return str(self.type.null)
-        if content is Undefined:
-            return "undef"
-        if content is Poison:
-            return "poison"
-        if isinstance(content, bytearray):
-            return f'c"{_escape_string(content)}"'
-        return str(self.type.format_constant(content))
-
     @classmethod
     def literal_array(cls, elems: Sequence[Value]) -> Self:
         if len(elems) == 0:
@@ -190,12 +165,6 @@ class Constant(
         if not isinstance(self.type, types.PointerType):
             raise TypeError("Only pointer constant have address spaces")
         return self.type.addrspace
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Constant) and str(self) == str(other)
-
-    def __hash__(self) -> int:
-        return hash(str(self))
 
     def __repr__(self) -> str:
         return f"<ir.Constant type='{self.type}' value={self.constant!r}>"

@@ -32,6 +32,7 @@ else:
 __all__ = ["DuplicatedNameError", "ListView", "NameScope", "Picklable", "lazy", "native"]
 
 NameScope = native.NameScope
+typed, typed_list = native.typed, native.typed_list
 
 
 class DuplicatedNameError(NameError):
@@ -44,14 +45,6 @@ def require(holds: object, message: str) -> None:
         raise AssertionError(message)
 
 
-def typed(value: Any) -> str:
-    return f"{value.type} {value.get_reference()}"
-
-
-def typed_list(values: Iterable[Any]) -> str:
-    return ", ".join(map(typed, values))
-
-
 class Picklable:
     """Lets every protocol pickle a class with a C++ base, whose own fields are `_fields`."""
 
@@ -62,6 +55,15 @@ class Picklable:
 
     def __getstate__(self) -> Any:
         return None, vars(self) | {name: getattr(self, name) for name in self._fields}
+
+
+class PicklableOwner(Picklable):
+    """A module or a global. Older pickles hold its fields among its other attributes."""
+
+    def __setstate__(self, state: Any) -> None:
+        for part in state if isinstance(state, tuple) else [state]:
+            for name, value in (part or {}).items():
+                setattr(self, name, value)
 
 
 class _StrCaching:
@@ -98,9 +100,8 @@ class _HasMetadata:
         self.metadata[name] = node
 
     def _stringify_metadata(self, leading_comma: bool = False) -> str:
-        attached = vars(self).get("metadata", {})
-        text = ", ".join([f"!{kind} {node.get_reference()}" for kind, node in attached.items()])
-        return f", {text}" if text and leading_comma else text
+        text = native.attachments_text(vars(self).get("metadata"), ", ")
+        return text if leading_comma else text[2:]
 
 
 class ListView(MutableSequence["Any"]):

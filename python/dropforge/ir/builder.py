@@ -3,95 +3,18 @@
 from __future__ import annotations
 
 from dropforge.ir import instructions, types, values
-from dropforge.ir._constants import _all_ones, _check_same_type
+from dropforge.ir._constants import _check_same_type
 from dropforge.ir._utils import Picklable, native, require
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping, Sequence
-    from contextlib import AbstractContextManager
-    from typing import Any, TypeVar
+    from collections.abc import Callable, Sequence
+    from typing import TypeVar
 
     from dropforge.ir.instructions import CallInstr, Instruction
-    from dropforge.ir.module import Module
-    from dropforge.ir.values import Block, Function, Value
+    from dropforge.ir.values import Value
 
     Made = TypeVar("Made", bound=Instruction)
-
-
-class _Visit:
-    """`goto_block`: builds at the end of a block, but before its terminator."""
-
-    def __init__(self, builder: IRBuilder, block: Block) -> None:
-        self.builder = builder
-        self.block = block
-
-    def __enter__(self) -> None:
-        self.home = self.builder.block
-        if self.block.terminator is None:
-            self.builder.position_at_end(self.block)
-        else:
-            self.builder.position_before(self.block.terminator)
-
-    def __exit__(self, *failure: object) -> None:
-        self.builder.position_at_end(self.home)
-
-
-class _Arm:
-    """One side of a condition. Unless it ends itself, it goes on to `join`."""
-
-    def __init__(self, builder: IRBuilder, start: Block, join: Block) -> None:
-        self.builder = builder
-        self.start = start
-        self.join = join
-
-    def __enter__(self) -> Block:
-        self.builder.position_at_end(self.start)
-        return self.join
-
-    def __exit__(self, failure: object, *details: object) -> None:
-        if failure is None and self.builder.block.terminator is None:
-            self.builder.branch(self.join)
-
-
-class _IfElse:
-    suffixes: tuple[str, ...] = (".if", ".else", ".endif")
-
-    def __init__(self, builder: IRBuilder, condition: Value, likely: bool | None) -> None:
-        self.builder = builder
-        self.condition = condition
-        self.likely = likely
-
-    def branch(self) -> list[Block]:
-        stem = self.builder.block.name
-        if len(stem) > 50:
-            stem = stem[:25] + ".."
-        blocks = [self.builder.append_basic_block(stem + suffix) for suffix in self.suffixes]
-        branch = self.builder.cbranch(self.condition, blocks[0], blocks[1])
-        if self.likely is not None:
-            branch.set_weights([99, 1] if self.likely else [1, 99])
-        return blocks
-
-    def __enter__(self) -> Any:
-        then, otherwise, self.join = self.branch()
-        return _Arm(self.builder, then, self.join), _Arm(self.builder, otherwise, self.join)
-
-    def __exit__(self, failure: object, *details: object) -> None:
-        if failure is None:
-            self.builder.position_at_end(self.join)
-
-
-class _IfThen(_IfElse):
-    suffixes = (".if", ".endif")
-
-    def __enter__(self) -> Block:
-        then, self.join = self.branch()
-        self.arm = _Arm(self.builder, then, self.join)
-        return self.arm.__enter__()
-
-    def __exit__(self, failure: object, *details: object) -> None:
-        self.arm.__exit__(failure)
-        super().__exit__(failure)
 
 
 def _check_integer(typ: types.Type, width: int | None = None) -> None:
@@ -140,38 +63,6 @@ class IRBuilder(native.Builder, Picklable):
     """Inserts instructions at a position in a block."""
 
     _fields = ("_block", "_anchor", "debug_metadata")
-    block: Block = native.Builder._block
-    basic_block: Block = native.Builder._block
-
-    def __init__(self, block: Block | None = None) -> None:
-        if block is not None:
-            self.position_at_end(block)
-
-    @property
-    def function(self) -> Function:
-        return self.block.parent  # type: ignore[no-any-return]
-
-    @property
-    def module(self) -> Module:
-        return self.function.module
-
-    # Positions and blocks.
-
-    def position_at_start(self, block: Block) -> None:
-        self._block = block
-        self._anchor = 0
-
-    def position_before(self, instr: Instruction) -> None:
-        self._block = instr.parent
-        self._anchor = self.block.instructions.index(instr)
-
-    def position_after(self, instr: Instruction) -> None:
-        self.position_before(instr)
-        self._anchor += 1
-
-    def append_basic_block(self, name: str = "") -> Block:
-        """The position stays where it is."""
-        return self.function.append_basic_block(name)
 
     def remove(self, instr: Instruction) -> None:
         """Takes an instruction out of the current block."""
@@ -181,23 +72,6 @@ class IRBuilder(native.Builder, Picklable):
             self.block.terminator = None
         if position < self._anchor:
             self._anchor -= 1
-
-    def goto_block(self, block: Block) -> AbstractContextManager[None]:
-        """Builds in `block`, before any terminator; afterwards, at the end of the current block."""
-        return _Visit(self, block)
-
-    def goto_entry_block(self) -> AbstractContextManager[None]:
-        return self.goto_block(self.function.entry_basic_block)
-
-    def if_then(self, pred: Value, likely: bool | None = None) -> AbstractContextManager[Block]:
-        """What is built inside runs if `pred` is true. Gives the block that follows."""
-        return _IfThen(self, pred, likely)
-
-    def if_else(
-        self, pred: Value, likely: bool | None = None
-    ) -> AbstractContextManager[tuple[AbstractContextManager[Block], ...]]:
-        """Gives two more context managers: one for each side."""
-        return _IfElse(self, pred, likely)
 
     def _inserted(self, instruction: Made) -> Made:
         self._insert(instruction)
@@ -209,12 +83,6 @@ class IRBuilder(native.Builder, Picklable):
         return term
 
     # Arithmetic.
-
-    def not_(self, value: Value, name: str = "") -> Instruction:
-        return self.xor(value, _all_ones(value.type), name)
-
-    def neg(self, value: Value, name: str = "") -> Instruction:
-        return self.sub(values.Constant(value.type, 0), value, name)
 
     sadd_with_overflow, uadd_with_overflow = _with_overflow("sadd"), _with_overflow("uadd")
     ssub_with_overflow, usub_with_overflow = _with_overflow("ssub"), _with_overflow("usub")
@@ -335,23 +203,6 @@ class IRBuilder(native.Builder, Picklable):
     ) -> CallInstr:
         signature = types.FunctionType(types.VoidType(), [reg_type])
         return self.asm(signature, "", f"{{{reg_name}}}", [value], True, name)
-
-    def invoke(
-        self,
-        fn: Value,
-        args: Sequence[Value],
-        normal_to: Block,
-        unwind_to: Block,
-        name: str = "",
-        cconv: str | None = None,
-        fastmath: Iterable[str] = (),
-        attrs: Iterable[str] = (),
-        arg_attrs: Mapping[int, Iterable[str]] | None = None,
-    ) -> instructions.InvokeInstr:
-        call = instructions.InvokeInstr(
-            self.block, fn, args, normal_to, unwind_to, name, cconv, fastmath, attrs, arg_attrs
-        )
-        return self._set_terminator(call)
 
     def landingpad(
         self, typ: types.Type, name: str = "", cleanup: bool = False

@@ -3,243 +3,45 @@
 from __future__ import annotations
 
 from dropforge.ir import types
-from dropforge.ir._attributes import ArgumentAttributes, CallInstrAttributes, FastMathFlags
-from dropforge.ir._utils import ListView, _HasMetadata, lazy, native, require, typed, typed_list
-from dropforge.ir.values import Block, Constant, Function, MetaDataString, Undefined, Value, _Local
+from dropforge.ir._atomics import AtomicRMW, CmpXchg, Fence, LoadAtomicInstr, StoreAtomicInstr
+from dropforge.ir._attributes import CallInstrAttributes, FastMathFlags
+from dropforge.ir._calls import (
+    CallInstr,
+    CatchClause,
+    FilterClause,
+    InlineAsm,
+    InvokeInstr,
+    LandingPadInstr,
+    TailMarkerOptions,
+    _LandingPadClause,
+)
+from dropforge.ir._instruction import (
+    _VOID,
+    Instruction,
+    _operand,
+    _operand_list,
+    _operand_pairs,
+    _WithSetting,
+)
+from dropforge.ir._utils import native, require, typed, typed_list
+from dropforge.ir.values import Block, Constant, Undefined, Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Mapping, Sequence
+    from collections.abc import Collection, Iterable, Sequence
     from typing import Any, ClassVar
 
-    from dropforge.ir.module import Module
-
-TailMarkerOptions = frozenset(["tail", "musttail", "notail"])
-_VOID = types.VoidType()
-
-
-def _operand(index: int) -> Any:
-    """An attribute that is another name for an operand."""
-
-    def write(self: Instruction, value: Value) -> None:
-        self._view(slice(None))[index] = value
-
-    return property(lambda self: self._operands()[index], write)
-
-
-def _operand_list(part: slice) -> Any:
-    def write(self: Instruction, values: Iterable[Value]) -> None:
-        self._view(part)[:] = values
-
-    return property(lambda self: self._view(part), write)
-
-
-def _operand_pairs(start: int) -> Any:
-    """The operands from `start` on, as a list of (value, block)."""
-
-    def write(self: Instruction, pairs: Iterable[tuple[Value, Block]]) -> None:
-        self._view(slice(start, None))[:] = [operand for pair in pairs for operand in pair]
-
-    def read(self: Instruction) -> list[tuple[Value, Block]]:
-        operands = self._operands()
-        return list(zip(operands[start::2], operands[start + 1 :: 2], strict=True))
-
-    return property(lambda self: ListView(lambda: read(self), lambda new: write(self, new)), write)
-
-
-class Instruction(_Local, _HasMetadata):
-    """Arithmetic, and the base of all instructions. A subclass may supply its own `descr`."""
-
-    _form = "Instruction"
-    # Which operands of the record `operands` shows, and whether as a tuple.
-    _shown = slice(None)
-    _is_fixed = False
-
-    def __init__(
-        self,
-        parent: Block,
-        typ: types.Type,
-        opname: str,
-        operands: Iterable[Any],
-        name: str = "",
-        flags: Sequence[str] = (),
-    ) -> None:
-        self._create(parent, typ, name)
-        require(isinstance(flags, tuple | list), "flags are a tuple or a list")
-        self._reshape(opname, operands)
-        if flags:
-            self.flags = list(flags)
-
-    def _view(self, part: slice) -> ListView:
-        def write(values: list[Any]) -> None:
-            operands = self._operands()
-            operands[part] = values
-            self._reshape(self.opname, operands)
-
-        return ListView(lambda: self._operands()[part], write)
-
-    @property
-    def opname(self) -> str:
-        return self._spelled_opname
-
-    @opname.setter
-    def opname(self, opname: str) -> None:
-        self._reshape(opname, self._operands())
-
-    @property
-    def operands(self) -> Any:
-        view = self._view(self._shown)
-        is_binary = type(self) is Instruction and len(view) == 2
-        return tuple(view) if self._is_fixed or is_binary else view
-
-    @operands.setter
-    def operands(self, operands: Iterable[Any]) -> None:
-        self._view(self._shown)[:] = operands
-
-    @property
-    def flags(self) -> list[str]:
-        if not isinstance(self._setting, list):
-            self._setting = list(self._setting or ())
-        return self._setting
-
-    @flags.setter
-    def flags(self, flags: list[str]) -> None:
-        self._setting = flags
-
-    @property
-    def function(self) -> Function:
-        return self.parent.function  # type: ignore[no-any-return]
-
-    @property
-    def module(self) -> Module:
-        return self.function.module
-
-    def descr(self, buf: list[str]) -> None:
-        buf.append(self._describe())
-
-    def replace_usage(self, old: Value, new: Value) -> None:
-        self._reshape(self.opname, [new if each is old else each for each in self._operands()])
-
-    def __repr__(self) -> str:
-        return f"{super().__repr__()[:-1]}, opname {self.opname!r}, operands {self.operands!r}>"
-
-
-class _WithSetting(Instruction):
-    """Its record keeps something else where others keep flags."""
-
-    @lazy
-    def flags(self) -> list[str]:
-        return []
-
-
-class CallInstr(_WithSetting):
-    _form = "CallInstr"
-    tail = ""
-    cconv: str | None = native.Local._setting
-    callee = called_function = _operand(0)
-
-    def __init__(
-        self,
-        parent: Block,
-        func: Any,
-        args: Sequence[Value],
-        name: str = "",
-        cconv: str | None = None,
-        tail: bool | str | None = None,
-        fastmath: Iterable[str] = (),
-        attrs: Iterable[str] = (),
-        arg_attrs: Mapping[int, Iterable[str]] | None = None,
-    ) -> None:
-        if tail:
-            self.tail = tail if isinstance(tail, str) and tail in TailMarkerOptions else "tail"
-        if fastmath:
-            self.fastmath = FastMathFlags(fastmath)
-        if attrs:
-            self.attributes = CallInstrAttributes(attrs)
-        for index, words in (arg_attrs or {}).items():
-            if not 0 <= index < len(args):
-                raise ValueError(f"Invalid argument index {index}")
-            self.arg_attributes[index] = ArgumentAttributes(words)
-        operands = native.call_operands(func, args)
-        super().__init__(parent, func.function_type.return_type, "call", operands, name)
-        inherits = cconv is None and isinstance(func, Function)
-        self.cconv = func.calling_convention if inherits else cconv
-
-    @lazy
-    def fastmath(self) -> FastMathFlags:
-        return FastMathFlags()
-
-    @lazy
-    def attributes(self) -> CallInstrAttributes:
-        return CallInstrAttributes()
-
-    @lazy
-    def arg_attributes(self) -> dict[int, ArgumentAttributes]:
-        return {}
-
-    @lazy
-    def return_attributes(self) -> ArgumentAttributes:
-        return ArgumentAttributes()
-
-    @property
-    def args(self) -> list[Any]:
-        return self._operands()[1:]
-
-    def replace_callee(self, newfunc: Any) -> None:
-        if newfunc.function_type != self.callee.function_type:
-            raise TypeError("New function has incompatible type")
-        self.callee = newfunc
-
-
-class InvokeInstr(CallInstr):
-    def __init__(
-        self,
-        parent: Block,
-        func: Any,
-        args: Sequence[Value],
-        normal_to: Block,
-        unwind_to: Block,
-        name: str = "",
-        cconv: str | None = None,
-        fastmath: Iterable[str] = (),
-        attrs: Iterable[str] = (),
-        arg_attrs: Mapping[int, Iterable[str]] | None = None,
-    ) -> None:
-        require(isinstance(normal_to, Block) and isinstance(unwind_to, Block), "expected blocks")
-        super().__init__(parent, func, args, name, cconv, False, fastmath, attrs, arg_attrs)
-        self.opname = "invoke"
-        self.normal_to = normal_to
-        self.unwind_to = unwind_to
-
-    def descr(self, buf: list[str]) -> None:
-        edges = f"to {typed(self.normal_to)} unwind {typed(self.unwind_to)}"
-        buf.append(f"{self._describe_call()}\n      {edges}{self._stringify_metadata(True)}\n")
-
-
-class InlineAsm:
-    """A callee."""
-
-    def __init__(
-        self, ftype: types.FunctionType, asm: str, constraint: str, side_effect: bool = False
-    ) -> None:
-        self.type = ftype.return_type
-        self.function_type = ftype
-        self.asm = asm
-        self.constraint = constraint
-        self.side_effect = side_effect
-
-    def descr(self, buf: list[str]) -> None:
-        effect = "sideeffect" if self.side_effect else ""
-        buf.append(f'asm {effect} "{self.asm}", "{self.constraint}"')
-
-    def get_reference(self) -> str:
-        pieces: list[str] = []
-        self.descr(pieces)
-        return "".join(pieces)
-
-    def __str__(self) -> str:
-        return typed(self)
-
+# fmt: off
+__all__ = [
+    "AllocaInstr", "AtomicRMW", "Branch", "CallInstr", "CallInstrAttributes", "CastInstr",
+    "CatchClause", "CmpXchg", "Comment", "CompareInstr", "ConditionalBranch", "ExtractElement",
+    "ExtractValue", "FCMPInstr", "FastMathFlags", "Fence", "FilterClause", "GEPInstr", "ICMPInstr",
+    "IndirectBranch", "InlineAsm", "InsertElement", "InsertValue", "Instruction", "InvokeInstr",
+    "LandingPadInstr", "LoadAtomicInstr", "LoadInstr", "PhiInstr", "PredictableInstr", "Resume",
+    "Ret", "SelectInstr", "ShuffleVector", "StoreAtomicInstr", "StoreInstr", "SwitchInstr",
+    "TailMarkerOptions", "Terminator", "Unreachable", "VAArg", "_LandingPadClause",
+]
+# fmt: on
 
 # Terminators.
 
@@ -254,12 +56,7 @@ class Terminator(Instruction):
 class PredictableInstr(Instruction):
     def set_weights(self, weights: Iterable[int]) -> None:
         """How likely each successor is, relative to the others."""
-        operands: list[Value] = [MetaDataString(self.module, "branch_weights")]
-        for weight in weights:
-            if weight < 0:
-                raise ValueError("branch weight must be a positive integer")
-            operands.append(types.IntType(32)(weight))
-        self.set_metadata("prof", self.module.add_metadata(operands))
+        self.set_metadata("prof", self.module._branch_weights(tuple(weights)))
 
 
 class Ret(Terminator):
@@ -312,12 +109,7 @@ class SwitchInstr(PredictableInstr, Terminator):
     def __init__(self, parent: Block, opname: str, val: Value, default: Block) -> None:
         super().__init__(parent, opname, [val, default])
 
-    @lazy
-    def _case_type(self) -> Any:
-        return self.value.type
-
-    def add_case(self, val: Value | int, block: Block) -> None:
-        self._append_pair(val if isinstance(val, Value) else self._case_type(val), block)
+    add_case = native.Local._add_case
 
 
 class Unreachable(Instruction):
@@ -561,95 +353,7 @@ class InsertValue(_MemberAccess):
         self.indices = indices
 
 
-# The rest supply their own text.
-
-
-class LoadAtomicInstr(Instruction):
-    def __init__(
-        self,
-        parent: Block,
-        ptr: Value,
-        ordering: str,
-        align: int,
-        name: str = "",
-        typ: types.Type | None = None,
-    ) -> None:
-        typ = native.loaded_type(ptr, "Load atomic") if typ is None else typ
-        super().__init__(parent, typ, "load atomic", [ptr], name)
-        self.ordering = ordering
-        self.align = align
-
-    def descr(self, buf: list[str]) -> None:
-        access = f"{typed_list(self.operands)} {self.ordering}, align {self.align}"
-        buf.append(f"load atomic {self.type}, {access}{self._stringify_metadata(True)}\n")
-
-
-class StoreAtomicInstr(Instruction):
-    def __init__(self, parent: Block, val: Value, ptr: Value, ordering: str, align: int) -> None:
-        super().__init__(parent, _VOID, "store atomic", [val, ptr])
-        self.ordering = ordering
-        self.align = align
-
-    def descr(self, buf: list[str]) -> None:
-        access = f"{typed_list(self.operands)} {self.ordering}, align {self.align}"
-        buf.append(f"store atomic {access}{self._stringify_metadata(True)}\n")
-
-
-class AtomicRMW(Instruction):
-    _is_fixed = True
-
-    def __init__(
-        self, parent: Block, op: str, ptr: Value, val: Value, ordering: str, name: str
-    ) -> None:
-        super().__init__(parent, val.type, "atomicrmw", [ptr, val], name)
-        self.operation = op
-        self.ordering = ordering
-
-    def descr(self, buf: list[str]) -> None:
-        access = f"{self.operation} {typed_list(self.operands)} {self.ordering}"
-        buf.append(f"atomicrmw {access} {self._stringify_metadata(True)}\n")
-
-
-class CmpXchg(Instruction):
-    _is_fixed = True
-
-    def __init__(
-        self,
-        parent: Block,
-        ptr: Value,
-        cmp: Value,
-        val: Value,
-        ordering: str,
-        failordering: str,
-        name: str,
-    ) -> None:
-        typ = types.LiteralStructType([val.type, types.IntType(1)])
-        super().__init__(parent, typ, "cmpxchg", [ptr, cmp, val], name)
-        self.ordering = ordering
-        self.failordering = failordering
-
-    def descr(self, buf: list[str]) -> None:
-        access = f"{typed_list(self.operands)} {self.ordering} {self.failordering}"
-        buf.append(f"cmpxchg {access} {self._stringify_metadata(True)}\n")
-
-
-class Fence(Instruction):
-    VALID_FENCE_ORDERINGS = frozenset(["acquire", "release", "acq_rel", "seq_cst"])
-    _is_fixed = True
-
-    def __init__(
-        self, parent: Block, ordering: str, targetscope: str | None = None, name: str = ""
-    ) -> None:
-        super().__init__(parent, _VOID, "fence", (), name)
-        if ordering not in self.VALID_FENCE_ORDERINGS:
-            choices = ", ".join(sorted(self.VALID_FENCE_ORDERINGS))
-            raise ValueError(f'Invalid fence ordering "{ordering}"! Should be one of {choices}.')
-        self.ordering = ordering
-        self.targetscope = targetscope
-
-    def descr(self, buf: list[str]) -> None:
-        scope = "" if self.targetscope is None else f'syncscope("{self.targetscope}") '
-        buf.append(f"fence {scope}{self.ordering}\n")
+# These supply their own text.
 
 
 class VAArg(Instruction):
@@ -661,46 +365,6 @@ class VAArg(Instruction):
     def descr(self, buf: list[str]) -> None:
         operands = f"{typed_list(self.operands)}, {self.type}"
         buf.append(f"va_arg {operands}{self._stringify_metadata(True)}\n")
-
-
-class _LandingPadClause:
-    kind: ClassVar[str]
-
-    def __init__(self, value: Value) -> None:
-        self.value = value
-
-    def __str__(self) -> str:
-        return f"{self.kind} {typed(self.value)}"
-
-
-class CatchClause(_LandingPadClause):
-    kind = "catch"
-
-
-class FilterClause(_LandingPadClause):
-    kind = "filter"
-
-    def __init__(self, value: Constant) -> None:
-        is_array = isinstance(value, Constant) and isinstance(value.type, types.ArrayType)
-        require(is_array, "a filter is a constant array")
-        super().__init__(value)
-
-
-class LandingPadInstr(Instruction):
-    def __init__(
-        self, parent: Block, typ: types.Type, name: str = "", cleanup: bool = False
-    ) -> None:
-        super().__init__(parent, typ, "landingpad", [], name)
-        self.cleanup = cleanup
-        self.clauses: list[_LandingPadClause] = []
-
-    def add_clause(self, clause: _LandingPadClause) -> None:
-        require(isinstance(clause, _LandingPadClause), "expected a catch or filter clause")
-        self.clauses.append(clause)
-
-    def descr(self, buf: list[str]) -> None:
-        clauses = "".join([f"\n      {clause}" for clause in self.clauses])
-        buf.append(f"landingpad {self.type}{' cleanup' if self.cleanup else ''}{clauses}\n")
 
 
 class Comment(Instruction):

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from dropforge.ir import types, values
-from dropforge.ir._utils import NameScope, lazy, native, require
-from dropforge.ir.context import Context, global_context
+from dropforge.ir._utils import PicklableOwner, lazy, native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,20 +41,13 @@ def _intrinsic_type(intrinsic: str, overloads: Sequence[types.Type]) -> types.Fu
     return types.FunctionType(signature[0], signature[1:])
 
 
-class Module:
+class Module(native.Module, PicklableOwner):
     """`str` gives its text, which declares every identified struct of its context."""
 
+    _fields = ("name", "context", "scope", "globals", "metadata", "namedmetadata")
     triple = "unknown-unknown-unknown"
     data_layout = ""
     _preamble: Sequence[str] = ()  # Lines of parsed text: module-level assembly, comdats and so on.
-
-    def __init__(self, name: str = "", context: Context = global_context) -> None:
-        self.name = name
-        self.context = context
-        self.scope = NameScope()
-        self.globals: dict[str, Any] = {}
-        self.metadata: list[Any] = []
-        self.namedmetadata: dict[str, values.NamedMetaData] = {}
 
     # Globals.
 
@@ -69,11 +61,6 @@ class Module:
 
     def get_global(self, name: str) -> Any:
         return self.globals[name]
-
-    def add_global(self, globalvalue: values.GlobalValue) -> None:
-        name = globalvalue.name
-        require(name not in self.globals, "the module has a global of this name")
-        self.globals[name] = globalvalue
 
     def get_unique_name(self, name: str = "") -> str:
         return self.scope.deduplicate(name)
@@ -116,6 +103,18 @@ class Module:
         node: values.MDValue | None = self._nodes.get(elements)
         if node is None:
             node = self._nodes[elements] = values.MDValue(self, elements, str(len(self.metadata)))
+        return node
+
+    def _branch_weights(self, weights: tuple[int, ...]) -> values.MDValue:
+        """Front ends ask for the same few again and again."""
+        node: values.MDValue | None = self._nodes.get(("branch_weights", weights))
+        if node is not None:
+            self.scope.register("", True)  # The name that a new MetaDataString would take.
+            return node
+        if any(weight < 0 for weight in weights):
+            raise ValueError("branch weight must be a positive integer")
+        node = self.add_metadata(["branch_weights", *map(types.IntType(32), weights)])
+        self._nodes["branch_weights", weights] = node
         return node
 
     def str_ditok_operands(self, operands: Iterable[tuple[str, Any]]) -> list[tuple[str, Any]]:

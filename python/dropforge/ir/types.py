@@ -8,7 +8,7 @@ from dropforge.ir._utils import Picklable, native, require, typed_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterator
     from typing import Any, ClassVar, Self
 
     from dropforge.ir.context import Context
@@ -92,7 +92,7 @@ class VoidType(_Parameterless):
     _kind = _spelling = "void"
 
 
-class PointerType(_Parameterless):
+class PointerType(native.PointerType, _Parameterless):
     """Opaque, unless it is given a pointee other than an opaque pointer."""
 
     _kind = "opaque pointer"
@@ -101,14 +101,6 @@ class PointerType(_Parameterless):
     null = "null"
     addrspace: int = native.Type._count
     pointee: Any
-
-    def __new__(cls, pointee: Type | None = None, addrspace: int = 0) -> PointerType:
-        is_typed = cls is PointerType and pointee is not None and type(pointee) is not PointerType
-        return native.Type.__new__(_TypedPointerType if is_typed else cls)
-
-    def __init__(self, pointee: Type | None = None, addrspace: int = 0) -> None:
-        require(pointee is None or type(pointee) is PointerType, "this pointer is opaque")
-        self.addrspace = addrspace
 
     def _to_string(self) -> str:
         return f"ptr addrspace({self.addrspace})" if self.addrspace else "ptr"
@@ -124,11 +116,6 @@ class _TypedPointerType(PointerType):
     pointee = native.Type._element
     gep = native.Type._gep
 
-    def __init__(self, pointee: Type, addrspace: int = 0) -> None:
-        require(pointee is not None and not isinstance(pointee, VoidType), "nothing points to void")
-        self.pointee = pointee
-        self.addrspace = addrspace
-
     def _to_string(self) -> str:
         if not ir_layer_typed_pointers_enabled:
             return super()._to_string()
@@ -141,16 +128,11 @@ class _TypedPointerType(PointerType):
         return super().intrinsic_name + suffix
 
 
-class FunctionType(Type):
+class FunctionType(native.FunctionType, Type):
     _kind = "function"
     return_type: Any = native.Type._element
     args: tuple[Any, ...] = native.Type._members
     var_arg: bool = native.Type._flag
-
-    def __init__(self, return_type: Type, args: Iterable[Type], var_arg: bool = False) -> None:
-        self.return_type = return_type
-        self.args = tuple(args)
-        self.var_arg = var_arg
 
     def _to_string(self) -> str:
         parameters = [*self.args, "..."] if self.var_arg else self.args
@@ -209,18 +191,22 @@ def _recast(value: float, packed_as: str, read_as: str) -> Any:
 
 class _BaseFloatType(_Parameterless):
     null = "0.0"
+    _precision = "d"  # In the notation of `struct`.
 
     def __new__(cls) -> Any:
         key = cls, None
         return _shared.get(key) or _shared.setdefault(key, native.Type.__new__(cls))
 
+    def format_constant(self, value: Any) -> str:
+        if self._precision != "d":
+            value = _recast(value, self._precision, self._precision)
+        return native.double_text(value)
+
 
 class HalfType(_BaseFloatType):
     _kind = _spelling = "half"
+    _precision = "e"
     intrinsic_name = "f16"
-
-    def format_constant(self, value: Any) -> str:
-        return native.double_text(_recast(value, "e", "e"))
 
 
 class BFloatType(_BaseFloatType):
@@ -241,18 +227,13 @@ class BFloatType(_BaseFloatType):
 
 class FloatType(_BaseFloatType):
     _kind = _spelling = "float"
+    _precision = "f"
     intrinsic_name = "f32"
-
-    def format_constant(self, value: Any) -> str:
-        return native.double_text(_recast(value, "f", "f"))
 
 
 class DoubleType(_BaseFloatType):
     _kind = _spelling = "double"
     intrinsic_name = "f64"
-
-    def format_constant(self, value: Any) -> str:
-        return native.double_text(value)
 
 
 class FP128Type(_BaseFloatType):
@@ -300,14 +281,10 @@ def _wrap_members(whole: Any, members: list[Any] | tuple[Any, ...]) -> list[Any]
     return [member if isinstance(member, Value) else typ(member) for typ, member in pairs]
 
 
-class _Homogeneous(Type):
+class _Homogeneous(native.SequenceType, Type):
     _brackets: ClassVar[str]
     element: Any = native.Type._element
     count: int = native.Type._count
-
-    def __init__(self, element: Type, count: int) -> None:
-        self.element = element
-        self.count = count
 
     @property
     def elements(self) -> _Repeat:
@@ -398,12 +375,8 @@ class BaseStructType(Aggregate):
         return LiteralStructType(members, typeref.is_packed_struct)
 
 
-class LiteralStructType(BaseStructType):
+class LiteralStructType(native.LiteralStructType, BaseStructType):
     _kind = "struct"
-
-    def __init__(self, elems: Iterable[Type], packed: bool = False) -> None:
-        self.elements = tuple(elems)
-        self.packed = packed
 
     def _to_string(self) -> str:
         return self.structure_repr()

@@ -24,7 +24,16 @@ from dropforge.ir._metadata import (
     MetaDataString,
     NamedMetaData,
 )
-from dropforge.ir._utils import ListView, Picklable, _HasMetadata, lazy, native, require, typed
+from dropforge.ir._utils import (
+    ListView,
+    Picklable,
+    PicklableOwner,
+    _HasMetadata,
+    lazy,
+    native,
+    require,
+    typed,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,11 +53,8 @@ __all__ = [
 # fmt: on
 
 
-def _words(*words: object) -> str:
-    return " ".join([str(word) for word in words if word])
-
-
-class GlobalValue(NamedValue, _ConstOpMixin, _HasMetadata):
+class GlobalValue(native.Global, PicklableOwner, NamedValue, _ConstOpMixin, _HasMetadata):
+    _fields: tuple[str, ...] = ("parent", "type", "_name")
     name_prefix = "@"
     deduplicate_name = False
     linkage = ""
@@ -56,7 +62,8 @@ class GlobalValue(NamedValue, _ConstOpMixin, _HasMetadata):
     section = ""
 
 
-class GlobalVariable(GlobalValue):
+class GlobalVariable(native.GlobalVariable, GlobalValue):
+    _fields = (*GlobalValue._fields, "value_type", "addrspace")
     initializer: Value | None = None
     unnamed_addr = False
     global_constant = False
@@ -64,37 +71,8 @@ class GlobalVariable(GlobalValue):
     # What parsed text has before `global` and after the section, such as a comdat.
     _qualifiers = _properties = ""
 
-    def __init__(self, module: Module, typ: types.Type, name: str, addrspace: int = 0) -> None:
-        require(isinstance(typ, types.Type), "a variable needs a type")
-        super().__init__(module, typ.as_pointer(addrspace), name)
-        self.value_type = typ
-        self.addrspace = addrspace
-        module.add_global(self)
-
     def descr(self, buf: list[str]) -> None:
-        content = self.initializer
-        linkage = self.linkage or ("external" if content is None else "")
-        if content is None and linkage not in ("external", "extern_weak"):
-            content = self.value_type(Undefined)
-        if content is not None and content.type != self.value_type:
-            raise TypeError(
-                f"got initializer of type {content.type} for global value type {self.value_type}"
-            )
-        definition = _words(
-            linkage,
-            self.storage_class,
-            self.unnamed_addr and "unnamed_addr",
-            self.addrspace and f"addrspace({self.addrspace})",
-            self._qualifiers,
-            "constant" if self.global_constant else "global",
-            str(self.value_type),
-            content is not None and content.get_reference(),
-        )
-        section = f', section "{self.section}"' if self.section else ""
-        alignment = "" if self.align is None else f", align {self.align}"
-        buf.append(
-            f"{definition}{section}{self._properties}{alignment}{self._stringify_metadata(True)}\n"
-        )
+        buf.append(native.variable_text(self) + "\n")
 
 
 class GlobalAlias(GlobalValue):
@@ -113,28 +91,17 @@ class GlobalAlias(GlobalValue):
         module.add_global(self)
 
     def descr(self, buf: list[str]) -> None:
-        kind = _words(self.linkage, self.storage_class, "alias")
+        kind = " ".join(filter(None, [self.linkage, self.storage_class, "alias"]))
         buf.append(f"{kind} {self.value_type}, {typed(self.aliasee)}\n")
 
 
-class Function(GlobalValue):
+class Function(native.Function, GlobalValue):
     """A declaration until it has a block."""
 
+    _fields = (*GlobalValue._fields, "ftype", "blocks", "_code", "scope", "args", "return_value")
     calling_convention = ""
     # What parsed text has before the attributes and after the section, such as `unnamed_addr`.
     _qualifiers = _properties = ""
-
-    def __init__(self, module: Module, ftype: types.FunctionType, name: str) -> None:
-        require(isinstance(ftype, types.Type), "a function needs a type")
-        self.parent = module
-        self.type = ftype.as_pointer()
-        self._name = module.scope.register(name)
-        self.ftype = ftype
-        self.blocks: list[Block] = []
-        self._code, self.scope, self.args, self.return_value = native.begin_function(
-            self, ftype.args, ftype.return_type
-        )
-        module.add_global(self)
 
     @lazy
     def attributes(self) -> FunctionAttributes:
@@ -155,28 +122,6 @@ class Function(GlobalValue):
     @property
     def is_declaration(self) -> bool:
         return not self.blocks
-
-    def append_basic_block(self, name: str = "") -> Block:
-        block = self._code.new_block(self, name)
-        self.blocks.append(block)
-        return block
-
-    def insert_basic_block(self, before: int, name: str = "") -> Block:
-        """`before` is an index into `blocks`."""
-        block = self._code.new_block(self, name)
-        self.blocks.insert(before, block)
-        return block
-
-    def _trailer(self) -> str:
-        """What follows the parameters."""
-        text = _words(
-            self._qualifiers,
-            *self.attributes._to_list(self.ftype.return_type),
-            self.section and f'section "{self.section}"',
-            self._properties,
-            self._stringify_metadata().replace(", !", " !"),
-        )
-        return text and " " + text
 
     def descr_prototype(self, buf: list[str]) -> None:
         buf.append(native.prototype_text(self))
@@ -273,6 +218,8 @@ class Block(_Local):
     _form = "Block"
     type = types.LabelType()
     terminator: Any = native.Local._terminator
+    is_terminated: bool = native.Local._is_terminated
+    function: Function = native.Local.parent
 
     def __init__(self, parent: Function, name: str = "") -> None:
         super().__init__(parent, self.type, name)
@@ -296,16 +243,8 @@ class Block(_Local):
         return self.function.scope
 
     @property
-    def function(self) -> Function:
-        return self.parent  # type: ignore[no-any-return]
-
-    @property
     def module(self) -> Module:
         return self.function.module
-
-    @property
-    def is_terminated(self) -> bool:
-        return self.terminator is not None
 
     def descr(self, buf: list[str]) -> None:
         buf.append(self._describe())

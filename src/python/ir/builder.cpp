@@ -1,23 +1,12 @@
 #include "python/ir/builder.h"
 
-#include "python/ir/code.h"
+#include "python/ir/globals.h"
 #include "python/ir/printer.h"
 
 namespace dropforge::python::front {
 namespace {
 
 using ir::Opcode;
-
-struct Builder {
-  Header header;
-  PyObject* block;
-  PyObject* debug_metadata;
-  Py_ssize_t anchor;  ///< An index into the block's instructions.
-  bool overrides_insert;
-
-  static inline PyTypeObject* python_class;
-  auto references() { return std::array{&header.dict, &block, &debug_metadata}; }
-};
 
 // Typing rules, which the instructions' constructors share.
 
@@ -119,7 +108,7 @@ Ref prepended(PyObject* first, nb::handle rest) {
 // A tuple of the callee and its arguments, which are wrapped where it takes metadata.
 Ref call_operands(PyObject* callee, nb::handle function_type, nb::handle arguments) {
   Ref operands = prepended(callee, arguments);
-  const Ref parameters = tuple_of(attribute(function_type, "args"_str));
+  const Ref parameters = parameters_of(function_type);
   Py_ssize_t position = 0;
   for (PyObject* expected : items(parameters)) {
     if (++position >= PyTuple_GET_SIZE(operands.ptr())) {
@@ -139,18 +128,11 @@ Ref call_operands(PyObject* callee, nb::handle function_type, nb::handle argumen
 Ref comparison_type(nb::handle left) {
   const Ref type = type_of(left);
   if (kind_of(type) != Kind::Vector) return integer_type(1);
-  return object_of(public_class<"VectorType">())(integer_type(1), attribute(type, "count"_str));
+  return object_of(public_class<"VectorType">(Type::python_class))(integer_type(1),
+                                                                   attribute(type, "count"_str));
 }
 
 // Placing instructions.
-
-Builder& builder_of(const Call& call) { return as<Builder>(call.self); }
-
-Ref current_block(const Builder& builder) {
-  require(builder.block != nullptr && builder.block != Py_None, "the builder has no block");
-  block_from(builder.block);
-  return nb::borrow(builder.block);
-}
 
 Ref insert(const Call& call) {
   Builder& builder = builder_of(call);
@@ -179,11 +161,7 @@ Ref emit(const Call& call, const Recipe& recipe, Bits bits = {}) {
   const ir::InstId id = code.create(recipe, block);
   code.body[id].detail = bits.detail;
   code.body[id].flags = bits.flags;
-  if (terminates) {
-    const ir::Value last = code.terminator(block);
-    require(last.is_interned_constant() && code.outside(last.constant()) == Py_None,
-            "the block is already terminated");
-  }
+  require(!terminates || !code.is_terminated(block), "the block is already terminated");
   Ref made = code.handle(id);
   if (builder.overrides_insert || !or_none(builder.debug_metadata).is_none()) {
     call_method(call.self, "_insert"_str, made);
@@ -221,6 +199,16 @@ Ref unary(const Call& call) {
                      call[1], copied_flags(call[2]).ptr()});
 }
 
+Ref complement(const Call& call) {
+  const Ref ones = make_constant(type_of(call[0]), nb::int_(-1));
+  return call_method(call.self, "xor"_str, call[0], ones, call.or_else(1, ""_str));
+}
+
+Ref negate(const Call& call) {
+  const Ref zero = make_constant(type_of(call[0]), nb::int_(0));
+  return call_method(call.self, "sub"_str, zero, call[0], call.or_else(1, ""_str));
+}
+
 Ref cast(const Call& call) {
   if (are_equal(type_of(call[0]), call[1])) return nb::borrow(call[0]);
   return emit(call, {Form::CastInstr, call.opcode, call[1], first(call, 1), call[2]});
@@ -254,8 +242,7 @@ Ref compare(const Call& call) {
                                  : nb::borrow(call[0]);
   Ref made = object_of(class_of(Form::FCMPInstr))(
       current_block(builder_of(call)), predicate, nb::handle(call[1]), nb::handle(call[2]),
-      nb::handle(call[3] != nullptr ? call[3] : ""_str),
-      call[4] != nullptr ? nb::borrow(call[4]) : nb::tuple());
+      call.or_else(3, ""_str), call.or_else(4, nb::tuple()));
   call_method(call.self, "_insert"_str, made);
   return made;
 }
@@ -323,37 +310,38 @@ Ref phi(const Call& call) {
 Ref call_function(const Call& call) {
   // The constructor checks the tail marker and the attributes.
   if (std::ranges::any_of(std::span(call.arguments).subspan(4), is_true)) {
-    const auto given = [&](size_t index, const Ref& otherwise) {
-      return call[index] != nullptr ? nb::borrow(call[index]) : otherwise;
-    };
+    const nb::tuple empty;
     Ref made = object_of(class_of(Form::CallInstr))(
         current_block(builder_of(call)), nb::handle(call[0]), nb::handle(call[1]),
-        given(2, nb::str("")), or_none(call[3]), or_none(call[4]), given(5, nb::tuple()),
-        given(6, nb::tuple()), or_none(call[7]));
+        call.or_else(2, ""_str), or_none(call[3]), or_none(call[4]), call.or_else(5, empty),
+        call.or_else(6, empty), or_none(call[7]));
     call_method(call.self, "_insert"_str, made);
     return made;
   }
   Ref convention = or_none(call[3]);
-  if (convention.is_none() && PyObject_TypeCheck(call[0], public_class<"Function">())) {
+  if (convention.is_none() &&
+      PyObject_TypeCheck(call[0], public_class<"Function">(Global::python_class))) {
     convention = attribute(call[0], "calling_convention"_str);
   }
   const Ref function_type = function_type_of(call[0]);
   const Ref operands = call_operands(call[0], function_type, call[1]);
   return emit(call,
-              {Form::CallInstr, call.opcode, attribute(function_type, "return_type"_str).ptr(),
+              {Form::CallInstr, call.opcode, result_of(function_type).ptr(),
                items(operands), call[2], convention.ptr()});
+}
+
+Ref invoke(const Call& call) {
+  const nb::tuple empty;
+  const Ref made = object_of(public_class<"InvokeInstr">())(
+      current_block(builder_of(call)), nb::handle(call[0]), nb::handle(call[1]),
+      nb::handle(call[2]), nb::handle(call[3]), call.or_else(4, ""_str), or_none(call[5]),
+      call.or_else(6, empty), call.or_else(7, empty), or_none(call[8]));
+  return call_method(call.self, "_set_terminator"_str, made);
 }
 
 template <Form kForm, size_t kOperands>
 Ref terminate(const Call& call) {
   return emit(call, {kForm, call.opcode, void_type().ptr(), first(call, kOperands)});
-}
-
-Ref position_at_end(const Call& call) {
-  const Local& block = block_from(call[0]);
-  builder_of(call).anchor = static_cast<Py_ssize_t>(block.code().length(block.id.block()));
-  assign(builder_of(call).block, call[0]);
-  return nb::none();
 }
 
 constexpr const char* kBinary = "lhs, rhs, name='', flags=()";
@@ -362,7 +350,6 @@ constexpr const char* kIntegerComparison = "cmpop, lhs, rhs, name=''";
 constexpr const char* kFloatComparison = "cmpop, lhs, rhs, name='', flags=()";
 
 constexpr Method kMethods[] = {
-    {"position_at_end", "block", position_at_end},
     {"_insert", "instr", insert},
     {"add", kBinary, binary, Opcode::Add},
     {"sub", kBinary, binary, Opcode::Sub},
@@ -382,6 +369,8 @@ constexpr Method kMethods[] = {
     {"fmul", kBinary, binary, Opcode::FMul},
     {"fdiv", kBinary, binary, Opcode::FDiv},
     {"frem", kBinary, binary, Opcode::FRem},
+    {"not_", "value, name=''", complement},
+    {"neg", "value, name=''", negate},
     {"fneg", "arg, name='', flags=()", unary, Opcode::FNeg},
     {"freeze", "value, name=''", unary, Opcode::Freeze},
     {"trunc", kCast, cast, Opcode::Trunc},
@@ -411,6 +400,9 @@ constexpr Method kMethods[] = {
     {"phi", "typ, name='', flags=()", phi, Opcode::Phi},
     {"call", "fn, args, name='', cconv=None, tail=False, fastmath=(), attrs=(), arg_attrs=None",
      call_function, Opcode::Call},
+    {"invoke",
+     "fn, args, normal_to, unwind_to, name='', cconv=None, fastmath=(), attrs=(), arg_attrs=None",
+     invoke},
     {"branch", "target", terminate<Form::Branch, 1>, Opcode::Br},
     {"cbranch", "cond, truebr, falsebr", terminate<Form::ConditionalBranch, 3>, Opcode::CondBr},
     {"switch", "value, default", terminate<Form::SwitchInstr, 2>, Opcode::Switch},
@@ -420,18 +412,7 @@ constexpr Method kMethods[] = {
     {"unreachable", "", terminate<Form::Unreachable, 0>, Opcode::Unreachable},
 };
 
-// The interpreter has a shorter path for a method that the object's own class defines.
-Ref install_builder_methods(const Call& /*call*/) {
-  PyTypeObject* const builder_class = public_class<"IRBuilder">(Builder::python_class);
-  for (PyMethodDef* method = Builder::python_class->tp_methods; method->ml_name; ++method) {
-    object_of(builder_class).attr(method->ml_name) =
-        owned(PyDescr_NewMethod(builder_class, method));
-  }
-  return nb::none();
-}
-
 constexpr Method kFunctions[] = {
-    {"install_builder_methods", "", install_builder_methods},
     {"check_load", "pointer",
      [](const Call& call) { return pointer_type_of(call[0], "load from"); }},
     {"check_store", "value, pointer",
@@ -457,22 +438,14 @@ constexpr Method kFunctions[] = {
     {"comparison_type", "left", [](const Call& call) { return comparison_type(call[0]); }},
 };
 
-Ref new_builder(PyTypeObject* builder_class, PyObject* /*arguments*/, PyObject* /*keywords*/) {
-  const Ref used = attribute(object_of(builder_class), "_insert"_str);
-  Ref made = owned(builder_class->tp_alloc(builder_class, 0));
-  as<Builder>(made).overrides_insert = !Py_IS_TYPE(used.ptr(), &PyMethodDescr_Type);
-  return made;
-}
-
 }  // namespace
 
-void add_builder(const nb::module_& module) {
-  add_class<Builder>(module, "Builder",
-                     {slot(Py_tp_new, kGuarded<new_builder>),
-                      slot(Py_tp_methods, MethodTable<kMethods>::definitions())},
-                     {{"_block", T_OBJECT, offsetof(Builder, block)},
-                      {"_anchor", T_PYSSIZET, offsetof(Builder, anchor)},
-                      {"debug_metadata", T_OBJECT, offsetof(Builder, debug_metadata)}});
+PyMethodDef* instruction_methods() {
+  static PyMethodDef* const kDefinitions = MethodTable<kMethods>::definitions();
+  return kDefinitions;
+}
+
+void add_typing_rules(const nb::module_& module) {
   checked(PyModule_AddFunctions(module.ptr(), MethodTable<kFunctions>::definitions()));
 }
 

@@ -22,8 +22,21 @@ void check_room(size_t count) {
   if (count >= kMostRecords) fail(PyExc_OverflowError, "the function is too large");
 }
 
+// Most handles die at once, so the memory of a few is kept for the next ones.
+std::array<PyObject*, 32> spare_handles;
+size_t spare_count = 0;
+
+Ref new_handle(PyTypeObject* handle_class) {
+  if (spare_count == 0 || handle_class->tp_dealloc != delete_handle) {
+    return owned(handle_class->tp_alloc(handle_class, 0));
+  }
+  PyObject* const handle = PyObject_Init(spare_handles[--spare_count], handle_class);
+  PyObject_GC_Track(handle);
+  return nb::steal(handle);
+}
+
 Name take_name(Names& names, PyObject* wanted) {
-  if (wanted == nullptr) return names.take({});
+  if (wanted == nullptr) return names.take_unnamed();
   if (PyUnicode_Check(wanted)) return names.take(view_of(wanted));
   return names.take(view_of(owned(PyObject_Str(wanted))));
 }
@@ -51,7 +64,13 @@ Code::Code(PyObject* owner, Ref scope, size_t argument_count)
   constexpr size_t kSmallFunction = 16;
   body.reserve(kSmallFunction);
   slots_.reserve(kSmallFunction);
-  body.reset(std::vector(argument_count, ir::TypeId(0)));
+  static constexpr std::array<ir::TypeId, kSmallFunction> kFewTypes{};
+  if (argument_count <= kFewTypes.size()) {
+    body.reset(std::span(kFewTypes).first(argument_count));
+  } else {
+    body.reset(std::vector<ir::TypeId>(argument_count));
+  }
+  for (const InstId id : IdRange<InstId>(argument_count)) set_type(id, nullptr);
   slots_.resize(argument_count, {.parent = ConstantId(0)});
   outside_.reserve(kSmallFunction);
   outside_.push_back(Py_NewRef(Py_None));
@@ -152,8 +171,7 @@ Ref Code::handle(Value local) {
   // Python may put off freeing an object whose count has reached zero.
   const auto living = [&] { return slot(local).handle && Py_REFCNT(slot(local).handle) > 0; };
   if (living()) return nb::borrow(slot(local).handle);
-  PyTypeObject* const handle_class = class_of(slot(local).form);
-  Ref made = owned(handle_class->tp_alloc(handle_class, 0));
+  Ref made = new_handle(class_of(slot(local).form));
   if (living()) return nb::borrow(slot(local).handle);
   slot(local).handle = nullptr;
   bind(made, local);
@@ -171,13 +189,13 @@ void Code::pin(Value local) {
   Slot& pinned = slot(local);
   if (pinned.is_pinned || pinned.handle == nullptr || Py_REFCNT(pinned.handle) == 0) return;
   pinned.is_pinned = true;
+  if (local.is_local()) pinned_limit_ = std::max(pinned_limit_, local.inst().index + 1);
   Py_INCREF(pinned.handle);
 }
 
 Ref Code::detail(Value local, PyObject* name) {
   const Slot& found = slot(local);
-  if (!found.is_pinned || as<Header>(found.handle).dict == nullptr) return {};
-  return own_attribute(found.handle, name);
+  return found.is_pinned ? own_attribute(found.handle, name) : Ref();
 }
 
 InstId Code::at(BlockId block, size_t index) {
@@ -229,7 +247,7 @@ Value Code::item(InstId id) {
 int Code::traverse(visitproc visit, void* arg) const {
   Py_VISIT(scope_.ptr());
   for (PyObject* object : outside_) Py_VISIT(object);
-  for (const Slot& each : slots_) {
+  for (const Slot& each : std::span(slots_).first(pinned_limit_)) {
     if (each.is_pinned) Py_VISIT(each.handle);
   }
   for (const BlockState& each : blocks_) {
@@ -242,9 +260,25 @@ void Code::clear() {
   const auto unpin = [&](Value local) {
     if (std::exchange(slot(local).is_pinned, false)) Py_DECREF(slot(local).handle);
   };
-  for (const InstId id : slots_.ids()) unpin(id);
+  for (const InstId id : IdRange<InstId>(pinned_limit_)) unpin(id);
   for (const BlockId id : blocks_.ids()) unpin(id);
   for (const ConstantId id : outside_.ids()) assign(outside_[id], Py_None);
+}
+
+void delete_handle(PyObject* self) {
+  const auto& local = as<Local>(self);
+  if (local.owner != nullptr) {
+    PyObject*& known = local.code().slot(local.id).handle;
+    if (known == self) known = nullptr;
+  }
+  PyTypeObject* const type = Py_TYPE(self);
+  Collected<Local>::empty(self);
+  if (type->tp_dealloc == delete_handle && spare_count < spare_handles.size()) {
+    spare_handles[spare_count++] = self;
+  } else {
+    type->tp_free(self);
+  }
+  Py_DECREF(type);
 }
 
 Local& local_from(nb::handle object) {

@@ -53,7 +53,7 @@ class Code {
 
   ir::Body body;
 
-  Names& names() const { return *as<Scope>(scope_).names; }
+  Names& names() const { return as<Scope>(scope_).names; }
   const Ref& scope() const { return scope_; }
   Slot& slot(ir::Value local) {
     return local.is_block() ? blocks_[local.block()].slot : slots_[local.inst()];
@@ -100,6 +100,10 @@ class Code {
   /// What was inserted to make this record.
   ir::Value item(ir::InstId id);
   ir::Value& terminator(ir::BlockId block) { return blocks_[block].terminator; }
+  bool is_terminated(ir::BlockId block) const {
+    const ir::Value last = blocks_[block].terminator;
+    return !last.is_interned_constant() || outside(last.constant()) != Py_None;
+  }
 
   Ref save();
   void restore(nb::handle state);
@@ -126,7 +130,8 @@ class Code {
   SideTable<ir::InstId, Slot> slots_;
   SideTable<ir::BlockId, BlockState> blocks_;
   SideTable<ir::ConstantId, PyObject*> outside_;
-  std::array<uint32_t, 128> recently_kept_{};  // By a hash of the object's address.
+  uint32_t pinned_limit_ = 0;  // No record from here on is pinned.
+  std::array<uint32_t, 64> recently_kept_{};  // By a hash of the object's address.
 };
 
 struct CodeObject {
@@ -148,10 +153,15 @@ struct Local {
   Code& code() const { return *as<CodeObject>(owner).code; }
 };
 
+/// Its `tp_dealloc`.
+void delete_handle(PyObject* self);
+
 /// These raise TypeError for any other object.
 Local& local_from(nb::handle object);
 Local& block_from(nb::handle object);
 Code& code_from(nb::handle object);
+
+Ref make_code(Ref scope, size_t argument_count);
 
 /// `value.type`.
 Ref type_of(nb::handle value);

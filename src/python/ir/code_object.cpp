@@ -13,13 +13,6 @@ void check_state(bool is_sound) {
   if (!is_sound) fail(PyExc_ValueError, "this is not the pickled state of a function");
 }
 
-Ref make_code(Ref scope, size_t argument_count) {
-  PyTypeObject* const code_class = CodeObject::python_class;
-  Ref made = owned(code_class->tp_alloc(code_class, 0));
-  as<CodeObject>(made).code = new Code(made.ptr(), std::move(scope), argument_count);
-  return made;
-}
-
 Ref new_code(PyTypeObject* /*code_class*/, PyObject* arguments, PyObject* /*keywords*/) {
   PyObject* scope = nullptr;
   unsigned argument_count = 0;
@@ -29,34 +22,7 @@ Ref new_code(PyTypeObject* /*code_class*/, PyObject* arguments, PyObject* /*keyw
   return make_code(nb::borrow(scope), argument_count);
 }
 
-// Gives the code, its scope, the arguments and the return value.
-Ref begin_function(const Call& call) {
-  const Ref types = tuple_of(call[1]);
-  const size_t count = items(types).size();
-  const Ref owner = make_code(make_scope(), count);
-  Code& code = code_from(owner);
-  const Value function = code.keep(call[0]);
-  const auto typed = [](PyObject* type) {
-    require(try_as<Type>(type) != nullptr, "an argument or a result needs a type");
-    return type;
-  };
-  nb::list arguments;
-  for (const InstId id : IdRange<InstId>(count)) {
-    code.define_argument(id, typed(items(types)[id.index]), function);
-    arguments.append(code.decode(id));
-  }
-  const InstId result =
-      code.create({Form::ReturnValue, ir::Opcode::Erased, typed(call[2])}, function);
-  return nb::make_tuple(owner, code.scope(), tuple_of(arguments), code.decode(result));
-}
-
-Ref new_block(const Call& call) {
-  Code& code = code_from(call.self);
-  return code.decode(code.create_block(call[1], code.keep(call[0])));
-}
-
 constexpr Method kMethods[] = {
-    {"new_block", "function, name", new_block},
     {"__reduce__", "",
      [](const Call& call) -> Ref {
        Code& code = code_from(call.self);
@@ -69,9 +35,6 @@ constexpr Method kMethods[] = {
        return nb::none();
      }},
 };
-
-constexpr Method kFunctions[] = {
-    {"begin_function", "function, parameters, result", begin_function}};
 
 int traverse_code(PyObject* self, visitproc visit, void* arg) {
   const int status = Collected<CodeObject>::traverse(self, visit, arg);
@@ -93,8 +56,17 @@ void delete_code(PyObject* self) {
 
 }  // namespace
 
+Ref make_code(Ref scope, size_t argument_count) {
+  PyTypeObject* const code_class = CodeObject::python_class;
+  Ref made = owned(code_class->tp_alloc(code_class, 0));
+  as<CodeObject>(made).code = new Code(made.ptr(), std::move(scope), argument_count);
+  return made;
+}
+
 Ref Code::save_slot(Value local) {
-  const Ref living = slot(local).handle != nullptr ? decode(local) : nb::none();
+  // The function, which may be pickled later, will ask for its arguments and its return value.
+  const bool is_wanted = slot(local).handle != nullptr || slot(local).form < Form::Block;
+  const Ref living = is_wanted ? decode(local) : nb::none();
   const Slot saved = slot(local);
   return nb::make_tuple(living, str_from(names().spell(saved.name)), saved.parent.bits(),
                         Value(saved.setting).bits(), static_cast<int>(saved.form), saved.is_custom);
@@ -205,7 +177,6 @@ void add_code(const nb::module_& module) {
                         {slot(Py_tp_new, kGuarded<new_code>), slot(Py_tp_traverse, traverse_code),
                          slot(Py_tp_clear, clear_code), slot(Py_tp_dealloc, delete_code),
                          slot(Py_tp_methods, MethodTable<kMethods>::definitions())});
-  checked(PyModule_AddFunctions(module.ptr(), MethodTable<kFunctions>::definitions()));
 }
 
 }  // namespace dropforge::python::front

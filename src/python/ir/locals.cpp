@@ -36,7 +36,7 @@ Ref reshape(const Call& call) {
   const auto [code, id] = record_from(call.self);
   const Ref operands = tuple_of(call[1]);
   const Opcode opcode = opcode_named(view_of(call[0]), items(operands).size());
-  if (opcode == Opcode::RawText) checked(PyObject_SetAttr(call.self, "_opname"_str, call[0]));
+  if (opcode == Opcode::RawText) set_attribute(call.self, "_opname"_str, call[0]);
   code.reshape(id, opcode, items(operands));
   return nb::none();
 }
@@ -79,6 +79,17 @@ void append_pair(nb::handle self, PyObject* value, PyObject* block) {
   }
   code.body.append_operand(id, code.encode(value));
   code.body.append_operand(id, code.encode(block));
+}
+
+Ref add_case(const Call& call) {
+  Ref value = nb::borrow(call[0]);
+  if (!PyObject_TypeCheck(call[0], public_class<"Value">())) {
+    const auto [code, id] = record_from(call.self);
+    require(!code.body.operands(id).empty(), "the switch has no value");
+    value = make_constant(type_of(code.decode(code.body.operands(id)[0])), value);
+  }
+  append_pair(call.self, value.ptr(), call[1]);
+  return nb::none();
 }
 
 // Every use in the block's function, of which `Block.replace` would otherwise make a handle.
@@ -165,6 +176,7 @@ constexpr Method kMethods[] = {
        append_pair(call.self, call[0], call[1]);
        return nb::none();
      }},
+    {"_add_case", "val, block", add_case},
     {"_replace_uses", "old, new", replace_uses},
     {"_describe", "", [](const Call& call) { return describe_local(local_from(call.self)); }},
     {"_describe_call", "", [](const Call& call) { return describe_call(local_from(call.self)); }},
@@ -184,20 +196,6 @@ constexpr Method kMethods[] = {
 
 // Properties.
 
-template <Ref (*kGet)(PyObject*), void (*kSet)(PyObject*, PyObject*) = nullptr>
-struct Property {
-  static Ref get(PyObject* self, void* /*closure*/) { return kGet(self); }
-  static void set(PyObject* self, PyObject* value, void* /*closure*/) {
-    if (value == nullptr) fail(PyExc_AttributeError, "this attribute cannot be deleted");
-    if constexpr (kSet == nullptr) {
-      fail(PyExc_AttributeError, "this attribute cannot be set");
-    } else {
-      kSet(self, value);
-    }
-  }
-  static PyGetSetDef named(const char* name) { return {name, kGuarded<get>, kGuarded<set>}; }
-};
-
 Slot& slot_of(PyObject* self) { return local_from(self).code().slot(as<Local>(self).id); }
 Code& code_of(PyObject* self) { return local_from(self).code(); }
 ir::Inst& inst_of(PyObject* self) {
@@ -214,7 +212,7 @@ Ref get_dict(PyObject* self) {
   pin(self);
   return owned(PyObject_GenericGetDict(self, nullptr));
 }
-int set_attribute(PyObject* self, PyObject* name, PyObject* value) {
+int set_pinned_attribute(PyObject* self, PyObject* name, PyObject* value) {
   pin(self);
   return PyObject_GenericSetAttr(self, name, value);
 }
@@ -267,21 +265,16 @@ Ref get_terminator(PyObject* self) {
   const Local& block = block_from(self);
   return block.code().decode(block.code().terminator(block.id.block()));
 }
+Ref get_is_terminated(PyObject* self) {
+  const Local& block = block_from(self);
+  return nb::bool_(block.code().is_terminated(block.id.block()));
+}
 void set_terminator(PyObject* self, PyObject* terminator) {
   const Local& block = block_from(self);
   block.code().terminator(block.id.block()) = block.code().encode(terminator);
 }
 
-void delete_local(PyObject* self) {
-  const auto& local = as<Local>(self);
-  if (local.owner != nullptr) {
-    PyObject*& known = local.code().slot(local.id).handle;
-    if (known == self) known = nullptr;
-  }
-  Collected<Local>::deallocate(self);
-}
-
-// The owner stays, for `delete_local`. Clearing the code breaks any cycle through it.
+// The owner stays, for `delete_handle`. Clearing the code breaks any cycle through it.
 int clear_local(PyObject* self) {
   Py_CLEAR(as<Header>(self).dict);
   return 0;
@@ -299,11 +292,12 @@ void add_locals(const nb::module_& module) {
                                      Property<get_predicate, set_predicate>::named("_predicate"),
                                      Property<get_inbounds, set_inbounds>::named("_inbounds"),
                                      Property<get_terminator, set_terminator>::named("_terminator"),
+                                     Property<get_is_terminated>::named("_is_terminated"),
                                      {}};
   add_class<Local>(
       module, "Local",
-      {slot(Py_tp_new, PyType_GenericNew), slot(Py_tp_dealloc, delete_local),
-       slot(Py_tp_clear, clear_local), slot(Py_tp_setattro, set_attribute),
+      {slot(Py_tp_new, PyType_GenericNew), slot(Py_tp_dealloc, delete_handle),
+       slot(Py_tp_clear, clear_local), slot(Py_tp_setattro, set_pinned_attribute),
        slot(Py_tp_getset, properties), slot(Py_tp_methods, MethodTable<kMethods>::definitions())});
 }
 

@@ -1,408 +1,237 @@
 #include "python/ir/lowering.h"
 
-#include <cmath>
-
-#include "format/parser.h"
+#include "format/upgrade.h"
 #include "ir/keywords.h"
-#include "python/ir/printer.h"
+#include "python/ir/globals.h"
+#include "python/ir/interner.h"
 
 namespace dropforge::python::front {
 namespace {
 
-using ir::BlockId;
-using ir::InstId;
-using ir::Opcode;
-using ir::Shape;
-using ir::TypeId;
-using ir::Value;
+using ir::GlobalId;
+using ir::GlobalKind;
+using ir::Linkage;
 
-struct NeedsText {};
+Ref values_of(nb::handle mapping) { return tuple_of(call_method(mapping, "values"_str)); }
 
-void expect(bool is_plain) {
-  if (!is_plain) throw NeedsText();
+bool is_external(Linkage linkage) {
+  return linkage == Linkage::External || linkage == Linkage::ExternWeak;
 }
 
-long long number_from(PyObject* number, long long least, long long most) {
-  expect(number != nullptr && PyLong_Check(number));
-  int overflow = 0;
-  const long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
-  expect(overflow == 0 && value >= least && value <= most);
-  return value;
-}
-
-/// Interns the objects that stand outside the bodies.
-class Interner {
+class ModuleLowering {
  public:
-  explicit Interner(ir::Module& module) : module_(module) {}
+  ModuleLowering(nb::handle source, ir::Module& module)
+      : source_(source),
+        module_(module),
+        nodes_(as<Module>(source).metadata ? tuple_of(attribute(source, "metadata"_str))
+                                           : nb::tuple()),
+        interner_(module, nodes_) {}
 
-  TypeId type(nb::handle object, unsigned depth = 0) {
-    const Kind kind = stock_kind_of(object);
-    expect(kind != Kind::Custom && depth < format::kMaxNesting);
-    const Type& given = as<Type>(object);
-    ir::TypeTable& types = module_.types;
-    switch (kind) {
-      case Kind::Integer: return types.integer(number_from(given.count, 1, ir::kMaxIntegerBits));
-      case Kind::Half: return ir::kHalf;
-      case Kind::BFloat: return ir::kBFloat;
-      case Kind::Float: return ir::kFloat;
-      case Kind::Double: return ir::kDouble;
-      case Kind::Fp128: return ir::kFp128;
-      case Kind::Void: return ir::kVoid;
-      case Kind::OpaquePointer:
-      case Kind::TypedPointer: number_from(given.count, 0, 0); return ir::kPtr;
-      case Kind::Vector: {
-        const TypeId element = member(or_none(given.element), depth);
-        expect(element <= ir::kPtr);
-        return types.vector(element, number_from(given.count, 1, UINT16_MAX));
-      }
-      case Kind::Array: {
-        const TypeId element = member(or_none(given.element), depth);
-        return types.array(element, number_from(given.count, 0, UINT32_MAX));
-      }
-      case Kind::LiteralStruct: {
-        const ir::StructShape shape{.is_packed = is_true(or_none(given.flag))};
-        return types.literal_struct(members(given, depth), shape);
-      }
-      case Kind::Function: {
-        const TypeId result = type(or_none(given.element), depth + 1);
-        const ir::FunctionShape shape{.is_vararg = is_true(or_none(given.flag))};
-        return types.function(result, members(given, depth), shape);
-      }
-      case Kind::IdentifiedStruct: {
-        const TypeId found =
-            types.find_struct(module_.strings.find(view_of(or_none(given.element))));
-        expect(static_cast<bool>(found));
-        return found;
-      }
-      default: throw NeedsText();
+  void run() {
+    expect(!is_true(attribute(source_, "_preamble"_str)));
+    module_.triple = unescaped_view(attribute(source_, "triple"_str));
+    module_.data_layout = unescaped_view(attribute(source_, "data_layout"_str));
+    expect(ir::default_address_space(module_.data_layout, 'P') == 0);
+    define_structs(values_of(attribute(attribute(source_, "context"_str), "identified_types"_str)));
+
+    const Ref globals = values_of(attribute(source_, "globals"_str));
+    const IdRange<GlobalId> ids(items(globals).size());
+    for (PyObject* global : items(globals)) declare(global);
+    define_metadata();
+    for (const GlobalId id : ids) define(id, items(globals)[id.index]);
+    for (const GlobalId id : ids) {
+      if (module_[id].intrinsic > ir::Intrinsic::Unknown)
+        format::upgrade_intrinsic_name(module_, id);
     }
-  }
-
-  /// A type that values can have.
-  TypeId member(nb::handle object, unsigned depth = 0) {
-    const TypeId id = type(object, depth + 1);
-    expect(id != ir::kVoid && module_.types[id].kind != ir::TypeKind::Function);
-    return id;
-  }
-
-  Value value(nb::handle object, unsigned depth = 0) {
-    if (is_stock_global(object)) {
-      const ir::GlobalId id = module_.find_global(view_of(attribute(object, "_name"_str)));
-      expect(id && module_[id].type == type(type_of(object)));
-      return id;
-    }
-    const Constant* const constant = stock_constant(object);
-    expect(constant != nullptr && depth < format::kMaxNesting);
-    const Ref content = or_none(constant->value);
-    const TypeId id = member(or_none(constant->type));
-    const bool is_number = PyLong_CheckExact(content.ptr()) || PyFloat_CheckExact(content.ptr());
-    if (module_.types[id].is_integer() && PyLong_Check(content.ptr())) return integer(id, content);
-    if (is_number) return real(id, content);
-    expect(!module_.types[id].is_opaque);
-    if (content.is_none()) return module_.zero(id);
-    if (Py_IS_TYPE(content.ptr(), public_class<"_Undefined">())) return module_.undef(id);
-    if (Py_IS_TYPE(content.ptr(), public_class<"_Poison">())) return module_.poison(id);
-    return aggregate(id, content, depth);
   }
 
  private:
-  std::vector<TypeId> members(const Type& whole, unsigned depth) {
-    const Ref given = tuple_of(or_none(whole.members));
-    std::vector<TypeId> ids;
-    for (PyObject* each : items(given)) ids.push_back(member(each, depth));
-    return ids;
-  }
-
-  Value integer(TypeId type, nb::handle number) {
-    const uint32_t bits = module_.types[type].bits;
-    expect(PyLong_CheckExact(number.ptr()) || (PyBool_Check(number.ptr()) && bits == 1));
-    const long long most = bits < 63 ? (1LL << bits) - 1 : INT64_MAX;
-    return module_.integer(type,
-                           number_from(number.ptr(), bits < 64 ? -most / 2 - 1 : INT64_MIN, most));
-  }
-
-  Value real(TypeId type, nb::handle number) {
-    const double exact = PyFloat_AsDouble(number.ptr());
-    if (PyErr_Occurred() != nullptr) throw_pending_error();
-    if (type == ir::kDouble) return module_.from_bits(type, std::bit_cast<uint64_t>(exact));
-    expect(type == ir::kFloat && std::abs(exact) <= std::numeric_limits<float>::max());
-    return module_.from_bits(type, std::bit_cast<uint32_t>(static_cast<float>(exact)));
-  }
-
-  Value aggregate(TypeId type, nb::handle content, unsigned depth) {
-    const ir::Type whole = module_.types[type];
-    expect(is_list_or_tuple(content.ptr()) && (whole.is_aggregate() || whole.is_vector()));
-    const Ref given = tuple_of(content);
-    expect(items(given).size() == whole.member_count());
-    std::vector<Value> values;
-    for (PyObject* each : items(given)) {
-      values.push_back(value(each, depth + 1));
-      expect(module_.type_of(values.back()) == whole.member(values.size() - 1));
+  void define_structs(const Ref& structs) {
+    for (PyObject* each : items(structs)) {
+      expect(stock_kind_of(each) == Kind::IdentifiedStruct);
+      const StringId name = module_.strings.intern(view_of(or_none(as<Type>(each).element)));
+      expect(name && !module_.types.find_struct(name));
+      module_.types.identified_struct(name);
     }
-    return module_.aggregate(type, values);
+    for (PyObject* each : items(structs)) {
+      const Ref members = or_none(as<Type>(each).members);
+      if (members.is_none()) continue;
+      const ir::StructShape shape{.is_packed = is_true(or_none(as<Type>(each).flag))};
+      const ir::TypeId id = interner_.type(each);
+      expect(module_.types[id].is_opaque);
+      module_.types.set_body(id, interner_.members(members), shape);
+    }
   }
 
-  ir::Module& module_;
-};
-
-class BodyLowering {
- public:
-  BodyLowering(ir::Module& module, Code& code)
-      : module_(module),
-        interner_(module),
-        code_(code),
-        body_(code.body),
-        types_(code.outside_count()),
-        values_(code.outside_count()) {}
-
-  ir::Body run(nb::handle function, TypeId signature) {
-    lower_arguments(tuple_of(attribute(function, "args"_str)), module_.types[signature].members);
-    const Ref blocks = tuple_of(attribute(function, "blocks"_str));
-    for (PyObject* each : items(blocks)) {
-      const Value id = own_local(each);
-      expect(id.is_block() && id.block().index < body_.block_limit());
-      expect(!body_.is_attached(id.block()));
-      body_.insert_block(id.block());
-      if (const StringId name = given_name(id)) body_.block_names.set(id.block(), name);
-    }
-    for (const InstId id : IdRange<InstId>(body_.inst_limit())) {
-      if (id.index < body_.argument_count()) continue;
-      const BlockId block = body_[id].block;
-      body_[id].type = is_placed(id) ? type_at(body_[id].type) : ir::kVoid;
-      if (!is_placed(id)) body_[id].opcode = Opcode::Erased;
-      if (block && !is_placed(id)) body_.detach(id);
-    }
-    for (const BlockId block : body_.blocks()) {
-      const InstId last = body_[block].last;
-      expect(static_cast<bool>(last));
-      for (const InstId id : body_.insts(block)) {
-        expect(ir::is_terminator(body_[id].opcode) == (id == last));
-        lower_instruction(id);
+  void define_metadata() {
+    for (size_t count = items(nodes_).size(); count > 0; --count) module_.metadata.reserve();
+    std::vector<ir::MetadataField> fields;
+    for (PyObject* node : items(nodes_)) {
+      const ir::MetadataId id = interner_.node(node);
+      fields.clear();
+      for (const nb::handle element : attribute(node, "operands"_str)) {
+        fields.push_back(interner_.field(element));
       }
+      module_.metadata.define(id, {.kind = ir::MetadataNode::Kind::Tuple, .fields = fields});
     }
-    return std::move(body_);
-  }
-
- private:
-  Value own_local(nb::handle object) {
-    const Local* const local = try_as<Local>(object);
-    expect(local != nullptr && local->owner != nullptr && &local->code() == &code_);
-    expect(!code_.slot(local->id).is_custom);
-    return local->id;
-  }
-
-  // Those of unnamed values are not worth interning.
-  StringId given_name(Value local) {
-    const Name name = code_.slot(local).name;
-    if (!name.stem) return {};
-    return module_.strings.intern(code_.names().spell(name));
-  }
-
-  void name_value(InstId id) {
-    if (const StringId name = given_name(id)) body_.names.set(id, name);
-  }
-
-  bool is_placed(InstId id) const { return body_[id].block && body_.is_attached(body_[id].block); }
-
-  void lower_arguments(const Ref& arguments, std::span<const TypeId> parameters) {
-    expect(items(arguments).size() == body_.argument_count() &&
-           parameters.size() == body_.argument_count());
-    for (const InstId id : IdRange<InstId>(parameters.size())) {
-      expect(own_local(items(arguments)[id.index]) == id && body_[id].opcode == Opcode::Argument);
-      body_[id].type = parameters[id.index];
-      name_value(id);
+    if (as<Module>(source_).named_metadata == nullptr) return;
+    const Ref named = attribute(source_, "namedmetadata"_str);
+    for (const nb::handle name : tuple_of(named)) {
+      ir::NamedMetadata list{interner_.metadata_name(name), {}};
+      for (const nb::handle node : attribute(Ref(named[name]), "operands"_str)) {
+        list.nodes.push_back(interner_.node(node));
+      }
+      module_.metadata.named.push_back(std::move(list));
     }
   }
 
-  TypeId type_at(TypeId outside) {
-    const ir::ConstantId id(outside.index);
-    if (!types_.get(id)) types_.set(id, interner_.type(code_.outside(id)));
-    return types_[id];
+  // Gives the global its id, which is its position, and its type.
+  void declare(nb::handle source) {
+    ir::Global global;
+    if (stock_function(source) != nullptr) {
+      global.kind = GlobalKind::Function;
+      global.value_type = signature_of(source);
+    } else if (stock_variable(source) != nullptr) {
+      expect(!is_true(attribute(source, "addrspace"_str)));
+      global.value_type = interner_.member(attribute(source, "value_type"_str));
+    } else {
+      expect(stock_global<"GlobalAlias">(source) != nullptr);
+      global.kind = GlobalKind::Alias;
+      global.value_type = interner_.type(attribute(source, "value_type"_str));
+    }
+    global.name = module_.strings.intern(view_of(or_none(as<Global>(source).name)));
+    expect(global.name && !module_.find_global(global.name));
+    module_.add_global(std::move(global));
   }
 
-  Value lowered(Value operand) {
-    if (operand.is_local()) {
-      expect(operand.inst().index < body_.argument_count() || is_placed(operand.inst()));
-      expect(body_[operand.inst()].type != ir::kVoid);
-      return operand;
-    }
-    if (operand.is_block()) {
-      expect(body_.is_attached(operand.block()));
-      return operand;
-    }
-    const ir::ConstantId id = operand.constant();
-    if (!values_.get(id)) values_.set(id, interner_.value(code_.outside(id)));
-    return values_[id];
+  // As in the text, the arguments and the return value give it, and not `ftype`.
+  ir::TypeId signature_of(nb::handle function) {
+    const ir::TypeId result = interner_.type(type_of(attribute(function, "return_value"_str)));
+    expect(module_.types[result].kind != ir::TypeKind::Function);
+    const Ref arguments = tuple_of(attribute(function, "args"_str));
+    parameters_.clear();
+    for (PyObject* each : items(arguments)) parameters_.push_back(interner_.member(type_of(each)));
+    const bool is_variadic = is_true(attribute(function_type_of(function), "var_arg"_str));
+    return module_.types.function(result, parameters_, {.is_vararg = is_variadic});
   }
 
-  static uint16_t flag_bits(Opcode opcode, nb::handle words) {
-    if (!is_true(words)) return 0;
-    const std::span<const ir::FlagName> names = ir::flag_names(ir::info(opcode).flag_set);
-    uint16_t bits = 0;
-    for (const nb::handle word : words) {
-      const auto found = std::ranges::find(names, view_of(word), &ir::FlagName::text);
-      expect(found != names.end());
-      bits |= found->bits;
+  // Reading a fragment of text may move the globals, so each is filled in as a copy.
+  void define(GlobalId id, nb::handle source) {
+    ir::Global global = module_[id];
+    switch (global.kind) {
+      case GlobalKind::Function: define_function(global, source); break;
+      case GlobalKind::Variable: define_variable(global, source); break;
+      default:
+        set_linkage(global, attribute(source, "linkage"_str));
+        set_storage(global, source);
+        global.initializer = interner_.value(attribute(source, "aliasee"_str));
+        expect(module_.type_of(global.initializer) == ir::kPtr);
     }
-    return bits;
+    module_[id] = std::move(global);
   }
 
-  static uint8_t alignment_code(nb::handle bytes) {
-    if (!bytes.is_valid() || bytes.is_none()) return 0;
-    const auto count = static_cast<uint64_t>(number_from(bytes.ptr(), 1, UINT32_MAX));
-    expect(std::has_single_bit(count) && !PyBool_Check(bytes.ptr()));
-    return ir::Align::of(count).code;
+  static void set_linkage(ir::Global& global, nb::handle word) {
+    global.linkage = static_cast<Linkage>(word_index(ir::kLinkageNames, word));
+    global.is_dso_local = ir::implies_dso_local(global);
   }
 
-  // Where the text gives a type once for several operands, it would retype a constant.
-  void expect_types(InstId id, TypeId type) {
-    for (const Value operand : body_.operands(id)) {
-      expect(operand.is_block() || module_.type_of(body_, operand) == type);
-    }
+  static void set_storage(ir::Global& global, nb::handle source) {
+    const Ref word = attribute(source, "storage_class"_str);
+    global.dll_storage = static_cast<ir::DllStorage>(word_index(ir::kDllStorageNames, word));
   }
 
-  static bool suits(Form form, Opcode opcode) {
-    switch (ir::info(opcode).shape) {
-      case Shape::IntBinary:
-      case Shape::FloatBinary:
-      case Shape::FloatUnary:
-      case Shape::Freeze: return form == Form::Instruction;
-      case Shape::Return: return form == Form::Ret;
-      case Shape::Branch: return form == Form::Branch || form == Form::ConditionalBranch;
-      case Shape::Switch: return form == Form::SwitchInstr;
-      case Shape::Unreachable: return form == Form::Unreachable;
-      case Shape::Call: return form == Form::CallInstr && opcode == Opcode::Call;
-      case Shape::Compare:
-        return form == (opcode == Opcode::ICmp ? Form::ICMPInstr : Form::FCMPInstr);
-      case Shape::Cast: return form == Form::CastInstr;
-      case Shape::Alloca: return form == Form::AllocaInstr;
-      case Shape::Load: return form == Form::LoadInstr;
-      case Shape::Store: return form == Form::StoreInstr;
-      case Shape::GetElementPtr: return form == Form::GEPInstr;
-      case Shape::Phi: return form == Form::PhiInstr;
-      case Shape::Select: return form == Form::SelectInstr;
-      case Shape::ExtractValue: return form == Form::ExtractValue;
-      case Shape::InsertValue: return form == Form::InsertValue;
-      case Shape::ExtractElement: return form == Form::ExtractElement;
-      case Shape::InsertElement: return form == Form::InsertElement;
-      case Shape::ShuffleVector: return form == Form::ShuffleVector;
-      default: return false;
+  // What variables and functions share.
+  void set_placement(ir::Global& global, nb::handle source) {
+    expect(!is_true(attribute(source, "_qualifiers"_str)));
+    expect(!is_true(attribute(source, "_properties"_str)));
+    if (const Ref section = attribute(source, "section"_str); is_true(section)) {
+      global.section = module_.strings.intern(unescaped_view(section));
     }
+    global.attachments = interner_.attachments(own_attribute(source, "metadata"_str));
   }
 
-  void lower_instruction(InstId id) {
-    const Slot slot = code_.slot(id);
-    ir::Inst& inst = body_[id];
-    expect(!slot.is_custom && suits(slot.form, inst.opcode));
-    expect(!is_true(code_.detail(id, "metadata"_str)));
-    const nb::handle setting = code_.outside(slot.setting);
-    const TypeId setting_as_type(slot.setting.index);
-    if (slot.form == Form::CallInstr) lower_call(id, setting);
-    for (Value& operand : body_.operands(id)) {
-      const bool is_single = slot.form == Form::AllocaInstr && operand == ir::ConstantId(0);
-      operand = is_single ? Value::small_int(ir::kI32, 1) : lowered(operand);
+  void define_variable(ir::Global& variable, nb::handle source) {
+    const auto [linkage, content] = definition_of(source);
+    set_linkage(variable, linkage);
+    set_storage(variable, source);
+    set_placement(variable, source);
+    if (is_true(attribute(source, "unnamed_addr"_str))) {
+      variable.unnamed_address = ir::UnnamedAddress::Global;
     }
-    if (inst.type != ir::kVoid) name_value(id);
+    variable.is_constant = is_true(attribute(source, "global_constant"_str));
+    variable.align = alignment_from(attribute(source, "align"_str));
+    if (content.is_none()) return;
+    expect(!is_true(linkage) || !is_external(variable.linkage));
+    variable.initializer = interner_.value(content);
+    expect(module_.type_of(variable.initializer) == variable.value_type);
+  }
 
-    switch (slot.form) {
-      case Form::Instruction:
-      case Form::PhiInstr: expect_types(id, inst.type); [[fallthrough]];
-      case Form::SelectInstr: inst.flags = flag_bits(inst.opcode, setting); break;
-      case Form::ICMPInstr:
-      case Form::FCMPInstr:
-        expect_types(id, module_.type_of(body_, inst.words[0]));
-        inst.flags = flag_bits(inst.opcode, setting);
-        break;
-      case Form::LoadInstr:
-      case Form::StoreInstr: inst.detail = alignment_code(setting); break;
-      case Form::AllocaInstr:
-        inst.detail = alignment_code(code_.detail(id, "align"_str));
-        inst.set_extra(type_at(setting_as_type).index);
-        break;
-      case Form::GEPInstr:
-        inst.flags |= flag_bits(inst.opcode, code_.detail(id, "flags"_str));
-        for (const Value operand : body_.operands(id)) {
-          expect(module_.type_of(body_, operand) <= ir::kPtr);
-        }
-        inst.set_extra(type_at(setting_as_type).index);
-        break;
-      case Form::ExtractValue:
-      case Form::InsertValue: inst.set_extra(index_list(setting).index); break;
-      default: break;
+  ir::AttributeSetId attributes_of(nb::handle argument, Form form) {
+    expect(Py_IS_TYPE(argument.ptr(), class_of(form)));
+    const Ref set = own_attribute(argument, "attributes"_str);
+    if (!set.is_valid()) return {};
+    const uint8_t position = form == Form::Argument ? ir::kOnParameter : ir::kOnResult;
+    return interner_.attributes(set, type_of(argument), position);
+  }
+
+  void define_function(ir::Global& function, nb::handle source) {
+    set_linkage(function, attribute(source, "linkage"_str));
+    set_placement(function, source);
+    function.convention = convention_from(attribute(source, "calling_convention"_str));
+    const Ref result = attribute(source, "return_value"_str);
+    const Ref set = own_attribute(source, "attributes"_str);
+    slots_.assign({interner_.attributes(set, type_of(result), ir::kOnFunction),
+                   attributes_of(result, Form::ReturnValue)});
+    for (const nb::handle argument : tuple_of(attribute(source, "args"_str))) {
+      slots_.push_back(attributes_of(argument, Form::Argument));
+    }
+    const std::span<const ir::TypeId> parameters = module_.types[function.value_type].members;
+    expect(slots_.size() == ir::kFirstParameterSlot + parameters.size());
+    function.attributes = module_.attributes.make_list(slots_);
+
+    if (function.intrinsic != ir::Intrinsic::None)
+      expect_current_form(function.intrinsic, parameters);
+    if (is_true(attribute(source, "blocks"_str))) {
+      expect(function.linkage != Linkage::ExternWeak);
+      function.body = ir::BodyPointer(lower_body(interner_, source, function.value_type));
+    } else {
+      expect(is_external(function.linkage) && !function.attachments);
     }
   }
 
-  ir::IndexListId index_list(nb::handle path) {
-    const Ref given = PyLong_Check(path.ptr()) ? Ref(nb::make_tuple(path)) : tuple_of(path);
-    indices_.clear();
-    for (PyObject* index : items(given)) {
-      expect(PyLong_CheckExact(index));
-      indices_.push_back(number_from(index, 0, UINT32_MAX));
-    }
-    return module_.index_lists.intern(indices_);
+  // The parser rewrites the calls of an intrinsic whose parameters have changed.
+  void expect_current_form(ir::Intrinsic intrinsic, std::span<const ir::TypeId> parameters) {
+    std::vector<format::Argument> arguments;
+    for (const ir::TypeId type : parameters) arguments.push_back({type, {}, {}});
+    expect(!format::is_debug_intrinsic(intrinsic));
+    expect(!format::upgrade_arguments(module_, intrinsic, arguments));
   }
 
-  // Before the operands are lowered.
-  void lower_call(InstId id, nb::handle convention) {
-    const std::span<const Value> operands = body_.operands(id);
-    expect(!operands.empty());
-    for (PyObject* name : {"attributes"_str, "arg_attributes"_str, "return_attributes"_str}) {
-      expect(!code_.detail(id, name).is_valid());
-    }
-    ir::CallSite site{.function_type = interner_.type(function_type_of(code_.decode(operands[0]))),
-                      .argument_count = static_cast<uint32_t>(operands.size() - 1)};
-    expect(module_.types[site.function_type].kind == ir::TypeKind::Function);
-    // The parser rewrites calls of the intrinsics that have changed.
-    const Value callee = lowered(operands[0]);
-    expect(!callee.is_global() || module_[callee.global()].value_type == site.function_type);
-    if (is_true(convention)) {
-      const auto* const found =
-          std::ranges::find(ir::kConventionNames, view_of(convention), &ir::ConventionName::text);
-      expect(found != std::end(ir::kConventionNames));
-      site.convention = static_cast<ir::CallingConvention>(found->number);
-    }
-    if (const Ref tail = code_.detail(id, "tail"_str); is_true(tail)) {
-      const auto* const found = std::ranges::find(ir::kTailKindNames, view_of(tail));
-      expect(found != std::end(ir::kTailKindNames));
-      body_[id].detail = found - ir::kTailKindNames;
-    }
-    body_[id].flags = flag_bits(Opcode::Call, code_.detail(id, "fastmath"_str));
-    body_[id].set_extra(module_.intern(site).index);
-  }
-
+  nb::handle source_;
   ir::Module& module_;
+  Ref nodes_;
   Interner interner_;
-  Code& code_;
-  ir::Body body_;  // A copy, which Python cannot reach.
-  SideTable<ir::ConstantId, TypeId> types_;
-  SideTable<ir::ConstantId, Value> values_;
-  std::vector<uint32_t> indices_;
+  std::vector<ir::TypeId> parameters_;
+  std::vector<ir::AttributeSetId> slots_;
 };
 
 }  // namespace
 
 std::optional<ir::Module> lower(nb::handle module) {
-  if (!Py_IS_TYPE(module.ptr(), public_class<"Module">())) return std::nullopt;
+  std::optional<ir::Module> lowered;
+  if (stock_module(module) == nullptr) return lowered;
   try {
-    ir::Module lowered = format::parse_module(print_module(module, Bodies::Stubbed), "<string>");
-    const Ref globals = tuple_of(call_method(attribute(module, "globals"_str), "values"_str));
-    for (PyObject* function : items(globals)) {
-      if (!is_stock_function(function) || !is_true(attribute(function, "blocks"_str))) continue;
-      const ir::GlobalId id = lowered.find_global(view_of(attribute(function, "_name"_str)));
-      expect(id && lowered[id].has_code());
-      const Ref owner = attribute(function, "_code"_str);
-      ir::Body body = BodyLowering(lowered, code_from(owner)).run(function, lowered[id].value_type);
-      *lowered[id].body = std::move(body);
-    }
-    return lowered;
+    lowered.emplace().file = "<string>";
+    ModuleLowering(module, *lowered).run();
   } catch (const NeedsText&) {
-    return std::nullopt;
+    lowered.reset();
   } catch (const Error&) {
-    return std::nullopt;  // The whole text gives the right place, or has the missing block.
+    lowered.reset();  // The whole text gives the right place.
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
-    return std::nullopt;
+    lowered.reset();
   }
+  return lowered;
 }
 
 }  // namespace dropforge::python::front

@@ -1,7 +1,8 @@
-// From Python's module to one that compiles.
+// From Python's module to one that compiles, with no trip through text.
 //
-// The outline (structs, variables, prototypes and metadata) is printed and parsed. Each body is
-// copied, and the types, constants and globals that it names are interned.
+// Structs and globals are declared first, so that anything may name them. Then each body is copied,
+// and the types, constants and metadata that it names are interned. What Python itself holds as
+// text (an attribute, a constant expression) is parsed where it stands.
 #pragma once
 
 #include <optional>
@@ -11,8 +12,8 @@
 
 namespace dropforge::python::front {
 
-/// Nothing if the text has to decide: where the module holds raw text, a user's subclass, an
-/// instruction with attributes or metadata, or something that the parser would reject.
+/// Nothing if the module's whole text has to decide: where it holds what docs/python.md lists, or
+/// something that the parser would reject.
 std::optional<ir::Module> lower(nb::handle module);
 
 }  // namespace dropforge::python::front

@@ -6,6 +6,19 @@
 #include "support/text.h"
 
 namespace dropforge::python::front {
+namespace {
+
+PyTypeObject* add_specified(const nb::module_& module, const char* name, size_t size,
+                            unsigned flags, PyType_Slot* slots) {
+  const std::string full_name = concat("dropforge._native.ir.", name);
+  flags |= Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE;
+  PyType_Spec specification{full_name.c_str(), static_cast<int>(size), 0, flags, slots};
+  Ref type = owned(PyType_FromSpec(&specification));
+  module.attr(name) = type;
+  return reinterpret_cast<PyTypeObject*>(type.release().ptr());
+}
+
+}  // namespace
 
 void throw_pending_error() { throw nb::python_error(); }
 
@@ -24,8 +37,8 @@ void translate_exception() noexcept {
 }
 
 Ref own_attribute(nb::handle object, PyObject* name) {
-  const Ref dict = owned(PyObject_GenericGetDict(object.ptr(), nullptr));
-  return nb::borrow(PyDict_GetItem(dict.ptr(), name));
+  PyObject* const dict = as<Header>(object).dict;
+  return dict != nullptr ? nb::borrow(PyDict_GetItem(dict, name)) : Ref();
 }
 
 std::string_view view_of(nb::handle text) {
@@ -40,6 +53,14 @@ std::string_view view_of(nb::handle text) {
   return {bytes, static_cast<size_t>(size)};
 }
 
+std::string_view bytes_from(nb::handle text) {
+  PyObject* const given = text.ptr();
+  if (PyUnicode_Check(given)) return view_of(text);
+  require(PyBytes_Check(given) || PyByteArray_Check(given), "expected a string or bytes");
+  return {PyBytes_Check(given) ? PyBytes_AS_STRING(given) : PyByteArray_AS_STRING(given),
+          static_cast<size_t>(Py_SIZE(given))};
+}
+
 Ref str_from(std::string_view text) {
   return owned(
       PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
@@ -51,11 +72,22 @@ Py_ssize_t index_from(nb::handle number) {
   return index;
 }
 
+int track_and_set(PyObject* self, PyObject* name, PyObject* value) {
+  if (PyObject_GC_IsTracked(self) == 0) PyObject_GC_Track(self);
+  return PyObject_GenericSetAttr(self, name, value);
+}
+
 PyTypeObject* import_class(const char* name, PyTypeObject* base) {
   Ref found = nb::module_::import_("dropforge.ir").attr(name);
   auto* const type = reinterpret_cast<PyTypeObject*>(found.ptr());
   if (!PyType_Check(found.ptr()) || (base != nullptr && PyType_IsSubtype(type, base) == 0)) {
     fail(PyExc_TypeError, "dropforge.ir.%s has been replaced by %R", name, found.ptr());
+  }
+  // Python's slots for a derived class search its bases for fields to visit, and it adds none.
+  if (base != nullptr && type->tp_basicsize == base->tp_basicsize && type->tp_finalize == nullptr) {
+    type->tp_traverse = base->tp_traverse;
+    type->tp_clear = base->tp_clear;
+    type->tp_dealloc = base->tp_dealloc;
   }
   found.release();
   return type;
@@ -74,13 +106,42 @@ PyTypeObject* add_class(const nb::module_& module, const char* name, size_t size
   for (const auto& [id, pointer] : chosen) slots.push_back({id, pointer});
   slots.push_back({});
 
-  const std::string full_name = concat("dropforge._native.ir.", name);
-  PyType_Spec specification{full_name.c_str(), static_cast<int>(size), 0,
-                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
-                            slots.data()};
-  Ref type = owned(PyType_FromSpec(&specification));
-  module.attr(name) = type;
-  return reinterpret_cast<PyTypeObject*>(type.release().ptr());
+  return add_specified(module, name, size, Py_TPFLAGS_HAVE_GC, slots.data());
+}
+
+PyTypeObject* add_subclass(const nb::module_& module, const char* name, PyTypeObject* base,
+                           std::vector<PyType_Slot> slots, std::vector<PyMemberDef> members) {
+  members.push_back({});
+  slots.insert(slots.end(), {slot(Py_tp_base, base), slot(Py_tp_members, members.data()), {}});
+  return add_specified(module, name, base->tp_basicsize, 0, slots.data());
+}
+
+void add_methods(PyTypeObject* type, PyMethodDef* methods) {
+  for (PyMethodDef* method = methods; method->ml_name != nullptr; ++method) {
+    object_of(type).attr(method->ml_name) = owned(PyDescr_NewMethod(type, method));
+  }
+}
+
+Ref construct_slowly(PyObject* type, PyObject* const* arguments, size_t count, PyObject* keywords) {
+  count = PyVectorcall_NARGS(count);
+  nb::list positional;
+  nb::dict named;
+  for (PyObject* argument : std::span(arguments, count)) positional.append(nb::handle(argument));
+  for (Py_ssize_t index = 0; keywords != nullptr && index < PyTuple_GET_SIZE(keywords); ++index) {
+    named[nb::handle(PyTuple_GET_ITEM(keywords, index))] = nb::handle(arguments[count + index]);
+  }
+  return owned(PyType_Type.tp_call(type, tuple_of(positional).ptr(), named.ptr()));
+}
+
+Ref construct_with(const Signature& initialiser, PyObject* type, PyObject* const* arguments,
+                   size_t count, PyObject* keywords) {
+  auto* const made_class = reinterpret_cast<PyTypeObject*>(type);
+  const bool is_patched = PyDict_GetItemWithError(made_class->tp_dict, "__init__"_str) != nullptr;
+  if (is_patched) return construct_slowly(type, arguments, count, keywords);
+  Ref made = owned(made_class->tp_new(made_class, nb::tuple().ptr(), nullptr));
+  if (!Py_IS_TYPE(made.ptr(), made_class)) return made;
+  owned(initialiser.invoke(made.ptr(), arguments, PyVectorcall_NARGS(count), keywords));
+  return made;
 }
 
 void Signature::parse(const Method& method) {

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -71,11 +72,14 @@ Ref call_method(nb::handle object, PyObject* name, const Arguments&... arguments
   PyObject* const all[] = {object.ptr(), nb::handle(arguments).ptr()...};
   return owned(PyObject_VectorcallMethod(name, all, std::size(all), nullptr));
 }
+inline void set_attribute(nb::handle object, PyObject* name, nb::handle value) {
+  checked(PyObject_SetAttr(object.ptr(), name, value.ptr()));
+}
 /// An omitted argument, which is null, is false.
 inline bool is_true(nb::handle object) {
   return object.is_valid() && !object.is_none() && checked(PyObject_IsTrue(object.ptr())) != 0;
 }
-/// Without the attribute's default, and so without making a lazy one. Null if it was never set.
+/// Of an instance of a class made here. Null if it was never set: no default, and no lazy value.
 Ref own_attribute(nb::handle object, PyObject* name);
 
 inline Ref tuple_of(nb::handle iterable) { return owned(PySequence_Tuple(iterable.ptr())); }
@@ -88,6 +92,8 @@ inline bool is_list_or_tuple(PyObject* object) {
 
 /// The UTF-8 of a `str`, which lives as long as it does.
 std::string_view view_of(nb::handle text);
+/// The same, or the content of `bytes` or of a `bytearray`, which any call into Python may change.
+std::string_view bytes_from(nb::handle text);
 Ref str_from(std::string_view text);
 Py_ssize_t index_from(nb::handle number);
 
@@ -118,10 +124,18 @@ Instance& as(nb::handle object) {
 /// Null unless `object` is an `Instance`.
 template <typename Instance>
 Instance* try_as(nb::handle object) {
-  return PyObject_TypeCheck(object.ptr(), Instance::python_class) ? &as<Instance>(object) : nullptr;
+  // The class that gives an object its layout is on this chain, which is shorter than the MRO.
+  for (PyTypeObject* type = Py_TYPE(object.ptr()); type != nullptr; type = type->tp_base) {
+    if (type == Instance::python_class) return &as<Instance>(object);
+  }
+  return nullptr;
 }
 
 inline void assign(PyObject*& field, nb::handle value) { Py_XSETREF(field, value.inc_ref().ptr()); }
+
+/// The `tp_setattro` of a class whose instances are hidden from the collector while they can be in
+/// no cycle. An attribute may close one.
+int track_and_set(PyObject* self, PyObject* name, PyObject* value);
 
 /// Sets Python's error from the exception being handled.
 void translate_exception() noexcept;
@@ -171,11 +185,25 @@ struct Collected {
     for (PyObject** field : as<Instance>(self).references()) Py_CLEAR(*field);
     return 0;
   }
-  static void deallocate(PyObject* self) {
-    PyTypeObject* const type = Py_TYPE(self);
+  /// All of dying but to free the memory.
+  static void empty(PyObject* self) {
     PyObject_GC_UnTrack(self);
     if (as<Header>(self).weak_references != nullptr) PyObject_ClearWeakRefs(self);
     clear(self);
+  }
+  /// The trashcan bounds the recursion in freeing a chain, such as a pointer to a pointer to...
+  static void deallocate(PyObject* self) {
+    PyObject_GC_UnTrack(self);
+    Py_TRASHCAN_BEGIN(self, deallocate);
+    deallocate_with(self);
+    Py_TRASHCAN_END;
+  }
+  /// `parts` are the instance's C++ objects, which outlive any callback.
+  template <typename... Parts>
+  static void deallocate_with(PyObject* self, Parts&... parts) {
+    PyTypeObject* const type = Py_TYPE(self);
+    empty(self);
+    (std::destroy_at(&parts), ...);
     type->tp_free(self);
     Py_DECREF(type);
   }
@@ -195,15 +223,53 @@ void add_class(const nb::module_& module, const char* name, std::vector<PyType_S
       add_class(module, name, sizeof(Instance), std::move(slots), std::move(members));
 }
 
+/// Adds a class that has no fields beyond those of `base`.
+PyTypeObject* add_subclass(const nb::module_& module, const char* name, PyTypeObject* base,
+                           std::vector<PyType_Slot> slots, std::vector<PyMemberDef> members = {});
+
+template <Ref (*kGet)(PyObject*), void (*kSet)(PyObject*, PyObject*) = nullptr>
+struct Property {
+  static Ref get(PyObject* self, void* /*closure*/) { return kGet(self); }
+  static void set(PyObject* self, PyObject* value, void* /*closure*/) {
+    if (value == nullptr) fail(PyExc_AttributeError, "this attribute cannot be deleted");
+    if constexpr (kSet == nullptr) {
+      fail(PyExc_AttributeError, "this attribute cannot be set");
+    } else {
+      kSet(self, value);
+    }
+  }
+  static PyGetSetDef named(const char* name) { return {name, kGuarded<get>, kGuarded<set>}; }
+};
+
+/// An attribute in the field `kField`, which `kMake` fills when it is first read.
+template <typename Instance, PyObject* Instance::* kField, Ref (*kMake)(PyObject*)>
+struct LazyField {
+  static Ref get(PyObject* self) {
+    PyObject*& field = as<Instance>(self).*kField;
+    if (field == nullptr) assign(field, kMake(self));
+    return nb::borrow(field);
+  }
+  static void set(PyObject* self, PyObject* value) { assign(as<Instance>(self).*kField, value); }
+  static PyGetSetDef named(const char* name) { return Property<get, set>::named(name); }
+};
+
+/// `!=`, as the opposite of whatever `==` a subclass defines.
+inline Ref are_unequal(PyObject* left, PyObject* right) {
+  return nb::bool_(!is_true(owned(PyObject_RichCompare(left, right, Py_EQ))));
+}
+
 // Methods.
 
 /// The arguments in the order of the parameters. An omitted one is null.
 struct Call {
   PyObject* self;
-  std::array<PyObject*, 8> arguments;
+  std::array<PyObject*, 9> arguments;
   ir::Opcode opcode;
 
   PyObject* operator[](size_t index) const { return arguments[index]; }
+  nb::handle or_else(size_t index, nb::handle otherwise) const {
+    return arguments[index] != nullptr ? arguments[index] : otherwise;
+  }
   /// Null for None too.
   PyObject* given(size_t index) const {
     return arguments[index] == Py_None ? nullptr : arguments[index];
@@ -237,6 +303,7 @@ template <const auto& kMethods>
 class MethodTable {
  public:
   static PyMethodDef* definitions() { return define(std::make_index_sequence<kCount>()); }
+  static const Signature& first() { return signatures[0]; }
 
  private:
   static constexpr size_t kCount = std::size(kMethods);
@@ -260,5 +327,24 @@ class MethodTable {
 
   static inline std::array<Signature, kCount> signatures;
 };
+
+/// Adds each method to the class itself.
+void add_methods(PyTypeObject* type, PyMethodDef* methods);
+
+// Calling a class. Python's own way packs the arguments into a tuple and looks `__init__` up, which
+// takes longer than most constructors. So a public class gets a shortcut; subclasses inherit none.
+
+/// Python's own way.
+Ref construct_slowly(PyObject* type, PyObject* const* arguments, size_t count, PyObject* keywords);
+
+/// The shortcut for a class whose `__new__` needs no arguments.
+Ref construct_with(const Signature& initialiser, PyObject* type, PyObject* const* arguments,
+                   size_t count, PyObject* keywords);
+
+/// The first of `kMethods` is the `__init__` that `type` inherits.
+template <const auto& kMethods>
+Ref construct(PyObject* type, PyObject* const* arguments, size_t count, PyObject* keywords) {
+  return construct_with(MethodTable<kMethods>::first(), type, arguments, count, keywords);
+}
 
 }  // namespace dropforge::python::front

@@ -1,7 +1,6 @@
 #include "python/ir/printer.h"
 
-#include <cstring>
-
+#include "python/ir/globals.h"
 #include "support/quoting.h"
 #include "support/text.h"
 
@@ -10,116 +9,6 @@ namespace {
 
 using ir::InstId;
 using ir::Value;
-
-/// A string whose appends are inlined, which std::string's are not.
-class Text {
- public:
-  template <typename... Pieces>
-  void write(const Pieces&... pieces) {
-    (put(pieces), ...);
-  }
-
-  void put_escaped(std::string_view name) {
-    char* next = room(3 * name.size());
-    for (const char letter : name) {
-      if (letter == '\\' || letter == '"') {
-        next = std::copy_n(letter == '"' ? "\\22" : "\\5c", 3, next);
-      } else {
-        *next++ = letter;
-      }
-    }
-    size_ = next - storage_.get();
-  }
-
-  /// Removes the white space at the end, but none before `start`.
-  void strip(size_t start) {
-    while (size_ > start && (view().back() == ' ' || view().back() == '\n')) --size_;
-  }
-
-  size_t size() const { return size_; }
-  std::string_view view() const { return {storage_.get(), size_}; }
-
- private:
-  char* room(size_t count) {
-    if (size_ + count >= capacity_) [[unlikely]] {
-      grow(count);
-    }
-    return storage_.get() + size_;
-  }
-  [[gnu::noinline]] void grow(size_t count) {
-    const size_t capacity = 2 * (size_ + count) + 1000;
-    // A large block is remapped rather than copied.
-    void* const moved = std::realloc(storage_.get(), capacity);
-    if (moved == nullptr) throw std::bad_alloc();
-    std::ignore = storage_.release();
-    storage_.reset(static_cast<char*>(moved));
-    capacity_ = capacity;
-  }
-
-  [[gnu::always_inline]] void put(std::string_view text) {
-    std::copy_n(text.data(), text.size(), room(text.size()));
-    size_ += text.size();
-  }
-  template <size_t kSize>
-  [[gnu::always_inline]] void put(const char (&text)[kSize]) {
-    std::memcpy(room(kSize), text, kSize - 1);
-    size_ += kSize - 1;
-  }
-  void put(long long number) {
-    constexpr size_t kDigits = 24;
-    char* const start = room(kDigits);
-    size_ += std::to_chars(start, start + kDigits, number).ptr - start;
-  }
-  /// As `str` gives it.
-  void put(nb::handle object) {
-    const Ref text = owned(PyObject_Str(object.ptr()));
-    put(view_of(text));
-  }
-
-  std::unique_ptr<char, decltype([](char* block) { std::free(block); })> storage_;
-  size_t size_ = 0;
-  size_t capacity_ = 0;
-};
-
-void write_quoted(Text& out, nb::handle name) {
-  out.write("\"");
-  out.put_escaped(view_of(name));
-  out.write("\"");
-}
-
-// The bits in hexadecimal, padded on the left to sixteen columns.
-void write_double(Text& out, double number) {
-  constexpr std::string_view kPadding = "              ";
-  char digits[16];
-  const std::string_view hex(
-      digits, std::to_chars(digits, std::end(digits), std::bit_cast<uint64_t>(number), 16).ptr);
-  out.write(kPadding.substr(std::min(hex.size(), kPadding.size())), "0x", hex);
-}
-
-bool write_number(Text& out, const Constant& constant) {
-  if (constant.type == nullptr || constant.value == nullptr) return false;
-  const Kind kind = stock_kind_of(constant.type);
-  if (kind == Kind::Integer && PyLong_CheckExact(constant.value)) {
-    int overflow = 0;
-    const long long number = PyLong_AsLongLongAndOverflow(constant.value, &overflow);
-    if (overflow == 0) out.write(number);
-    return overflow == 0;
-  }
-  if (kind != Kind::Double || !PyFloat_CheckExact(constant.value)) return false;
-  write_double(out, PyFloat_AS_DOUBLE(constant.value));
-  return true;
-}
-
-void write_reference(Text& out, nb::handle value) {
-  if (const Constant* constant = stock_constant(value); constant && write_number(out, *constant)) {
-    return;
-  }
-  if (is_stock_global(value)) {
-    out.write("@");
-    return write_quoted(out, attribute(value, "_name"_str));
-  }
-  out.write(call_method(value, "get_reference"_str));
-}
 
 // The words of an AttributeSet, with a space on the given side of each.
 enum class Space : uint8_t { Before, After };
@@ -230,7 +119,7 @@ class Printer {
     if (const Ref tail = detail("tail"_str); is_true(tail)) write(tail, " ");
     opname();
     const Ref function_type = function_type_of(code_.decode(operand(0)));
-    const Ref result = attribute(function_type, "return_type"_str);
+    const Ref result = result_of(function_type);
     write_words(out_, attribute_words(detail("fastmath"_str), result), Space::Before);
     write(" ");
     if (is_true(setting())) write(setting(), " ");
@@ -329,10 +218,7 @@ class Printer {
     write(name);
   }
 
-  void metadata() {
-    if (!is_true(detail("metadata"_str))) return;
-    write(call_method(code_.decode(id_), "_stringify_metadata"_str, Py_True));
-  }
+  void metadata() { write_attachments(out_, detail("metadata"_str), ", "); }
 
   void alignment(nb::handle bytes) {
     if (bytes.is_valid() && !bytes.is_none()) write(", align ", bytes);
@@ -401,36 +287,11 @@ const Local* stock_local(nb::handle object, Form form) {
   return local.code().slot(local.id).form == form ? &local : nullptr;
 }
 
+}  // namespace
+
 void write_argument(Text& out, nb::handle argument, Form form) {
   const Local* const local = stock_local(argument, form);
   local != nullptr ? Printer(out, local->code()).argument(local->id.inst()) : out.write(argument);
-}
-
-void write_prototype(Text& out, nb::handle function) {
-  const auto word = [&](PyObject* name) {
-    if (const Ref text = attribute(function, name); is_true(text)) out.write(text, " ");
-  };
-  is_true(attribute(function, "blocks"_str)) ? out.write("define ") : out.write("declare ");
-  word("linkage"_str);
-  word("calling_convention"_str);
-  write_argument(out, attribute(function, "return_value"_str), Form::ReturnValue);
-  out.write(" ");
-  write_reference(out, function);
-  out.write("(");
-  std::string_view separator;
-  const Ref arguments = tuple_of(attribute(function, "args"_str));
-  for (PyObject* argument : items(arguments)) {
-    out.write(std::exchange(separator, ", "));
-    write_argument(out, argument, Form::Argument);
-  }
-  const Ref type = attribute(function, "ftype"_str);
-  if (is_true(attribute(type, "var_arg"_str))) out.write(separator, "...");
-  out.write(")");
-  if (own_attribute(function, "attributes"_str) || own_attribute(function, "metadata"_str) ||
-      own_attribute(function, "section"_str)) {
-    out.write(call_method(function, "_trailer"_str));
-  }
-  out.write("\n");
 }
 
 void write_blocks(Text& out, nb::handle blocks) {
@@ -443,60 +304,6 @@ void write_blocks(Text& out, nb::handle blocks) {
     call_method(block, "descr"_str, pieces);
     for (const nb::handle piece : tuple_of(pieces)) out.write(piece);
   }
-}
-
-void write_global(Text& out, nb::handle global, Bodies bodies) {
-  if (!is_stock_function(global)) return out.write(global);
-  write_prototype(out, global);
-  const Ref blocks = attribute(global, "blocks"_str);
-  if (!is_true(blocks)) return;
-  out.write("{\n");
-  bodies == Bodies::Printed ? write_blocks(out, blocks) : out.write("unreachable\n");
-  out.write("}\n");
-}
-
-void write_module(Text& out, nb::handle module, Bodies bodies) {
-  out.write("; ModuleID = \"", attribute(module, "name"_str), "\"\ntarget triple = \"",
-            attribute(module, "triple"_str), "\"\ntarget datalayout = \"",
-            attribute(module, "data_layout"_str), "\"\n");
-  for (const nb::handle line : call_method(module, "_get_type_lines"_str)) out.write("\n", line);
-  for (const nb::handle global : call_method(attribute(module, "globals"_str), "values"_str)) {
-    out.write("\n");
-    write_global(out, global, bodies);
-  }
-  for (const nb::handle line : call_method(module, "_get_metadata_lines"_str)) {
-    out.write("\n", line);
-  }
-}
-
-template <void (*kWrite)(Text&, nb::handle)>
-Ref text_of(const Call& call) {
-  Text out;
-  kWrite(out, call[0]);
-  return str_from(out.view());
-}
-
-void write_whole_module(Text& out, nb::handle module) {
-  write_module(out, module, Bodies::Printed);
-}
-void write_float(Text& out, nb::handle number) {
-  write_double(out, PyFloat_AsDouble(owned(PyNumber_Float(number.ptr())).ptr()));
-}
-
-constexpr Method kFunctions[] = {
-    {"module_text", "module", text_of<write_whole_module>},
-    {"prototype_text", "function", text_of<write_prototype>},
-    {"blocks_text", "blocks", text_of<write_blocks>},
-    {"quoted", "name", text_of<write_quoted>},
-    {"double_text", "number", text_of<write_float>},
-};
-
-}  // namespace
-
-std::string print_module(nb::handle module, Bodies bodies) {
-  Text out;
-  write_module(out, module, bodies);
-  return std::string(out.view());
 }
 
 Ref describe_local(const Local& local) {
@@ -531,14 +338,6 @@ void append_opname(std::string& out, Code& code, InstId id) {
 
 std::string_view predicate_name(const ir::Inst& inst) {
   return inst.detail < std::size(kPredicateNames) ? kPredicateNames[inst.detail] : "";
-}
-
-Ref function_type_of(nb::handle callee) {
-  return attribute(callee, is_stock_function(callee) ? "ftype"_str : "function_type"_str);
-}
-
-void add_printer(const nb::module_& module) {
-  checked(PyModule_AddFunctions(module.ptr(), MethodTable<kFunctions>::definitions()));
 }
 
 }  // namespace dropforge::python::front

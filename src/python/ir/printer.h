@@ -2,17 +2,28 @@
 #pragma once
 
 #include "python/ir/code.h"
+#include "python/ir/text.h"
 
 namespace dropforge::python::front {
 
 inline constexpr uint16_t kInBoundsFlags = ir::kInBounds | ir::kNoUnsignedSignedWrap;
 
-enum class Bodies : uint8_t {
-  Printed,
-  Stubbed,  ///< Each stock function with blocks gets a body of just `unreachable`.
-};
+// print_values.cpp
 
-std::string print_module(nb::handle module, Bodies bodies);
+void write_quoted(Text& out, nb::handle name);
+/// `value.get_reference()`.
+void write_reference(Text& out, nb::handle value);
+/// The same after the value's type.
+void write_typed(Text& out, nb::handle value);
+/// What a Constant holds.
+void write_content(Text& out, nb::handle constant);
+/// A `metadata` dictionary, or null, with `separator` before each item.
+void write_attachments(Text& out, nb::handle attached, std::string_view separator);
+
+// printer.cpp
+
+void write_argument(Text& out, nb::handle argument, Form form);
+void write_blocks(Text& out, nb::handle blocks);
 
 /// What `descr` appends for an instruction or a block, and `str` gives for an argument.
 Ref describe_local(const Local& local);
@@ -22,15 +33,7 @@ Ref describe_call(const Local& local);
 void append_opname(std::string& out, Code& code, ir::InstId id);
 std::string_view predicate_name(const ir::Inst& inst);
 
-/// `callee.function_type`.
-Ref function_type_of(nb::handle callee);
-inline bool is_stock_function(nb::handle value) {
-  return Py_IS_TYPE(value.ptr(), public_class<"Function">());
-}
-inline bool is_stock_global(nb::handle value) {
-  return is_stock_function(value) || Py_IS_TYPE(value.ptr(), public_class<"GlobalVariable">());
-}
-
-void add_printer(const nb::module_& module);
+void add_value_printers(const nb::module_& module);
+void add_global_printers(const nb::module_& module);
 
 }  // namespace dropforge::python::front

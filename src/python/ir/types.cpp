@@ -41,6 +41,11 @@ int set_type_attribute(PyObject* self, PyObject* name, PyObject* value) {
   return PyObject_GenericSetAttr(self, name, value);
 }
 
+void fill(nb::handle self, PyObject* Type::* field, nb::handle value) {
+  if (as<Type>(self).text != nullptr) ++edition;
+  assign(as<Type>(self).*field, value);
+}
+
 Ref type_text(PyObject* self) {
   Type& type = as<Type>(self);
   if (type.text == nullptr || type.text_edition != edition) {
@@ -71,9 +76,7 @@ bool same_structure(const Type& left, const Type& right) {
 }
 
 Ref compare_types(PyObject* self, PyObject* other, int operation) {
-  // A subclass that defines only __eq__ gets its opposite.
-  if (operation == Py_NE)
-    return nb::bool_(!is_true(owned(PyObject_RichCompare(self, other, Py_EQ))));
+  if (operation == Py_NE) return are_unequal(self, other);
   if (operation != Py_EQ) return nb::not_implemented();
   const Type* const right = try_as<Type>(other);
   return nb::bool_(self == other || (right != nullptr && same_structure(as<Type>(self), *right)));
@@ -101,6 +104,39 @@ Ref call_type(PyObject* self, PyObject* arguments, PyObject* keywords) {
   return make_constant(self, value);
 }
 
+void init_pointer(nb::handle self, nb::handle pointee, nb::handle space) {
+  if (as<Type>(self).kind == Kind::TypedPointer) {
+    require(!pointee.is_none() && kind_of(pointee) != Kind::Void, "nothing points to void");
+    fill(self, &Type::element, pointee);
+  } else {
+    require(pointee.is_none() ||
+                Py_IS_TYPE(pointee.ptr(), public_class<"PointerType">(Type::python_class)),
+            "this pointer is opaque");
+  }
+  fill(self, &Type::count, space);
+}
+
+// `PointerType(pointee)` is opaque unless the pointee is other than an opaque pointer.
+Ref new_pointer_to(PyTypeObject* asked, PyObject* pointee) {
+  const bool is_typed = asked == public_class<"PointerType">(Type::python_class) &&
+                        pointee != nullptr && pointee != Py_None && !Py_IS_TYPE(pointee, asked);
+  return new_type(is_typed ? public_class<"_TypedPointerType">(Type::python_class) : asked, nullptr,
+                  nullptr);
+}
+
+Ref new_pointer(PyTypeObject* asked, PyObject* arguments, PyObject* keywords) {
+  if (PyTuple_GET_SIZE(arguments) != 0)
+    return new_pointer_to(asked, PyTuple_GET_ITEM(arguments, 0));
+  const Ref pointee = or_none(keywords ? PyDict_GetItem(keywords, "pointee"_str) : nullptr);
+  return new_pointer_to(asked, pointee.ptr());
+}
+
+Ref make_pointer(nb::handle pointee, nb::handle space) {
+  Ref made = new_pointer_to(public_class<"PointerType">(Type::python_class), pointee.ptr());
+  init_pointer(made, pointee, space);
+  return made;
+}
+
 Ref default_pointer(nb::handle self) {
   Type& type = as<Type>(self);
   const nb::int_ zero(0);
@@ -109,14 +145,14 @@ Ref default_pointer(nb::handle self) {
     const bool is_unedited = known.kind == Kind::OpaquePointer || known.element == self.ptr();
     if (is_unedited && known.count == zero.ptr()) return nb::borrow(type.pointer);
   }
-  Ref made = object_of(public_class<"PointerType">())(self);
-  if (try_as<Type>(made) != nullptr) assign(type.pointer, made);
+  Ref made = make_pointer(self, zero);
+  assign(type.pointer, made);
   return made;
 }
 
 Ref as_pointer(const Call& call) {
   if (call[0] == nullptr || nb::int_(0).is(call[0])) return default_pointer(call.self);
-  return object_of(public_class<"PointerType">())(nb::handle(call.self), nb::handle(call[0]));
+  return make_pointer(call.self, call[0]);
 }
 
 Ref step_into(nb::handle self, nb::handle index) {
@@ -136,54 +172,47 @@ constexpr Method kTypeMethods[] = {
     {"_gep", "i", [](const Call& call) { return step_into(call.self, call[0]); }},
 };
 
-void fill_constant(nb::handle self, nb::handle type, nb::handle value) {
-  require(try_as<Type>(type) != nullptr, "a constant needs a type");
-  require(as<Type>(type).kind != Kind::Void, "a constant cannot be void");
-  assign(as<Constant>(self).type, type);
-  const Kind kind = stock_kind_of(type);
-  if (kind >= Kind::Integer && kind <= Kind::TypedPointer && !value.is_none()) {
-    assign(as<Constant>(self).value, value);
-  } else {
-    assign(as<Constant>(self).value, call_method(type, "wrap_constant_value"_str, value));
-  }
-}
+constexpr Method kPointerMethods[] = {
+    {"__init__", "pointee=None, addrspace=0", [](const Call& call) -> Ref {
+       init_pointer(call.self, call.or_else(0, Py_None), call.or_else(1, nb::int_(0)));
+       return nb::none();
+     }}};
 
-void init_constant(PyObject* self, PyObject* arguments, PyObject* keywords) {
-  static const char* names[] = {"typ", "constant", nullptr};
-  PyObject* type = nullptr;
-  PyObject* value = nullptr;
-  if (PyArg_ParseTupleAndKeywords(arguments, keywords, "OO:Constant", const_cast<char**>(names),
-                                  &type, &value) == 0) {
-    throw_pending_error();
-  }
-  fill_constant(self, type, value);
-}
+constexpr Method kFunctionMethods[] = {
+    {"__init__", "return_type, args, var_arg=False", [](const Call& call) -> Ref {
+       fill(call.self, &Type::element, call[0]);
+       fill(call.self, &Type::members, tuple_of(call[1]));
+       fill(call.self, &Type::flag, call.or_else(2, Py_False));
+       return nb::none();
+     }}};
 
-// What calling a class does without a shortcut.
-Ref construct_slowly(PyObject* type_class, PyObject* const* arguments, size_t count,
-                     PyObject* keywords) {
-  nb::list positional;
-  nb::dict named;
-  for (PyObject* argument : std::span(arguments, count)) positional.append(nb::handle(argument));
-  for (Py_ssize_t index = 0; keywords != nullptr && index < PyTuple_GET_SIZE(keywords); ++index) {
-    named[nb::handle(PyTuple_GET_ITEM(keywords, index))] = nb::handle(arguments[count + index]);
-  }
-  return owned(PyType_Type.tp_call(type_class, tuple_of(positional).ptr(), named.ptr()));
-}
+constexpr Method kSequenceMethods[] = {{"__init__", "element, count", [](const Call& call) -> Ref {
+                                          fill(call.self, &Type::element, call[0]);
+                                          fill(call.self, &Type::count, call[1]);
+                                          return nb::none();
+                                        }}};
 
-Ref construct_constant(PyObject* type_class, PyObject* const* arguments, size_t flagged_count,
-                       PyObject* keywords) {
+constexpr Method kStructMethods[] = {
+    {"__init__", "elems, packed=False", [](const Call& call) -> Ref {
+       fill(call.self, &Type::members, tuple_of(call[0]));
+       fill(call.self, &Type::flag, nb::bool_(is_true(call[1])));
+       return nb::none();
+     }}};
+
+Ref construct_pointer(PyObject* type_class, PyObject* const* arguments, size_t flagged_count,
+                      PyObject* keywords) {
   const size_t count = PyVectorcall_NARGS(flagged_count);
-  if (count == 2 && keywords == nullptr) return make_constant(arguments[0], arguments[1]);
-  return construct_slowly(type_class, arguments, count, keywords);
+  if (count > 1 || keywords != nullptr) {
+    return construct_slowly(type_class, arguments, count, keywords);
+  }
+  return make_pointer(count == 0 ? Py_None : arguments[0], nb::int_(0));
 }
 
 constexpr long kWidestShared = 128;
 
-Ref construct_integer(PyObject* type_class, PyObject* const* arguments, size_t flagged_count,
+Ref construct_integer(PyObject* type_class, PyObject* const* arguments, size_t count,
                       PyObject* keywords) {
-  const size_t count = PyVectorcall_NARGS(flagged_count);
-  if (count == 1 && keywords == nullptr && PyLong_CheckExact(arguments[0])) {
+  if (PyVectorcall_NARGS(count) == 1 && keywords == nullptr && PyLong_CheckExact(arguments[0])) {
     int overflow = 0;
     const long width = PyLong_AsLongAndOverflow(arguments[0], &overflow);
     if (width >= 0 && width <= kWidestShared) return integer_type(width);
@@ -191,23 +220,37 @@ Ref construct_integer(PyObject* type_class, PyObject* const* arguments, size_t f
   return construct_slowly(type_class, arguments, count, keywords);
 }
 
-// Subclasses do not inherit these shortcuts.
-Ref install_shortcuts(const Call& /*call*/) {
-  public_class<"Constant">(Constant::python_class)->tp_vectorcall = kGuarded<construct_constant>;
-  public_class<"IntType">()->tp_vectorcall = kGuarded<construct_integer>;
-  return nb::none();
+// For a class whose `__new__` always gives the same instance.
+template <Kind kKind>
+Ref construct_once(PyObject* type_class, PyObject* const* arguments, size_t count,
+                   PyObject* keywords) {
+  static PyObject* shared = nullptr;
+  if (shared == nullptr || PyVectorcall_NARGS(count) != 0 || keywords != nullptr) {
+    assign(shared, construct_slowly(type_class, arguments, count, keywords));
+  }
+  return nb::borrow(shared);
 }
 
-constexpr Method kFunctions[] = {{"install_shortcuts", "", install_shortcuts}};
-
 }  // namespace
+
+void install_type_shortcuts() {
+  PyTypeObject* const base = Type::python_class;
+  public_class<"IntType">(base)->tp_vectorcall = kGuarded<construct_integer>;
+  public_class<"PointerType">(base)->tp_vectorcall = kGuarded<construct_pointer>;
+  public_class<"FunctionType">(base)->tp_vectorcall = kGuarded<construct<kFunctionMethods>>;
+  public_class<"ArrayType">(base)->tp_vectorcall = kGuarded<construct<kSequenceMethods>>;
+  public_class<"VectorType">(base)->tp_vectorcall = kGuarded<construct<kSequenceMethods>>;
+  public_class<"LiteralStructType">(base)->tp_vectorcall = kGuarded<construct<kStructMethods>>;
+  public_class<"FloatType">(base)->tp_vectorcall = kGuarded<construct_once<Kind::Float>>;
+  public_class<"DoubleType">(base)->tp_vectorcall = kGuarded<construct_once<Kind::Double>>;
+}
 
 Ref integer_type(long width) {
   static std::array<PyObject*, kWidestShared + 1> shared;
   if (shared.at(width) == nullptr) {
     const nb::int_ bits(width);
     PyObject* const arguments[] = {bits.ptr()};
-    PyObject* const type_class = object_of(public_class<"IntType">()).ptr();
+    PyObject* const type_class = object_of(public_class<"IntType">(Type::python_class)).ptr();
     assign(shared[width], construct_slowly(type_class, arguments, 1, nullptr));
   }
   return nb::borrow(shared[width]);
@@ -231,17 +274,6 @@ Ref indexed_type(nb::handle type, nb::handle index) {
   return call_method(type, "gep"_str, index);
 }
 
-Ref make_constant(nb::handle type, nb::handle value) {
-  PyTypeObject* const constant_class = public_class<"Constant">(Constant::python_class);
-  Ref made = owned(constant_class->tp_alloc(constant_class, 0));
-  fill_constant(made, type, value);
-  // A number is in no cycle, and a large function holds so many that collecting would be slow.
-  if (PyLong_CheckExact(value.ptr()) || PyFloat_CheckExact(value.ptr())) {
-    PyObject_GC_UnTrack(made.ptr());
-  }
-  return made;
-}
-
 void add_types(const nb::module_& module) {
   add_class<Type>(
       module, "Type",
@@ -253,18 +285,15 @@ void add_types(const nb::module_& module) {
        {"_members", T_OBJECT, offsetof(Type, members)},
        {"_count", T_OBJECT, offsetof(Type, count)},
        {"_flag", T_OBJECT, offsetof(Type, flag)}});
-
-  // An attribute may close a cycle, so the collector must then see the constant after all.
-  constexpr auto kSetAttribute = +[](PyObject* self, PyObject* name, PyObject* value) {
-    if (PyObject_GC_IsTracked(self) == 0) PyObject_GC_Track(self);
-    return PyObject_GenericSetAttr(self, name, value);
+  const auto derive = [&](const char* name, PyMethodDef* methods) {
+    add_subclass(module, name, Type::python_class, {slot(Py_tp_methods, methods)});
   };
-  add_class<Constant>(module, "Constant",
-                      {slot(Py_tp_new, PyType_GenericNew), slot(Py_tp_setattro, kSetAttribute),
-                       slot(Py_tp_init, kGuarded<init_constant>)},
-                      {{"type", T_OBJECT_EX, offsetof(Constant, type)},
-                       {"constant", T_OBJECT_EX, offsetof(Constant, value)}});
-  checked(PyModule_AddFunctions(module.ptr(), MethodTable<kFunctions>::definitions()));
+  derive("FunctionType", MethodTable<kFunctionMethods>::definitions());
+  derive("SequenceType", MethodTable<kSequenceMethods>::definitions());
+  derive("LiteralStructType", MethodTable<kStructMethods>::definitions());
+  add_subclass(module, "PointerType", Type::python_class,
+               {slot(Py_tp_new, kGuarded<new_pointer>),
+                slot(Py_tp_methods, MethodTable<kPointerMethods>::definitions())});
 }
 
 }  // namespace dropforge::python::front

@@ -55,6 +55,9 @@ struct Constant {
 };
 
 void add_types(const nb::module_& module);
+void add_constants(const nb::module_& module);
+void install_type_shortcuts();
+void install_constant_shortcuts();
 
 /// Custom for what is not a type at all.
 inline Kind kind_of(nb::handle type) {
@@ -79,6 +82,23 @@ inline bool are_equal(nb::handle left, nb::handle right) {
 inline Constant* stock_constant(nb::handle value) {
   const bool is_stock = Py_IS_TYPE(value.ptr(), public_class<"Constant">(Constant::python_class));
   return is_stock ? &as<Constant>(value) : nullptr;
+}
+
+inline bool is_undefined(nb::handle content) {
+  return Py_IS_TYPE(content.ptr(), public_class<"_Undefined">());
+}
+inline bool is_poison(nb::handle content) {
+  return Py_IS_TYPE(content.ptr(), public_class<"_Poison">());
+}
+
+/// `type.args`, as a tuple, and `type.return_type`.
+inline Ref parameters_of(nb::handle type) {
+  const bool is_stock = stock_kind_of(type) == Kind::Function;
+  return tuple_of(is_stock ? or_none(as<Type>(type).members) : attribute(type, "args"_str));
+}
+inline Ref result_of(nb::handle type) {
+  const bool is_stock = stock_kind_of(type) == Kind::Function;
+  return is_stock ? or_none(as<Type>(type).element) : attribute(type, "return_type"_str);
 }
 
 Ref integer_type(long width);

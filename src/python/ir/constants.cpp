@@ -1,0 +1,85 @@
+// Constant. Two are equal if they have the same text.
+#include "python/ir/printer.h"
+
+namespace dropforge::python::front {
+namespace {
+
+void fill_constant(nb::handle self, nb::handle type, nb::handle value) {
+  require(try_as<Type>(type) != nullptr, "a constant needs a type");
+  require(as<Type>(type).kind != Kind::Void, "a constant cannot be void");
+  assign(as<Constant>(self).type, type);
+  const Kind kind = stock_kind_of(type);
+  const bool is_scalar = kind >= Kind::Integer && kind <= Kind::TypedPointer;
+  const bool is_whole = kind >= Kind::Array && !is_list_or_tuple(value.ptr());
+  if (kind == Kind::Integer && value.is_none()) {
+    assign(as<Constant>(self).value, nb::int_(0));
+  } else if (is_scalar || is_whole) {
+    assign(as<Constant>(self).value, value);
+  } else {
+    assign(as<Constant>(self).value, call_method(type, "wrap_constant_value"_str, value));
+  }
+}
+
+constexpr Method kMethods[] = {
+    {"__init__", "typ, constant",
+     [](const Call& call) -> Ref {
+       fill_constant(call.self, call[0], call[1]);
+       return nb::none();
+     }},
+    {"_get_reference", "", [](const Call& call) { return text_of<write_content>(call.self); }},
+    {"_to_string", "", [](const Call& call) { return text_of<write_typed>(call.self); }},
+};
+
+Ref constant_text(PyObject* self) {
+  return stock_constant(self) ? text_of<write_typed>(self) : call_method(self, "_to_string"_str);
+}
+
+Py_hash_t hash_constant(PyObject* self) {
+  const Ref text = nb::steal(PyObject_Str(self));
+  return text.is_valid() ? PyObject_Hash(text.ptr()) : -1;
+}
+
+Ref compare_constants(PyObject* self, PyObject* other, int operation) {
+  if (operation == Py_NE) return are_unequal(self, other);
+  if (operation != Py_EQ) return nb::not_implemented();
+  return nb::bool_(try_as<Constant>(other) != nullptr &&
+                   are_equal(owned(PyObject_Str(self)), owned(PyObject_Str(other))));
+}
+
+Ref construct_constant(PyObject* type, PyObject* const* arguments, size_t count,
+                       PyObject* keywords) {
+  if (PyVectorcall_NARGS(count) == 2 && keywords == nullptr) {
+    return make_constant(arguments[0], arguments[1]);
+  }
+  return construct<kMethods>(type, arguments, count, keywords);
+}
+
+}  // namespace
+
+Ref make_constant(nb::handle type, nb::handle value) {
+  PyTypeObject* const constant_class = public_class<"Constant">(Constant::python_class);
+  Ref made = owned(constant_class->tp_alloc(constant_class, 0));
+  fill_constant(made, type, value);
+  // A number is in no cycle, and a large function holds so many that collecting would be slow.
+  if (PyLong_CheckExact(value.ptr()) || PyFloat_CheckExact(value.ptr())) {
+    PyObject_GC_UnTrack(made.ptr());
+  }
+  return made;
+}
+
+void install_constant_shortcuts() {
+  public_class<"Constant">(Constant::python_class)->tp_vectorcall = kGuarded<construct_constant>;
+}
+
+void add_constants(const nb::module_& module) {
+  add_class<Constant>(
+      module, "Constant",
+      {slot(Py_tp_new, PyType_GenericNew), slot(Py_tp_setattro, track_and_set),
+       slot(Py_tp_str, kGuarded<constant_text>), slot(Py_tp_hash, hash_constant),
+       slot(Py_tp_richcompare, kGuarded<compare_constants>),
+       slot(Py_tp_methods, MethodTable<kMethods>::definitions())},
+      {{"type", T_OBJECT_EX, offsetof(Constant, type)},
+       {"constant", T_OBJECT_EX, offsetof(Constant, value)}});
+}
+
+}  // namespace dropforge::python::front
