@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import toolchain
 from test_run import FILES, expected_output
-from toolchain import AARCH64, COMMAND, ROOT, output_of
+from toolchain import AARCH64, COMMAND, LATER_ARM, ROOT, output_of
 
 
 def far_program(stores):
@@ -61,6 +61,8 @@ def test_far_references(tmp_path, level, stores, option):
     assert AARCH64.output_of(tmp_path / "program") == "7 1.234"
 
 
+VECTORS = """#define WIDEN(narrow) __builtin_convertvector(narrow, I)
+typedef int I __attribute__((vector_size(16))); typedef short S __attribute__((vector_size(8)));"""
 SELECTIONS = {
     "long f(int* p, int i) { return p[i]; }": r"ldrsw\tx0, \[x0, w1, sxtw #2\]",
     "long f(long a, long b, long c) { return a * b + c; }": r"madd\tx0, x0, x1, x2",
@@ -71,11 +73,15 @@ SELECTIONS = {
     "long f(long a, long b) { return a < b ? a : 0; }": r"csel\tx0, x0, xzr, lt",
     "void f(long a, volatile int* p) { if (a) *p = 0; }": r"cbn?z\tx0",
     "void f(long a, volatile int* p) { if (a & 64) *p = 0; }": r"tbn?z\tx0, #6",
+    f"{VECTORS} I f(I a, I b, I c) {{ return a * b + c; }}": r"mla\tv\d+.4s",
+    f"{VECTORS} I f(I a, I b) {{ return a & ~b; }}": r"bic\tv0.16b, v0.16b, v1.16b",
+    f"{VECTORS} I f(S a, S b) {{ return WIDEN(a) * WIDEN(b); }}": r"smull\tv0.4s, v0.4h, v1.4h",
+    f"{VECTORS} I f(I a, I b) {{ return __builtin_shufflevector(a, b, 1, 3, 5, 7); }}": "uzp2",
     "double f(double a, double b) { return a * b + 0.5; }": r"fmadd\td0",
 }
 
 
-@pytest.mark.parametrize("function", SELECTIONS)
+@pytest.mark.parametrize("function", SELECTIONS, ids=lambda text: text.replace(VECTORS, ""))
 def test_selection(tmp_path, function):
     (tmp_path / "f.c").write_text(function)
     ir = toolchain.emit_ir(tmp_path / "f.c", *AARCH64.flags)
@@ -173,8 +179,7 @@ def test_atomics_of_later_processors(tmp_path, level):
     code = output_of(f"{AARCH64.prefix}objdump", "-d", tmp_path / "a.out")
     assert re.search(r"\tldadd.*\tcas|\tcas.*\tldadd", code, re.DOTALL)
     assert not re.search(r"\tlda?xr", code)
-    emulator = [word.replace("cortex-a72", "neoverse-n1") for word in AARCH64.emulator]
-    assert output_of(*emulator, tmp_path / "a.out") == expected_output(source)
+    assert output_of(*LATER_ARM, tmp_path / "a.out") == expected_output(source)
 
 
 def test_constants_are_marked_as_data(tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 import toolchain
 from programs import DUKTAPE, PROGRAMS
-from toolchain import CHECKED, COMMAND, HOST, output_of
+from toolchain import AARCH64, CHECKED, COMMAND, HOST, output_of
 
 STAGES = {
     "unoptimised": toolchain.UNOPTIMISED,
@@ -86,3 +86,8 @@ def test_programs_linked_into_one(build, tmp_path):
     executable = build("all", toolchain.emit_ir(tmp_path / "all.c"), *parts)
     expected = "".join(program.expected_output(program.test_size) for program in programs)
     assert output_of(executable) == expected
+
+
+def test_vectorised_for_aarch64(program, build):
+    ir = program.ir(*AARCH64.flags, stage=("-O3",))
+    check(program, build("program", CHECKED, ir), target=AARCH64)

@@ -1,11 +1,13 @@
 """Vectors of many shapes give what LLVM's do, on each level of CPU."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import toolchain
 import vector_cases
-from toolchain import AARCH64, CHECKED, CLANG, COMMAND, HOST, LEVELS, host_has, output_of
+from toolchain import AARCH64, CHECKED, CLANG, COMMAND, HOST, LATER_ARM, LEVELS, host_has, output_of
 
 FOLDER = Path(__file__).parent / "vectors"
 NEEDS = {
@@ -68,9 +70,9 @@ def test_operations_agree_with_llvm(machine, lane):
 def test_calls_agree_with_llvm(machine, level):
     kinds = [(count, lane) for lane in vector_cases.BITS for count in (2, 4, 8, 16)]
     kinds += [(3, "float"), (3, "i32")]
+    kinds += [(count, "i1") for count in (2, 4, 8, 16)]
     if machine.target is HOST:
-        kinds += [(count, "i1") for count in (2, 3, 4, 8, 16)]
-        kinds += [(3, "double"), (5, "i32"), (3, "i8"), (4, "i3"), (32, "i8")]
+        kinds += [(3, "i1"), (3, "double"), (5, "i32"), (3, "i8"), (4, "i3"), (32, "i8")]
     callers, callees = vector_cases.calls(kinds)
     their_callers, their_callees = (
         machine.reference(text, machine.theirs) for text in (callers, callees)
@@ -92,16 +94,32 @@ def test_x86_intrinsics_agree_with_llvm(tmp_path, cpu, stage, level):
     assert machine.lines_of(machine.compile(text, level)) - expected == set()
 
 
-@pytest.mark.parametrize("cpu", ["x86-64", "x86-64-v3"])
+@pytest.mark.parametrize("stage", ["-O0", "-O2"])
+def test_neon_intrinsics_agree_with_llvm(tmp_path, stage, level):
+    machine = Machine("aarch64", tmp_path)
+    machine.target = replace(AARCH64, emulator=LATER_ARM)
+    source, flags = FOLDER / "neon.c", (*machine.theirs, "-mcpu=neoverse-n1", "-fPIC")
+    expected = machine.lines_of(toolchain.clang(source, ".o", "-c", *flags))
+    assert len(expected) > 600
+    text = toolchain.emit_ir(source, *flags, stage=[stage]).read_text()
+    assert machine.lines_of(machine.compile(text, level)) - expected == set()
+    for form in (["-S", "-o", "a.s"], ["--emit=gmir", "-o", "a.mir"]):
+        output_of(COMMAND, "build", level, *form, "ours.ll", cwd=tmp_path)
+    output_of(COMMAND, "build", level, "-c", "a.mir", cwd=tmp_path)
+    assert machine.lines_of(tmp_path / "a.s") == machine.lines_of(tmp_path / "a.o") == expected
+
+
+@pytest.mark.parametrize("cpu", ["x86-64", "x86-64-v3", "aarch64"])
 def test_no_lane_leaves_its_register(dropforge, tmp_path, cpu):
     shape = vector_cases.Shape("i32", 8, None)
     wanted = ("add", "mul", "shl.5", "sdiv.7", "umin", "abs", "ctpop", "ult.select", "sadd.sat")
     bodies = [body for name, body, *_ in shape.arithmetic() if name in wanted]
     functions = (shape.function(f"f{at}", body, shape.kind) for at, body in enumerate(bodies))
     (tmp_path / "a.ll").write_text("\n".join(functions))
-    text = dropforge("build", "-S", "--cpu", cpu, "a.ll", "-o", "-").stdout
+    flags = AARCH64.flags if cpu == "aarch64" else ("--cpu", cpu)
+    text = dropforge("build", "-S", *flags, "a.ll", "-o", "-").stdout
     assert text.count("\tret") == len(wanted)
-    assert [line for line in text.splitlines() if "%e" in line or "%rsp" in line] == []
+    assert re.findall(r"%e|%rsp|\bw\d|\bsp\b", text) == []
     assert ("%ymm" in text) == ("vzeroupper" in text) == (cpu == "x86-64-v3")
 
 

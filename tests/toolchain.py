@@ -154,6 +154,7 @@ AARCH64 = Target(
     ("--target=aarch64-linux-gnu",),
     ("qemu-aarch64", "-cpu", "cortex-a72", "-L", "/usr/aarch64-linux-gnu"),
 )
+LATER_ARM = tuple(word.replace("cortex-a72", "neoverse-n1") for word in AARCH64.emulator)
 TARGETS = {target.name: target for target in (HOST, AARCH64)}
 
 

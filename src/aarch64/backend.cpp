@@ -6,6 +6,7 @@
 #include "aarch64/convention.h"
 #include "aarch64/emitter.h"
 #include "aarch64/inline_assembly.h"
+#include "aarch64/intrinsics.h"
 #include "aarch64/selector.h"
 #include "codegen/inline_assembly.h"
 #include "codegen/lowering.h"
@@ -27,6 +28,7 @@ class Backend final : public codegen::Target {
       : destination_(context.settings.destination), emitter_(context) {
     register_classes = kIntegers | kInMemory;
     widest_move = kF128;
+    vector_unit = &neon_;
     constraints = all_constraints();
     target_descriptors = aarch64::target_descriptors();
     register_names = kRegisterNames;
@@ -52,8 +54,10 @@ class Backend final : public codegen::Target {
 
   codegen::RegisterFile registers_for(const Function& function) const override {
     // A callee keeps only half of a register that 128 bits would fill.
-    const bool has_quads = std::ranges::any_of(
-        function.registers, [](const Register& each) { return each.type == kF128; });
+    const bool has_quads = function.frame.has_calls &&
+                           std::ranges::any_of(function.registers, [](const Register& each) {
+                             return each.type == kF128;
+                           });
     return {kGeneralRegisters & ~Frame::reserved_registers(function),
             has_quads ? kVectorRegisters & ~kCalleeSaved : kVectorRegisters, ~reserved_registers,
             kV0 + 31};
@@ -76,6 +80,9 @@ class Backend final : public codegen::Target {
     return Convention::returns_in_registers(results);
   }
 
+  ListResults lower_intrinsic(Builder& builder, const ListOperation& call) override {
+    return aarch64::lower_intrinsic(builder, neon_, call);
+  }
   void lower_assembly(Builder& builder, Assembly& assembly) override {
     lower_inline_assembly(builder, assembly);
   }
@@ -89,6 +96,7 @@ class Backend final : public codegen::Target {
 
   codegen::Destination destination_;
   target::Features features_;
+  Neon neon_;
   Convention convention_;
   Selector selector_;
   Emitter emitter_;
@@ -123,11 +131,6 @@ Value append_with_result(Builder& builder, Type type, Inst inst) {
   inst.operands[kResult] = builder.define(type, inst.opcode);
   builder.append(inst);
   return inst.result();
-}
-
-Value in_register(Builder& builder, Value value) {
-  if (value.is_virtual()) return value;
-  return append_with_result(builder, builder.type_of(value), make(COPY, 0, {}, value));
 }
 
 Value address_of(Builder& builder, Value base) {
@@ -261,8 +264,7 @@ std::string_view find_memory_fault(const Inst& inst) {
 std::string_view Backend::find_fault(const Function& function, const Inst& inst) const {
   const Encoding& row = encoding_of(inst.opcode);
   if (inst.opcode >= B && inst.opcode < BRANCH) return "only the emitter makes this instruction";
-  if (row.sizing.sizes != 0 && (row.sizing.sizes >> inst.size & 1) == 0)
-    return "the instruction has no form of this size";
+  if (!row.takes_size(inst.size)) return "the instruction has no form of this size";
   if (!has_valid_immediate(inst)) return "the instruction cannot hold this immediate";
   // In most fields, its number means the zero register.
   if (std::ranges::count(inst.operands, reg(kSp)) != 0 && inst.opcode != ADDRESS)

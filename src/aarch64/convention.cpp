@@ -32,6 +32,7 @@ Shape shape_of(const Argument& argument) {
     const uint32_t lanes = type.lanes();
     if (bits < 64 && type.scalar().is_integer() && (lanes == 2 || lanes == 4 || lanes == 8))
       return {kF64, 1, type.with_scalar(Type::integer(64 / lanes))};
+    if (type.scalar() == kI1 && lanes == 16) return {kF128, 1, type.with_scalar(kI8)};
     const bool is_usual = type.bits() >= 8 && std::has_single_bit(type.bits()) &&
                           (bits >= 64 || type.lanes() == 1 || type.scalar().is_float()) &&
                           (bits <= 128 || std::has_single_bit(bits));

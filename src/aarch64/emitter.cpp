@@ -83,6 +83,14 @@ void Emitter::load_float(Value to, const mir::Constant& constant) {
   const unsigned size = std::countr_zero(constant.type.bytes());
   if (const auto code = size == kQuad ? std::nullopt : encode_float(constant.low, size))
     return assembler_.put(make(FMOV_IMM, size, to, {}, {}, *code));
+  for (unsigned lane = 0; lane <= kWord; ++lane) {
+    const uint64_t first = constant.low & 0xff;
+    const uint64_t filled = first * (UINT64_MAX / low_mask(8 << lane));
+    if (constant.low == (filled & low_mask(std::min(constant.type.bits(), 64U))) &&
+        (size != kQuad || constant.high == filled))
+      return assembler_.put(
+          make(variant(VMOVI_8, lane), 0, to, {}, {}, static_cast<int32_t>(first)));
+  }
   assembler_.refer(make(variant(LITERAL_S, size - kWord), size, to),
                    assembler_.constant(constant.low, constant.high, constant.type.bytes()));
 }

@@ -34,12 +34,22 @@ uint32_t encode_field(const mir::Inst& inst, Field field) {
     case Field::Right: return number << 16 | top << 10;
     case Field::Extract: return lowest << 16 | (lowest + width - 1) << 10;
     case Field::Insert: return (-lowest & top) << 16 | (width - 1) << 10;
+    case Field::HintNumber:
     case Field::Wide: return number << 5;
     case Field::Flags:
     case Field::Hint: return number;
     case Field::NumberAndFlags: return number >> 4 << 16 | (number & 15);
     case Field::Float: return number << 13;
     case Field::Pair: return (number >> 3 & 0x7f) << 15;
+    case Field::Barrier: return number << 8;
+    case Field::LaneLeft: return (top + 1 + number) << 16;
+    case Field::LaneRight: return ((top + 1) * 2 - number) << 16;
+    case Field::LaneSize: return 1U << inst.size << 16;
+    case Field::Lane: return (number * 2 + 1) << inst.size << 16;
+    case Field::TwoLanes:
+      return ((number >> 4) * 2 + 1) << inst.size << 16 | (number & 15) << inst.size << 11;
+    case Field::Byte: return number << 11;
+    case Field::EachLane: return number >> 5 << 16 | (number & 31) << 5;
     case Field::Memory:
     case Field::MemoryUxtw:
     case Field::MemorySxtw: return encode_memory(inst, field);
@@ -60,11 +70,10 @@ unsigned distance_bits(Field field) {
 uint32_t encode(const mir::Inst& inst) {
   const Encoding& row = encoding_of(inst.opcode);
   uint32_t word = row.bits | encode_field(inst, row.field);
-  if (row.sizing.wide_bits != 0) {
-    word |= inst.size == 3 ? row.sizing.wide_bits : 0;
-  } else if (row.sizing.sizes != 0) {
-    word |= (inst.size & 3U) << 30 | (inst.size & 4U) << 21;
-  }
+  if (inst.size == 3) word |= row.sizing.wide_bits;
+  // Only an access takes 16 bytes, and shows them in bit 23.
+  if (row.sizing.at != Sizing::kInField)
+    word |= (inst.size & 3U) << row.sizing.at | (inst.size & 4U) << 21;
 #pragma GCC unroll 4
   for (size_t index = 0; index < row.layout.registers.size(); ++index) {
     if (const uint8_t at = row.layout.registers[index];
@@ -92,7 +101,13 @@ bool has_valid_immediate(const mir::Inst& inst) {
   switch (encoding_of(inst.opcode).field) {
     case Field::Shift:
     case Field::Left:
+    case Field::LaneLeft:
     case Field::Right: return number < bits;
+    case Field::LaneRight: return number >= 1 && number <= bits;
+    case Field::Lane: return number < 128 / bits;
+    case Field::TwoLanes: return number >> 4 < 128 / bits && (number & 15) < 128 / bits;
+    case Field::Byte: return number < (encoding_of(inst.opcode).is_whole() ? 16 : 8);
+    case Field::HintNumber: return number < 128;
     case Field::Extend: return number <= 4;
     case Field::Addend: return is_addend(number);
     case Field::Mask:
@@ -100,9 +115,11 @@ bool has_valid_immediate(const mir::Inst& inst) {
     case Field::Extract:
     case Field::Insert: return (number & 0xff) != 0 && (number >> 8) + (number & 0xff) <= bits;
     case Field::Wide: return number >> 16 < bits / 16;
+    case Field::Barrier:
     case Field::Flags: return number < 16;
     case Field::Hint: return number < 32;
     case Field::NumberAndFlags: return number < 512;
+    case Field::EachLane:
     case Field::Float: return number < 256;
     case Field::Pair: return number % 8 == 0 && fits_signed(inst.immediate, 10);
     case Field::BitAndDistance14: return number < 64;

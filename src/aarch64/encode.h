@@ -5,6 +5,10 @@
 //   w x b h s d q v, the same       that view of the register; operand z is the zero register
 //   i  the immediate    <  a left shift by it, if any    @  the condition    m  the memory operand
 //   z  a narrow access's suffix    Z  the same, with one for words    l  a label or a symbol
+//   a y, then an operand's number   a vector of the row's width: of its lanes, or of bytes
+//   p A F, the same    with lanes twice as wide: of the row's width, of 128 bits, or just one
+//   e E, the same      the lane that the immediate names; the second of two
+//   t  the arrangement of `a`    2  "2", if the row is for 128 bits
 #pragma once
 
 #include <string>

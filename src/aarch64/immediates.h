@@ -24,6 +24,8 @@ constexpr int32_t bit_field(uint32_t lowest, uint32_t width) {
   return static_cast<int32_t>(lowest << 8 | width);
 }
 
+constexpr int32_t lane_pair(int32_t to, int32_t from) { return to << 4 | from; }
+
 /// A logical immediate is a rotated run of ones, repeated every 2, 4, ... or 64 bits. This gives
 /// its fields N, immr and imms.
 constexpr std::optional<int32_t> encode_mask(uint64_t mask, unsigned size) {

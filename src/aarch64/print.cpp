@@ -8,9 +8,28 @@
 namespace dropforge::aarch64 {
 namespace {
 
+constexpr std::string_view kSizeLetters = "bhsdq";
+
 void append_register(std::string& out, char view, mir::Value reg) {
   if (reg.physical() == kSp) return append(out, view == 'w' ? "wsp" : "sp");
   append(out, view, reg.physical() & 31U);
+}
+
+void append_arrangement(std::string& out, bool is_whole, unsigned size) {
+  append(out, (is_whole ? 16 : 8) >> size, kSizeLetters[size]);
+}
+
+void append_vector(std::string& out, char view, mir::Value reg, const mir::Inst& inst) {
+  const Encoding& row = encoding_of(inst.opcode);
+  append_register(out, 'v', reg);
+  out += '.';
+  if (view == 'e' || view == 'E') {
+    const int32_t first = row.field == Field::TwoLanes ? inst.immediate >> 4 : inst.immediate;
+    return append(out, kSizeLetters[inst.size], '[', view == 'e' ? first : inst.immediate & 15,
+                  ']');
+  }
+  append_arrangement(out, row.is_whole() || view == 'A',
+                     view == 'y' ? 0 : inst.size + (view == 'a' ? 0 : 1));
 }
 
 void append_memory(std::string& out, const mir::Inst& inst, Field field) {
@@ -79,9 +98,17 @@ void append_instruction(std::string& out, const mir::Inst& inst, std::string_vie
       case 'Z':
         if (inst.size < 2 || letter == 'Z') out += kSuffixes[inst.size];
         break;
+      case '2': out += row.is_whole() ? "2" : ""; break;
+      case 't': append_arrangement(out, row.is_whole(), inst.size); break;
+      case 'a':
+      case 'y':
+      case 'p':
+      case 'A':
+      case 'e':
+      case 'E': append_vector(out, letter, inst.operands[text[++at] - '0'], inst); break;
       default:
         if (letter == 'r') letter = inst.size == 3 ? 'x' : 'w';
-        if (letter == 'f') letter = "bhsdq"[inst.size];
+        if (letter == 'f' || letter == 'F') letter = kSizeLetters[inst.size + (letter == 'F')];
         if (text[++at] == 'z') {
           append(out, letter, "zr");
         } else {

@@ -136,7 +136,7 @@ void Selector::select_store(const Inst& inst) {
     emit(make(STLR, size, {}, stored, address_in_register(inst.operands[2], inst.offset)));
     return;
   }
-  const Value operand = number(stored) == 0 ? Value() : in_register(stored);
+  const Value operand = number(stored) == 0 ? Value() : in_register(without_narrowing(stored));
   const Opcode row = is_float ? STORE_FLOAT : operand ? STORE : STORE_ZERO;
   emit(make_access(row, size, {}, operand, address(inst.operands[2], inst.offset, size)));
 }

@@ -1,5 +1,5 @@
 // AArch64 instruction selection. The jobs are spread over select.cpp (memory, control and floats),
-// select_integer.cpp and select_condition.cpp.
+// select_integer.cpp, select_condition.cpp and select_packed.cpp.
 //
 // Condition flags are no operand: whatever reads them is emitted straight after what sets them, and
 // the moves that may come between leave them alone. The emitter makes cbz and tbz of such pairs.
@@ -83,6 +83,10 @@ class Selector : public codegen::Selector<Selector> {
   Condition emit_checked(const Inst& inst);
   void emit_set(Value result, Condition condition);
   void select_choice(const Inst& inst);
+
+  // select_packed.cpp
+  bool accumulate(const Inst& sum, Value total, Value addend);
+  void select_lowered(Inst inst);
 
   target::Features features_;
 };

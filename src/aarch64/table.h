@@ -41,8 +41,11 @@ struct Layout {
 
 /// Which values of Inst::size a row takes, and how the encoding shows them.
 struct Sizing {
+  static constexpr uint8_t kInField = 0, kOfAccess = 30;
+
   uint8_t sizes = 0;       ///< A set; empty if the row ignores the size.
-  uint32_t wide_bits = 0;  ///< Set for 8 bytes. If none, the size is that of a load or store.
+  uint8_t at = kInField;   ///< The lowest bit of the size, unless the row's field shows it.
+  uint32_t wide_bits = 0;  ///< Set for 8 bytes.
 };
 
 /// What Inst::immediate means, or else the rest of the instruction.
@@ -62,6 +65,15 @@ enum class Field : uint8_t {
   Float,           ///< From `encode_float`.
   Hint,            ///< What to prefetch for.
   Pair,            ///< An offset in bytes.
+  Barrier,         ///< Which accesses it orders.
+  HintNumber,
+  LaneLeft,   ///< A count.
+  LaneRight,  ///< A count, from one to the lane's width.
+  LaneSize,   ///< Nothing: the field shows only the size.
+  Lane,       ///< An index.
+  TwoLanes,   ///< From `lane_pair`.
+  Byte,       ///< An index.
+  EachLane,   ///< 8 bits.
   Memory,
   MemoryUxtw,
   MemorySxtw,
@@ -79,6 +91,11 @@ struct Encoding {
   bool is_conditional;
   mir::InlineText<34> text;
 
+  constexpr bool takes_size(unsigned size) const {
+    return sizing.sizes == 0 || (sizing.sizes >> size & 1) != 0;
+  }
+  /// Of a vector row: it works on 128 bits.
+  constexpr bool is_whole() const { return (bits >> 30 & 1) != 0; }
   constexpr bool is_memory() const { return field >= Field::Memory && field <= Field::MemorySxtw; }
 };
 static_assert(sizeof(Encoding) == 56);

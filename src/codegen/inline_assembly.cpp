@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "mir/vector_unit.h"
 #include "support/error.h"
 #include "support/quoting.h"
 
@@ -78,12 +79,10 @@ Physical AssemblyLowering::take(RegisterSet allowed) {
 
 mir::Type AssemblyLowering::carrier(mir::Type type, Physical reg) const {
   const bool is_vector = builder_.machine().is_vector_register(reg);
-  if (is_vector && type.is_vector() && builder_.fits_register(type)) return type;
-  const uint32_t bits = type.total_bits();
-  if (bits > (is_vector ? 128 : 64))
+  const uint32_t bytes = type.bytes();
+  if (bytes > (is_vector ? builder_.machine().vector_unit->register_bytes : 8))
     unsupported(concat(type.text(), " in a register of inline assembly"));
-  if (!is_vector) return mir::Type::integer(bits);
-  return bits <= 32 ? mir::kF32 : bits <= 64 ? mir::kF64 : mir::kF128;
+  return is_vector ? mir::VectorUnit::register_type(bytes) : mir::Type::integer(type.total_bits());
 }
 
 // Empty unless the linker or the compiler knows the value, and a letter takes it.

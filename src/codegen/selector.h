@@ -142,8 +142,16 @@ class Selector {
     emit(inst);
   }
 
-  /// One of the target's own instructions, which a lowering made.
-  void select_lowered(const mir::Inst& inst) { emit(inst); }
+  /// Skips copies from a wider vector register, which has the same low bytes.
+  mir::Value without_narrowing(mir::Value value) {
+    while (opcode_of(value) == mir::COPY && mir::needs_vector_register(type_of(value))) {
+      const mir::Value source = definition(value).operands[1];
+      if (!source.is_virtual() || type_of(source).bytes() < type_of(value).bytes()) break;
+      fold(value);
+      value = source;
+    }
+    return value;
+  }
 
   static bool is_ordered_load(const mir::Inst& inst) {
     return inst.opcode == mir::G_LOAD && inst.detail != 0;

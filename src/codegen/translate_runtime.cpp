@@ -65,8 +65,7 @@ mir::Value Translator::translate_patch_point(const ir::Inst& inst) {
 
   // A callee in a register makes the call's size known.
   const mir::Value callee = value(arguments[2]);
-  const mir::Value held = builder_.define(mir::kPointer, mir::COPY);
-  builder_.append({.opcode = mir::COPY, .operands = {held, callee}});
+  const mir::Value held = in_register(builder_, callee);
   builder_.machine().lower_call(builder_,
                                 {.callee = held, .arguments = arguments_, .results = results_});
 

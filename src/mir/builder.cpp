@@ -244,8 +244,15 @@ std::pair<uint32_t, Type> Builder::part_shape(Type type) {
   return {static_cast<uint32_t>(divide_up(type.bits(), 64)), kI64};
 }
 
+Value in_register(Builder& builder, Value value) {
+  if (!value.is_leaf()) return value;
+  const Value copy = builder.define(builder.type_of(value), COPY);
+  builder.append({.opcode = COPY, .operands = {copy, value}});
+  return copy;
+}
+
 Value with_same_low_bits(Builder& builder, Value value, Type type) {
-  if (builder.type_of(value) == type) return value;
+  if (builder.type_of(value).total_bits() == type.total_bits()) return builder.bitcast(value, type);
   const Value bits = builder.bitcast(value, Type::integer(builder.type_of(value).total_bits()));
   return builder.bitcast(builder.resize(bits, Type::integer(type.total_bits()), Extend::Zero),
                          type);

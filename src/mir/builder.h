@@ -177,6 +177,9 @@ class Builder {
   Buffer<Value> parts_;
 };
 
+/// Copies a leaf, as a target's instructions take none. None stays none.
+Value in_register(Builder& builder, Value value);
+
 /// What a register that was given `value` holds when it is read as `type`; any further bits are
 /// zero.
 Value with_same_low_bits(Builder& builder, Value value, Type type);

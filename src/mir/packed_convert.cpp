@@ -145,6 +145,11 @@ Value Packer::convert(const Operation& cast) {
     case G_FPTRUNC:
       converted = convert_registers(cast.opcode, cast.type.scalar(), open(cast.a));
       break;
+    case G_FPTOSI_SAT:
+    case G_FPTOUI_SAT:
+      if (cast.type.bits() >= from.bits())
+        converted = convert_registers(cast.opcode, cast.type.scalar(), open(cast.a));
+      break;
     case G_TRUNC_SSAT_S:
     case G_TRUNC_SSAT_U:
     case G_TRUNC_USAT_U:

@@ -51,6 +51,8 @@ constexpr ListKind list_kind(Opcode opcode, const Descriptor& descriptor) {
   if ((opcode >= ARGUMENTS && opcode <= RETURN) || is_assembly(opcode) || opcode == STACKMAP ||
       opcode == PATCHPOINT)
     return ListKind::Registers;
+  if (opcode >= kFirstTargetOpcode && !descriptor.constraints.has(kTerminator))
+    return ListKind::Registers;
   return descriptor.constraints.has(kTerminator) && opcode >= G_ASSERT_SEXT ? ListKind::Targets
                                                                             : ListKind::None;
 }

@@ -47,11 +47,6 @@ std::optional<Words> VectorUnit::known_words(Value value) const {
   return builder_->function().words_of(value);
 }
 
-Value VectorUnit::in_register(Value value) {
-  if (!value.is_leaf()) return value;
-  const Value copy = builder_->define(builder_->type_of(value), COPY);
-  builder_->append({.opcode = COPY, .operands = {copy, value}});
-  return copy;
-}
+Value VectorUnit::in_register(Value value) { return mir::in_register(*builder_, value); }
 
 }  // namespace dropforge::mir

@@ -17,6 +17,9 @@ namespace {
 /// With the symbol's index, the label of a temporary or the alias of a quoted name.
 constexpr std::string_view kAliasPrefix = ".Lsym";
 
+/// The compiler has judged what the CPU has, so the assembler need not.
+constexpr std::string_view kAArch64Extensions = "\t.arch armv8.6-a+crypto+fp16+sve2\n";
+
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 bool is_name_letter(char letter) {
@@ -107,6 +110,7 @@ class AssemblyWriter {
       append_string(out_, object_.source_name);
       out_ += '\n';
     }
+    if (object_.arch == target::Arch::AArch64) out_ += kAArch64Extensions;
     if (!object_.preamble.empty())
       append(out_, object_.preamble,
              object_.arch == target::Arch::X86_64 ? "\n\t.att_syntax\n" : "\n");

@@ -5,17 +5,6 @@ namespace dropforge::x86_64 {
 
 using namespace mir;  // NOLINT(google-build-using-namespace): the opcodes.
 
-// A wider register has the same low bytes.
-Value Selector::without_narrowing(Value value) {
-  while (opcode_of(value) == COPY && needs_vector_register(type_of(value))) {
-    const Value source = definition(value).operands[1];
-    if (!source.is_virtual() || type_of(source).bytes() < type_of(value).bytes()) break;
-    fold(value);
-    value = source;
-  }
-  return value;
-}
-
 // The load that gives `value`, if the instruction may read that many bytes in its place.
 Value Selector::packed_load_for(Value value, uint32_t bytes) const {
   // Without AVX, a whole register in memory would have to be aligned.

@@ -85,7 +85,6 @@ class Selector : public codegen::Selector<Selector> {
   void select_float(const Inst& inst);
 
   // select_packed.cpp
-  Value without_narrowing(Value value);
   Value packed_load_for(Value value, uint32_t bytes) const;
   void select_lowered(Inst inst);
 

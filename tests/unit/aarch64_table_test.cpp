@@ -22,7 +22,8 @@ struct Sample {
 
 // Every immediate that a field can hold, where there are few; else a spread of them.
 std::vector<int32_t> immediates_for(Inst inst, Field field) {
-  if (field == Field::None || (field >= Field::Memory && field != Field::BitAndDistance14))
+  if (field == Field::None || field == Field::LaneSize ||
+      (field >= Field::Memory && field != Field::BitAndDistance14))
     return {0};
   std::vector<int32_t> immediates;
   const auto consider = [&](int32_t number) {
@@ -103,7 +104,7 @@ TEST(AArch64Table, EveryRowEncodesAsTheAssemblerDoes) {
   const test::Workspace workspace;
   workspace.write("all.s", text);
   const std::string assembled = workspace.run(
-      "aarch64-linux-gnu-as --fatal-warnings all.s -o all.o && "
+      "aarch64-linux-gnu-as -march=armv8.4-a+crypto --fatal-warnings all.s -o all.o && "
       "aarch64-linux-gnu-objcopy -O binary -j .text all.o all && cat all");
   ASSERT_EQ(assembled.size(), samples.size() * 4);
 

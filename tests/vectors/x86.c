@@ -1,14 +1,6 @@
 // The functions of immintrin.h that become llvm.x86 intrinsics, as cases for driver.c.
 #include <immintrin.h>
-#include <string.h>
 
-struct Case {
-  const char* name;
-  void (*run)(void*, void*, void*, void*);
-  int input_bytes, lane_bytes, is_float, result_float_bytes;
-};
-
-// Each of X(name, lane bytes, is float, type, expression) computes from a, b and c of that type.
 #define I(name, ...) X(name, 2, 0, __m128i, _mm_##name(__VA_ARGS__))
 #define S(name, ...) X(name, 4, 1, __m128, _mm_##name(__VA_ARGS__))
 #define D(name, ...) X(name, 8, 1, __m128d, _mm_##name(__VA_ARGS__))
@@ -67,16 +59,4 @@ struct Case {
   WIDE(pdep, 8, 0, long long, _pdep_u64(a, b)) WIDE(pext, 4, 0, int, _pext_u32(a, b)) \
   WIDE(bzhi, 4, 0, int, _bzhi_u32(a, b & 63)) WIDE(bextr, 8, 0, long long, _bextr_u64(a, b & 63, c & 63))
 
-#define X(name, bytes, is_float, type, expression)                   \
-  static void run_##name(void* pa, void* pb, void* pc, void* out) {  \
-    type a, b, c;                                                    \
-    memcpy(&a, pa, sizeof a), memcpy(&b, pb, sizeof b), memcpy(&c, pc, sizeof c); \
-    const __auto_type result = expression;                           \
-    memcpy(out, &result, sizeof result);                             \
-  }
-ALL
-#undef X
-
-#define X(name, bytes, is_float, type, expression) \
-  {#name, run_##name, sizeof(type), bytes, is_float, is_float * bytes},
-const struct Case cases[] = {ALL{0}};
+#include "cases.inc"
