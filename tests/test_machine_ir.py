@@ -157,7 +157,7 @@ BAD_INSTRUCTIONS = [
     ("RECEIVE ()", "1: VerifyError: RECEIVE must open its block"),
     ("G_VASTART %r", "1: VerifyError: G_VASTART needs `ARGUMENTS variadic`"),
     ("%a:i99999 = COPY %r", "1: Unsupported: an integer of 99999 bits"),
-    ("%a:f64 = COPY %r", "1: VerifyError: only integers of up to 64 bits may change"),
+    ("%a:f64 = COPY %r", "1: VerifyError: a copy may change its type only within"),
     ("RETURN ()", "1: VerifyError: a terminator must end its block: `RETURN ()`, in @main"),
     ("ARGUMENTS ()", "1: VerifyError: ARGUMENTS must open the function"),
     ("%a:i8 = G_PHI ()", "1: VerifyError: the entry block cannot have phis"),

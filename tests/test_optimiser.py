@@ -49,3 +49,9 @@ def test_llvm_accepts_the_result_which_threads_do_not_change(source, tmp_path):
     (tmp_path / "optimised.ll").write_text(text)
     output_of("llvm-as-22", "-disable-output", tmp_path / "optimised.ll")
     assert optimised(ir, "-j", "2") == text
+
+
+def test_a_remainder_is_not_vectorised_again(tmp_path):
+    once = optimised(Path(__file__).parent / "opt" / "vectors.ll")
+    (tmp_path / "once.ll").write_text(once)
+    assert optimised(tmp_path / "once.ll").count("load <") == once.count("load <") > 0

@@ -10,7 +10,7 @@ CASES = {
     "ppc_fp128": "define void @f(ppc_fp128 %v) { ret void }",
     "addrspace(256)": "define void @f(ptr addrspace(256) %p) { ret void }",
     "20000 bits": "define void @f(i20000 %v) { ret void }",
-    "<4 x i1>": "define void @f(<4 x i1> %v) { ret void }",
+    "<2 x i65>": "define void @f(<2 x i65> %v) { ret void }",
     "naked function that returns": "define void @f() naked { ret void }",
     "calling convention 79": "define win64cc void @f() { ret void }",
     "swiftself": "define void @f(ptr swiftself %p) { ret void }",

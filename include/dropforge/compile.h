@@ -16,7 +16,7 @@
 namespace dropforge {
 
 struct CompileOptions {
-  unsigned optimisation_level = 2;  ///< 0 or 2.
+  unsigned optimisation_level = 2;  ///< 0, 2 or 3.
   std::string triple{};             ///< Empty for the module's, or failing that the host's.
   std::string cpu{};                ///< LLVM's name, or "native". Empty for the target's baseline.
   std::string features{};           ///< "+avx2,-fma", on top of the CPU's.

@@ -17,7 +17,7 @@ constexpr const char* kInputHelp =
 void add_compile_options(CLI::App& command, Invocation& invocation, const std::string& usual_cpu) {
   command.add_option("-O", invocation.optimisation_level, "Optimisation level (default 2)")
       ->type_name("LEVEL")
-      ->check(CLI::IsMember({0U, 2U}))
+      ->check(CLI::IsMember({0U, 2U, 3U}))
       ->take_last();
   command.add_option("--target", invocation.triple, "Target (default: the module's, or the host)")
       ->type_name("TRIPLE");

@@ -226,7 +226,7 @@ void AllocationChecker::run_inst(const Inst& original, const Inst& inst) {
   if (constraints.has(mir::kSecondResult))
     define(inst.operands[mir::kSecond], original.operands[mir::kSecond]);
   for (const mir::ListEntry& entry : original_list(original)) {
-    if (entry.is_result) write(Value::reg(entry.fixed), {{entry.value.bits()}});
+    if (entry.is_result) write(Value::reg(entry.fixed), with_low_parts(entry.value));
     if (!entry.value && entry.fixed != mir::kNoRegister)
       std::erase_if(facts_, [&](Fact fact) { return fact.place == entry.fixed; });
   }

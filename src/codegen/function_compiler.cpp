@@ -2,6 +2,7 @@
 
 #include "codegen/allocation_checker.h"
 #include "codegen/exception_table.h"
+#include "ir/function_features.h"
 #include "mir/scanner.h"
 #include "support/error.h"
 
@@ -44,15 +45,9 @@ FunctionCompiler::Prepared FunctionCompiler::read_attributes(ir::AttributeSetId 
 
   // The function's own CPU adds to the one that was asked for. Only its own may fuse a multiply
   // and an add, though, so that a program computes the same wherever it runs.
-  target::Features own = context_.settings.features;
-  if (const std::string_view cpu = text("target-cpu");
-      target::Features::is_known_cpu(context_.object.arch, cpu) && !cpu.empty()) {
-    own = target::Features::of_cpu(context_.object.arch, cpu);
-  }
-  Prepared prepared{.features = context_.settings.features, .is_known = true};
-  prepared.features.add(own);
-  own.apply(text("target-features"));
-  prepared.features.apply(text("target-features"));
+  const auto [usable, own] =
+      ir::features_of(module, attributes, context_.object.arch, context_.settings.features);
+  Prepared prepared{.features = usable, .is_known = true};
 
   const auto count = [&](std::string_view key) {
     const auto number = mir::parse_number<uint16_t>(find(key) != nullptr ? text(key) : "0");

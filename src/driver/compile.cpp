@@ -229,6 +229,7 @@ void verify_and_optimise(Program& program, const Options& options) {
                  .timings = options.timings,
                  .keeps_places = options.writes_lines,
                  .level = options.optimisation_level,
+                 .arch = target.arch,
                  .features = target.features});
 }
 

@@ -14,8 +14,8 @@ namespace {
 driver::Program take_program(const Module& module) { return {std::move(detail::ir_of(module))}; }
 
 driver::Options driver_options(const CompileOptions& options) {
-  if (options.optimisation_level != 0 && options.optimisation_level != 2) {
-    detail::usage_error("the optimisation level is 0 or 2");
+  if (options.optimisation_level == 1 || options.optimisation_level > 3) {
+    detail::usage_error("the optimisation level is 0, 2 or 3");
   }
   if (options.threads == 0) detail::usage_error("compiling takes at least one thread");
   return {.optimisation_level = options.optimisation_level,

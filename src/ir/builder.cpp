@@ -87,6 +87,15 @@ std::string type_suffix(const TypeTable& types, TypeId id) {
 
 }  // namespace
 
+GlobalId declare_intrinsic(Module& module, Intrinsic intrinsic, std::span<const TypeId> overloads,
+                           TypeId signature) {
+  std::string name = concat("llvm.", info(intrinsic).name);
+  for (const TypeId type : overloads) append(name, ".", type_suffix(module.types, type));
+  if (const GlobalId existing = module.find_global(name)) return existing;
+  return module.add_global(
+      {.kind = GlobalKind::Function, .name = module.strings.intern(name), .value_type = signature});
+}
+
 void type_error(std::string message) { throw InvalidInput({}, "TypeError", std::move(message)); }
 
 void require_well_typed(const Module& module, TypeRules& rules, const Operation& operation) {
@@ -314,19 +323,12 @@ InstId Builder::call(TypeId signature, Value callee, std::span<const Value> argu
 InstId Builder::call_intrinsic(Intrinsic intrinsic, std::span<const TypeId> overloads,
                                TypeId result, std::span<const Value> arguments) {
   const std::span<const TypeId> parameters = types_of(arguments);
-  std::string name = concat("llvm.", info(intrinsic).name);
   if (!matches_intrinsic(module_.types, intrinsic, {.element = result, .members = parameters})) {
-    type_error(concat(name, " does not take ", list_types(module_, parameters)));
+    type_error(
+        concat("llvm.", info(intrinsic).name, " does not take ", list_types(module_, parameters)));
   }
-  for (const TypeId type : overloads) append(name, ".", type_suffix(module_.types, type));
   const TypeId signature = module_.types.function(result, parameters);
-  GlobalId callee = module_.find_global(name);
-  if (!callee) {
-    callee = module_.add_global({.kind = GlobalKind::Function,
-                                 .name = module_.strings.intern(name),
-                                 .value_type = signature});
-  }
-  return call(signature, callee, arguments);
+  return call(signature, declare_intrinsic(module_, intrinsic, overloads, signature), arguments);
 }
 
 InstId Builder::landing_pad(TypeId type, uint16_t flags) {

@@ -24,6 +24,10 @@ void require_well_typed(const Module& module, TypeRules& rules, const Operation&
 void extend(Module& module, TypeRules& rules, GlobalId function, InstId id,
             std::span<const Value> operands);
 
+/// Declares the intrinsic if need be, under a name that ends in the `overloads`.
+GlobalId declare_intrinsic(Module& module, Intrinsic intrinsic, std::span<const TypeId> overloads,
+                           TypeId signature);
+
 /// The result of getelementptr on operands of these types: the base's, or a vector of it.
 TypeId gep_result(TypeTable& types, std::span<const TypeId> operand_types);
 
@@ -80,7 +84,6 @@ class Builder {
   /// With two `labels`, the normal and the unwind block, it is an invoke.
   InstId call(TypeId signature, Value callee, std::span<const Value> arguments,
               std::span<const Value> labels = {});
-  /// Declares the intrinsic if need be, under a name that ends in the `overloads`.
   InstId call_intrinsic(Intrinsic intrinsic, std::span<const TypeId> overloads, TypeId result,
                         std::span<const Value> arguments);
   InstId landing_pad(TypeId type, uint16_t flags = 0);

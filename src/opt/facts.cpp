@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/builder.h"
 #include "opt/declared_effects.h"
 
 namespace dropforge::opt {
@@ -79,6 +80,18 @@ Facts::Facts(ir::Module& module, const ir::TypeLayout& layout, const target::Fea
     block_addresses_.emplace_back(constant.operands()[0].global(), constant.operands()[1].block());
   }
   std::ranges::sort(block_addresses_);
+}
+
+Library::Callee Facts::declare(ir::Intrinsic intrinsic, std::span<const ir::TypeId> overloads,
+                               ir::TypeId result, std::span<const ir::TypeId> parameters) {
+  const ir::TypeId type = module.types.function(result, parameters);
+  const GlobalId function = ir::declare_intrinsic(module, intrinsic, overloads, type);
+  const ir::CallSiteId site = module.intern(
+      {.function_type = type, .argument_count = static_cast<uint32_t>(parameters.size())});
+  globals_.resize(module.global_limit());
+  globals_[function].declared = DeclaredEffects(module, library).of_function(function);
+  site_effects_.resize(module.call_site_count());
+  return {function, site};
 }
 
 void Facts::survey_uses() {

@@ -83,6 +83,10 @@ class Facts {
 
   void mark_as_optimised();
 
+  /// Only while no other thread runs.
+  Library::Callee declare(ir::Intrinsic intrinsic, std::span<const ir::TypeId> overloads,
+                          ir::TypeId result, std::span<const ir::TypeId> parameters);
+
   Effects effects_of_site(ir::CallSiteId site) const { return site_effects_[site]; }
   /// No definition at link time can differ from this one in what it does.
   bool is_definitive(ir::GlobalId id) const;

@@ -153,6 +153,15 @@ void Function::set_jump(BlockId block, BlockId target) {
   flow_changed();
 }
 
+void Function::set_branch(BlockId block, Value condition, BlockId if_true, BlockId if_false,
+                          Likelihood likelihood) {
+  Inst& last = (*body)[terminator(block)];
+  last.opcode = Opcode::CondBr;
+  last.detail = static_cast<uint8_t>(likelihood);
+  last.words = {condition, if_true, if_false};
+  flow_changed();
+}
+
 void Function::retarget(BlockId block, BlockId from, BlockId to) {
   std::ranges::replace(body->operands(terminator(block)), Value(from), Value(to));
   flow_changed();

@@ -115,6 +115,11 @@ class Function {
   InstId insert(InstId before, Opcode opcode, TypeId type, std::initializer_list<Value> operands) {
     return insert(before, {.opcode = opcode, .type = type}, operands);
   }
+  InstId insert_compare(InstId before, Predicate predicate, Value left, Value right) {
+    const Inst inst{
+        .opcode = Opcode::ICmp, .detail = static_cast<uint8_t>(predicate), .type = ir::kI1};
+    return insert(before, inst, {left, right});
+  }
   void copy_place(const ir::Body& source, InstId from, InstId to) {
     if (source.places.contains(from)) body->places.set(to, source.places[from]);
   }
@@ -130,6 +135,8 @@ class Function {
   /// At the end of the layout, with a jump to `target`.
   BlockId add_block(BlockId target);
   void set_jump(BlockId block, BlockId target);
+  void set_branch(BlockId block, Value condition, BlockId if_true, BlockId if_false,
+                  Likelihood likelihood = {});
   void retarget(BlockId block, BlockId from, BlockId to);
 
   template <typename Visit>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/function_features.h"
 #include "opt/canonicalise.h"
 #include "opt/counters.h"
 #include "opt/dead_code.h"
@@ -17,6 +18,7 @@
 #include "opt/promote.h"
 #include "opt/ranges.h"
 #include "opt/simplify.h"
+#include "opt/vector/plan.h"
 #include "opt/versioning.h"
 #include "support/parallel.h"
 
@@ -49,14 +51,37 @@ class Optimiser {
     return pass("inline", [&] { return inliner_.summarise(); });
   }
 
-  // Once nothing will inline it any more.
-  void prepare_for_back_end(ir::GlobalId id) {
+  // Once nothing will inline it any more. If it has loops to vectorise, the rest must wait for
+  // that.
+  std::vector<VectorPlan> prepare_for_back_end(ir::GlobalId id) {
     function_.open(id);
-    if (function_.facts[id].is_optimised_copy) return pass("late", [&] { finish(function_); });
+    if (function_.facts[id].is_optimised_copy) {
+      pass("late", [&] { finish(function_); });
+      return {};
+    }
     remove_dead_code();
     if (function_.facts.is_called_just_once(id)) transform();
     const size_t settled_size = function_.body->inst_limit();
     if (has_loops() && can_copy_blocks()) specialise_loops();
+    std::vector<VectorPlan> plans = has_loops() ? plan_vectors() : std::vector<VectorPlan>();
+    if (plans.empty()) complete(settled_size);
+    return plans;
+  }
+
+  void vectorise(ir::GlobalId id, std::span<const VectorPlan> plans) {
+    function_.open(id);
+    pass("vectorise", [&] { opt::vectorise(function_, plans); });
+  }
+
+  void complete_vectorised(ir::GlobalId id) {
+    function_.open(id);
+    remove_dead_code();
+    simplify(Loads::Keep);
+    complete(function_.body->inst_limit());
+  }
+
+  // With `settled_size` instructions, it had no dead code.
+  void complete(size_t settled_size) {
     if (has_loops() &&
         pass("loops", [&] { return shape_loops(function_), reduce_strength(function_); })) {
       remove_dead_code();
@@ -243,6 +268,31 @@ class Optimiser {
     loop_pass([&] { return merge_counters(function_); });
   }
 
+  std::vector<VectorPlan> plan_vectors() {
+    using enum ir::AttributeKind;
+    const ir::Module& module = function_.module;
+    const ir::AttributeSetId attributes =
+        module.attributes.at(module[function_.id].attributes, ir::kFunctionSlot);
+    const auto has = [&](auto... kinds) {
+      return (module.attributes.has(attributes, kinds) || ...);
+    };
+    if (!settings_.vectorises || has(OptSize, MinSize, NoImplicitFloat)) return {};
+    VectorOptions options{.largest_loop = is_eager() ? 400U : 120U, .is_eager = is_eager()};
+    if (!pass("vectorise", [&] {
+          return shape_loops(function_), may_have_vector_loops(function_, aliases_, options);
+        }))
+      return {};
+    options.target = VectorTarget::of(
+        settings_.arch,
+        ir::features_of(module, attributes, settings_.arch, settings_.features).usable);
+    remove_dead_code();
+    if (pass("late", [&] { return fuse_operations(function_); })) remove_dead_code();
+    return pass("vectorise", [&] {
+      aliases_.find_private_objects();
+      return plan_vector_loops(function_, aliases_, options);
+    });
+  }
+
   const Settings& settings_;
   Timings* timings_;
   Function function_;
@@ -312,9 +362,23 @@ RefcountStatistics optimise(ir::Module& module, const target::DataLayout& data_l
   });
   timed(settings.timings, "globals",
         [&] { remove_dead_globals(module, facts.library.declarations()); });
+  SideTable<ir::GlobalId, std::vector<VectorPlan>> plans(module.global_limit());
   for_each_function(largest_first(), [&](Optimiser& optimiser, ir::GlobalId id) {
-    optimiser.prepare_for_back_end(id);
+    plans[id] = optimiser.prepare_for_back_end(id);
   });
+
+  // New types and declarations are added by one thread, in the module's order.
+  std::vector<ir::GlobalId> vectorised;
+  std::ranges::copy_if(facts.functions(), std::back_inserter(vectorised),
+                       [&](ir::GlobalId id) { return !plans[id].empty(); });
+  if (!vectorised.empty()) {
+    if (!optimisers[0]) optimisers[0] = std::make_unique<Optimiser>(facts, settings);
+    for (const ir::GlobalId id : vectorised) optimisers[0]->vectorise(id, plans[id]);
+    layout.update();
+    for_each_function(vectorised, [&](Optimiser& optimiser, ir::GlobalId id) {
+      optimiser.complete_vectorised(id);
+    });
+  }
 
   facts.library.remove_unused();
   if (settings.marks_functions) facts.mark_as_optimised();

@@ -15,7 +15,9 @@ struct Settings {
   Timings* timings = nullptr;
   bool keeps_places = false;  ///< For a line table. Inlining leaves their scopes as they were.
   unsigned level = 2;         ///< At 3, more is inlined and larger loops get several versions.
+  target::Arch arch = target::Arch::X86_64;
   target::Features features{};
+  bool vectorises = true;
   /// If set, Numba's reference counts are pruned once calls are inlined.
   std::optional<RefcountOptions> refcounts{};
   /// Marks each function as optimised. One that later becomes `linkonce_odr`, as a copy that is

@@ -15,7 +15,8 @@ constexpr int64_t kLargestStep = int64_t{1} << 20;
 bool move_in_step(const Access& one, const Access& other) {
   if (!one.step || one.step != other.step) return false;
   const int64_t step = *one.step;
-  return step < kLargestStep && step > -kLargestStep && std::abs(step) >= std::max(one.size, other.size);
+  return step < kLargestStep && step > -kLargestStep &&
+         std::abs(step) >= std::max(one.size, other.size);
 }
 
 // The most lanes for two accesses from one address that move in step.
@@ -57,11 +58,11 @@ class Checker {
  private:
   Value number(int64_t number) const { return function_.module.integer(ir::kI64, number); }
   Value compare(Predicate predicate, Value left, Value right) {
-    const Inst inst{.opcode = Opcode::ICmp, .detail = static_cast<uint8_t>(predicate), .type = ir::kI1};
-    return function_.insert(position_, inst, {left, right});
+    return function_.insert_compare(position_, predicate, left, right);
   }
   Value first_byte(const Access& access) {
-    const Value start = function_.insert(position_, Opcode::PtrToInt, ir::kI64, {access.recurrence.start});
+    const Value start =
+        function_.insert(position_, Opcode::PtrToInt, ir::kI64, {access.recurrence.start});
     return apply(Opcode::Add, start, number(access.offset));
   }
 
@@ -112,7 +113,8 @@ uint32_t find_dependences(const Function& function, const Aliases& aliases, Vect
   return most_lanes;
 }
 
-Value insert_overlap_checks(Function& function, const VectorPlan& plan, Value trips, InstId position) {
+Value insert_overlap_checks(Function& function, const VectorPlan& plan, Value trips,
+                            InstId position) {
   Checker checker(function, trips, position);
   Value all = function.module.integer(ir::kI1, 1);
   for (const auto& [first, second] : plan.checks) {

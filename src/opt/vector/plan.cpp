@@ -17,7 +17,8 @@ class Planner {
         loops_(function.loops()),
         dominators_(function.dominators()) {}
 
-  std::optional<VectorPlan> plan(LoopId id) {
+  // Needs no counts of uses.
+  std::optional<VectorPlan> start(LoopId id) {
     const std::optional<LoopShape> loop =
         loops_[id].is_innermost ? shape_of(cfg_, loops_, id) : std::nullopt;
     if (!loop || !function_.is(function_.terminator(loop->preheader), Opcode::Br) ||
@@ -25,13 +26,18 @@ class Planner {
       return std::nullopt;
     const std::optional<ExitTest> test = find_exit_test(function_, loops_, dominators_, *loop);
     if (!test || test->block != loop->latch || is_remainder(*loop, *test)) return std::nullopt;
+    return VectorPlan{*loop, *test};
+  }
 
-    VectorPlan plan{*loop, *test};
+  std::optional<VectorPlan> plan(LoopId id) {
+    std::optional<VectorPlan> started = start(id);
+    if (!started) return std::nullopt;
+    VectorPlan& plan = *started;
     describe_blocks(plan);
     if (!classify_phis(plan) || !describe_accesses(plan) || !find_needed(plan)) return std::nullopt;
     choose_widths(function_, options_, find_dependences(function_, aliases_, plan), plan);
     if (plan.widths.empty()) return std::nullopt;
-    return plan;
+    return started;
   }
 
  private:
@@ -54,9 +60,10 @@ class Planner {
       for (const InstId id : function_.body->insts(block)) {
         const Inst& inst = function_[id];
         const bool is_access = inst.opcode == Opcode::Load || inst.opcode == Opcode::Store;
-        const bool is_flow =
-            inst.opcode == Opcode::Phi || inst.opcode == Opcode::Br || inst.opcode == Opcode::CondBr;
-        if (is_access ? inst.flags != 0 : !is_flow && !function_.is_speculatable(inst)) return false;
+        const bool is_flow = inst.opcode == Opcode::Phi || inst.opcode == Opcode::Br ||
+                             inst.opcode == Opcode::CondBr;
+        if (is_access ? inst.flags != 0 : !is_flow && !function_.is_speculatable(inst))
+          return false;
         if (insts_.size() == options_.largest_loop) return false;
         insts_.push_back(id);
       }
@@ -72,7 +79,7 @@ class Planner {
   // It takes over from a vector loop just before it, which we or another compiler made.
   bool is_remainder(const LoopShape& loop, const ExitTest& test) const {
     constexpr size_t kFarthest = 12;
-    if (!test.counter.start.is_local()) return false;
+    if (!function_.block_of(test.counter.start)) return false;
     std::vector<BlockId> before{loop.preheader};
     for (size_t at = 0; at < before.size() && at < kFarthest; ++at) {
       const BlockId block = before[at];
@@ -112,7 +119,9 @@ class Planner {
         if (is_inside(plan.loop, operand)) ++uses_[operand.inst()].inside;
       }
     }
-    const auto is_used_outside = [&](InstId id) { return function_.use_counts[id] > uses_[id].inside; };
+    const auto is_used_outside = [&](InstId id) {
+      return function_.use_counts[id] > uses_[id].inside;
+    };
     std::vector<InstId> carriers;
     std::vector<InstId> members;
     bool is_understood = true;
@@ -120,7 +129,8 @@ class Planner {
       const std::optional<Counter> counter = as_counter(function_, loops_, plan.loop, phi);
       if (counter && (function_.width(function_[phi].type) >= 8 || function_[phi].type == ir::kPtr))
         return plan.counters.push_back(*counter);
-      const std::optional<Reduction> reduction = as_reduction(function_, plan.loop, insts_, phi, members);
+      const std::optional<Reduction> reduction =
+          as_reduction(function_, plan.loop, insts_, phi, members);
       if (!reduction) {
         is_understood = false;
         return;
@@ -145,12 +155,13 @@ class Planner {
       if (function_.type_of(location.base) != ir::kPtr || location.size > sizeof(uint64_t) ||
           (is_inside(plan.loop, location.base) && !recurrences.has(location.base)))
         return false;
-      plan.accesses.push_back({.inst = id,
-                               .address = location.base,
-                               .offset = location.offset,
-                               .size = static_cast<int64_t>(location.size),
-                               .is_store = opcode == Opcode::Store,
-                               .is_conditional = !dominators_.dominates(function_[id].block, plan.loop.latch)});
+      plan.accesses.push_back(
+          {.inst = id,
+           .address = location.base,
+           .offset = location.offset,
+           .size = static_cast<int64_t>(location.size),
+           .is_store = opcode == Opcode::Store,
+           .is_conditional = !dominators_.dominates(function_[id].block, plan.loop.latch)});
     }
     for (Access& access : plan.accesses) {
       const Access& first = *std::ranges::find(plan.accesses, access.address, &Access::address);
@@ -161,17 +172,21 @@ class Planner {
         return !other.is_conditional && other.address == access.address &&
                other.offset == access.offset && other.size >= access.size;
       };
-      if (!access.is_store && std::ranges::any_of(plan.accesses, covers)) access.is_conditional = false;
-      if (access.is_conditional && (access.step != access.size || access.size < 4 || !options_.target.has_masked_access))
+      if (!access.is_store && std::ranges::any_of(plan.accesses, covers))
+        access.is_conditional = false;
+      if (access.is_conditional &&
+          (access.step != access.size || access.size < 4 || !options_.target.has_masked_access))
         return false;
-      if (access.is_store && (!access.step || (*access.step < access.size && *access.step > -access.size)))
+      if (access.is_store &&
+          (!access.step || (*access.step < access.size && *access.step > -access.size)))
         return false;
     }
     return true;
   }
 
   static bool is_lane(TypeId type) {
-    return type.index <= ir::kI64.index || type == ir::kFloat || type == ir::kDouble || type == ir::kPtr;
+    return type.index <= ir::kI64.index || type == ir::kFloat || type == ir::kDouble ||
+           type == ir::kPtr;
   }
 
   // Addresses follow from the counters, so what only computes them is not needed.
@@ -185,7 +200,8 @@ class Planner {
       const Inst& inst = function_[id];
       if (inst.opcode == Opcode::CondBr && inst.block != plan.loop.latch) need(inst.words[0]);
       if (inst.opcode != Opcode::Store && !uses_[id].is_needed) continue;
-      const TypeId type = inst.opcode == Opcode::Store ? function_.type_of(inst.words[0]) : inst.type;
+      const TypeId type =
+          inst.opcode == Opcode::Store ? function_.type_of(inst.words[0]) : inst.type;
       const bool is_access = inst.opcode == Opcode::Store || inst.opcode == Opcode::Load;
       if (!is_lane(type) || (is_access && type == ir::kI1)) return false;
       plan.needed.push_back(id);
@@ -211,6 +227,15 @@ class Planner {
 };
 
 }  // namespace
+
+bool may_have_vector_loops(Function& function, const Aliases& aliases,
+                           const VectorOptions& options) {
+  Planner planner(function, aliases, options);
+  for (const LoopId id : function.loops().ids()) {
+    if (planner.start(id)) return true;
+  }
+  return false;
+}
 
 std::vector<VectorPlan> plan_vector_loops(Function& function, const Aliases& aliases,
                                           const VectorOptions& options) {

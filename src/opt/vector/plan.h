@@ -4,6 +4,7 @@
 // starts. A plan names only values and blocks, so it outlasts the analyses that it came from.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "opt/alias.h"
@@ -36,7 +37,7 @@ struct Access {
   Value address;  ///< Without its constant offset, so that neighbours share it.
   int64_t offset = 0;
   int64_t size = 0;
-  Recurrence recurrence{};     ///< Of `address`.
+  Recurrence recurrence{};        ///< Of `address`.
   std::optional<int64_t> step{};  ///< In bytes, if it is constant.
   bool is_store = false;
   bool is_conditional = false;
@@ -65,7 +66,9 @@ struct VectorPlan {
   /// The lanes of each vector loop, widest first. Each takes what the one before left over.
   std::vector<uint32_t> widths{};
 
-  const Access& access(InstId inst) const { return *std::ranges::find(accesses, inst, &Access::inst); }
+  const Access& access(InstId inst) const {
+    return *std::ranges::find(accesses, inst, &Access::inst);
+  }
 };
 
 struct VectorOptions {
@@ -74,7 +77,10 @@ struct VectorOptions {
   bool is_eager = false;      ///< Spends more code on unrolling and on remainders.
 };
 
-/// The loops have their usual shape, and dead code was just removed. It may leave dead code.
+/// A quick look at loops that have their usual shape.
+bool may_have_vector_loops(Function& function, const Aliases& aliases,
+                           const VectorOptions& options);
+/// Dead code must just have been removed as well. It may leave new dead code.
 std::vector<VectorPlan> plan_vector_loops(Function& function, const Aliases& aliases,
                                           const VectorOptions& options);
 
@@ -90,7 +96,8 @@ std::optional<Reduction> as_reduction(const Function& function, const LoopShape&
 /// Fills in the checks, and returns the most lanes that may run at once; zero if none may.
 uint32_t find_dependences(const Function& function, const Aliases& aliases, VectorPlan& plan);
 /// Computes before `position` whether the plan's checks pass, for a loop of that many trips.
-Value insert_overlap_checks(Function& function, const VectorPlan& plan, Value trips, InstId position);
+Value insert_overlap_checks(Function& function, const VectorPlan& plan, Value trips,
+                            InstId position);
 /// Fills in the widths, unless vectors would be no faster.
 void choose_widths(const Function& function, const VectorOptions& options, uint32_t most_lanes,
                    VectorPlan& plan);

@@ -1,5 +1,6 @@
 #include "opt/vector/widen.h"
 
+#include <bit>
 #include <map>
 
 namespace dropforge::opt {
@@ -32,14 +33,21 @@ class Widener {
         function_.copy_place(*function_.body, id, made);
     }
 
-    const Value next = function_.insert(inside_, Opcode::Add, ir::kI64, {index_, number(loop_.lanes)});
+    const Value next =
+        function_.insert(inside_, Opcode::Add, ir::kI64, {index_, number(loop_.lanes)});
     function_.add_incoming(index_, next, loop_.body);
-    const Inst test{.opcode = Opcode::ICmp, .detail = static_cast<uint8_t>(Predicate::Ne), .type = ir::kI1};
-    function_.set_branch(loop_.body, function_.insert(inside_, test, {next, end}), loop_.body, loop_.after);
+    for (const auto& [phi, step] : advances_) {
+      const Value advanced =
+          function_.insert(inside_, Opcode::Add, function_[phi].type, {phi, step});
+      function_.add_incoming(phi, advanced, loop_.body);
+    }
+    function_.set_branch(loop_.body, function_.insert_compare(inside_, Predicate::Ne, next, end),
+                         loop_.body, loop_.after);
 
     Progress reached{end};
     for (const Reduction& reduction : plan_.reductions) {
-      function_.add_incoming(vector_of(reduction.phi).inst(), vector_of(reduction.next), loop_.body);
+      function_.add_incoming(vector_of(reduction.phi).inst(), vector_of(reduction.next),
+                             loop_.body);
       reached.results.push_back(reduce(reduction));
     }
     return reached;
@@ -69,8 +77,10 @@ class Widener {
   template <typename Index>
   Value shuffled(InstId position, Value vector, Index index_at) {
     const TypeId type = function_.type_of(vector);
-    const Value indices = constant(ir::kI32, [&](uint32_t at) { return module_.integer(ir::kI32, index_at(at)); });
-    return function_.insert(position, Opcode::ShuffleVector, type, {vector, module_.poison(type), indices});
+    const Value indices =
+        constant(ir::kI32, [&](uint32_t at) { return module_.integer(ir::kI32, index_at(at)); });
+    return function_.insert(position, Opcode::ShuffleVector, type,
+                            {vector, module_.poison(type), indices});
   }
   Value reversed(Value vector) {
     return shuffled(inside_, vector, [&](uint32_t at) { return loop_.lanes - 1 - at; });
@@ -94,7 +104,8 @@ class Widener {
              std::vector<Value> arguments, uint16_t flags = 0) {
     std::vector<TypeId> parameters;
     for (const Value argument : arguments) parameters.push_back(function_.type_of(argument));
-    const Library::Callee callee = function_.facts.declare(intrinsic, overloads, result, parameters);
+    const Library::Callee callee =
+        function_.facts.declare(intrinsic, overloads, result, parameters);
     Inst inst{.opcode = Opcode::Call, .flags = flags, .type = result};
     inst.set_extra(callee.site.index);
     arguments.insert(arguments.begin(), callee.function);
@@ -163,7 +174,8 @@ class Widener {
   Value widen_merge(InstId phi) {
     const BlockId home = function_[phi].block;
     Value merged;
-    for (const BlockId from : std::ranges::find(plan_.blocks, home, &VectorPlan::Block::id)->predecessors) {
+    for (const BlockId from :
+         std::ranges::find(plan_.blocks, home, &VectorPlan::Block::id)->predecessors) {
       const Value input = vector_of(function_.incoming(phi, from));
       merged = !merged ? input
                        : function_.insert(inside_, Opcode::Select, function_.type_of(input),
@@ -181,12 +193,16 @@ class Widener {
     const auto steps = [&](auto count_at) -> Value {
       const std::optional<int64_t> step = function_.number(counter.step);
       const Value counts = constant(lane, [&](uint32_t at) {
-        return module_.integer(lane, static_cast<int64_t>(static_cast<uint64_t>(step.value_or(1)) * count_at(at)));
+        return module_.integer(
+            lane, static_cast<int64_t>(static_cast<uint64_t>(step.value_or(1)) * count_at(at)));
       });
-      return step ? counts : function_.insert(outside_, Opcode::Mul, type, {vector_of(counter.step), counts});
+      return step
+                 ? counts
+                 : function_.insert(outside_, Opcode::Mul, type, {vector_of(counter.step), counts});
     };
     const Value spread = steps([](uint32_t at) { return at; });
-    const InstId phi = add_phi(function_.insert(outside_, Opcode::Add, type, {splat(outside_, first), spread}));
+    const InstId phi =
+        add_phi(function_.insert(outside_, Opcode::Add, type, {splat(outside_, first), spread}));
     advances_.emplace_back(phi, steps([&](uint32_t) { return loop_.lanes; }));
     return is_address ? function_.insert(inside_, Opcode::IntToPtr, widened(ir::kPtr), {phi}) : phi;
   }
@@ -197,7 +213,9 @@ class Widener {
       return function_.insert(inside_, Function::offset_record(ir::kPtr), {from, by});
     };
     const Value step = access.recurrence.step;
-    if (!base) base = offset(access.recurrence.start, function_.insert(inside_, Opcode::Mul, ir::kI64, {index_, step}));
+    if (!base)
+      base = offset(access.recurrence.start,
+                    function_.insert(inside_, Opcode::Mul, ir::kI64, {index_, step}));
     const Value across = function_.insert(outside_, Opcode::Mul, ir::kI64, {step, number(lane)});
     return offset(offset(base, across), number(access.offset));
   }
@@ -208,6 +226,7 @@ class Widener {
     const Value stored = access.is_store ? vector_of(inst.words[0]) : Value();
     const TypeId lane = access.is_store ? function_.type_of(function_.operand(id, 0)) : inst.type;
     const TypeId type = widened(lane);
+    inst.words[2] = {};  // Its metadata speaks of one lane.
     if (!inst.align()) inst.detail = ir::Align::of(function_.layout.alignment(lane)).code;
     const auto transfer = [&](Value value, uint32_t first) -> Value {
       const Value address = address_of(access, first);
@@ -219,7 +238,8 @@ class Widener {
       Value loaded = module_.poison(type);
       for (uint32_t at = 0; at < loop_.lanes; ++at) {
         if (access.is_store) {
-          transfer(function_.insert(inside_, Opcode::ExtractElement, lane, {stored, number(at)}), at);
+          transfer(function_.insert(inside_, Opcode::ExtractElement, lane, {stored, number(at)}),
+                   at);
         } else {
           loaded = with_lane(inside_, loaded, transfer({}, at), at);
         }
@@ -230,9 +250,10 @@ class Widener {
       const Value mask = mask_of(inst.block);
       const Value address = address_of(access, 0);
       const std::array overloads{type, ir::kPtr};
-      return access.is_store
-                 ? call(inside_, Intrinsic::MaskedStore, overloads, ir::kVoid, {stored, address, mask})
-                 : call(inside_, Intrinsic::MaskedLoad, overloads, type, {address, mask, module_.zero(type)});
+      return access.is_store ? call(inside_, Intrinsic::MaskedStore, overloads, ir::kVoid,
+                                    {stored, address, mask})
+                             : call(inside_, Intrinsic::MaskedLoad, overloads, type,
+                                    {address, mask, module_.zero(type)});
     }
     if (!access.is_store) inst.type = type;
     if (access.step == access.size) return transfer(stored, 0);
@@ -289,8 +310,9 @@ Value insert_counter_value(Function& function, InstId position, const Counter& c
   const TypeId type = function.type_of(function.body->resolve(counter.step));
   if (type != ir::kI64) iterations = function.insert(position, Opcode::Trunc, type, {iterations});
   const Value distance = function.insert(position, Opcode::Mul, type, {iterations, counter.step});
-  const Inst sum = function[counter.phi].type == ir::kPtr ? Function::offset_record(ir::kPtr)
-                                                          : Inst{.opcode = Opcode::Add, .type = type};
+  const Inst sum = function[counter.phi].type == ir::kPtr
+                       ? Function::offset_record(ir::kPtr)
+                       : Inst{.opcode = Opcode::Add, .type = type};
   return function.insert(position, sum, {counter.start, distance});
 }
 

@@ -49,8 +49,11 @@ class Step {
       if (driver::uses_llvm(shared_.ir, machine.options))
         return timed(timings, "LLVM's opt", [&] { optimise_with_llvm(machine, level); });
       const driver::TargetChoice target = driver::choose_target(shared_.ir, machine.options);
-      opt::Settings settings{
-          .timings = timings, .level = level, .features = target.features, .marks_functions = true};
+      opt::Settings settings{.timings = timings,
+                             .level = level,
+                             .arch = target.arch,
+                             .features = target.features,
+                             .marks_functions = true};
       if (pruning) settings.refcounts = {pruning->first, pruning->second};
       pruned = opt::optimise(shared_.ir, target.data_layout, settings);
     });
