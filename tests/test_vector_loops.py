@@ -147,7 +147,7 @@ BUILDS = [(HOST, "-O2"), (HOST, "-O2", "--cpu=native"), (HOST, "-O3", "--cpu=nat
 @pytest.mark.parametrize("seed", range(4))
 def test_random_loops(tmp_path, seed):
     counts = check(seed, tmp_path, [*BUILDS, (AARCH64, "-O2")] if seed == 0 else BUILDS)
-    assert min(counts) >= 10
+    assert min(counts) >= 15
     assert counts[1] > counts[0] or not host_has("avx2")
 
 

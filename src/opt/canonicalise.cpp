@@ -116,6 +116,15 @@ class Canonicaliser {
            function_.layout.nesting(id) <= kDeepestSplit;
   }
 
+  // There, a pair of floats is usually a struct that the calling convention has disguised.
+  bool is_in_slot(Value address) const {
+    constexpr int kLongestChain = 8;
+    for (int step = 0; step < kLongestChain && function_.is_offset(address) &&
+                       function_.number(function_.operand(address, 1)); ++step)
+      address = function_.operand(address, 0);
+    return function_.is(address, Opcode::Alloca);
+  }
+
   void split_access(InstId id) {
     const Inst access = body_[id];
     const bool is_load = access.opcode == Opcode::Load;
@@ -123,6 +132,7 @@ class Canonicaliser {
     if (type.index <= ir::kPtr.index || access.flags != 0 || !is_splittable(type)) return;
 
     const bool is_vector = module_.types[type].is_vector();
+    if (is_vector && !is_in_slot(function_.operand(id, is_load ? 0 : 1))) return;
     Value whole = is_load ? module_.poison(type) : access.words[0];
     for (uint32_t index = 0; index < module_.types[type].member_count(); ++index) {
       const TypeId member = module_.types[type].member(index);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "opt/fold.h"
 #include "opt/versioning.h"
 
 namespace dropforge::opt {
@@ -24,6 +25,7 @@ class Planner {
     if (!loop || !function_.is(function_.terminator(loop->preheader), Opcode::Br) ||
         !gather_instructions(*loop) || is_cold_loop(function_, cfg_, *loop))
       return std::nullopt;
+    widen_exit_test(*loop);
     const std::optional<ExitTest> test = find_exit_test(function_, loops_, dominators_, *loop);
     if (!test || test->block != loop->latch || is_remainder(*loop, *test)) return std::nullopt;
     return VectorPlan{*loop, *test};
@@ -74,6 +76,29 @@ class Planner {
         return loops_.position(from) < loops_.position(block);
       });
     });
+  }
+
+  // A counter that was widened is still tested at its old width.
+  void widen_exit_test(const LoopShape& loop) {
+    const InstId branch = function_.terminator(loop.latch);
+    const Value flag = function_.is(branch, Opcode::CondBr) ? function_.operand(branch, 0) : Value();
+    if (!function_.is(flag, Opcode::ICmp)) return;
+    const Predicate predicate = function_[flag.inst()].predicate();
+    for (const size_t side : {0, 1}) {
+      const Value narrow = function_.operand(flag, side);
+      const Value limit = function_.operand(flag, 1 - side);
+      if (!function_.is(narrow, Opcode::Trunc) || !is_inside(loop, narrow) || is_inside(loop, limit))
+        continue;
+      const bool by_sign = function_.has_flag(narrow, ir::kNoSignedWrap);
+      if (!by_sign && (is_signed(predicate) || !function_.has_flag(narrow, ir::kNoUnsignedWrap))) continue;
+      const Value wide = function_.operand(narrow, 0);
+      const Inst extension{.opcode = by_sign ? Opcode::SExt : Opcode::ZExt, .type = function_.type_of(wide)};
+      Value extended = fold(function_, extension, {{limit}});
+      if (!extended) extended = function_.insert(function_.terminator(loop.preheader), extension, {limit});
+      function_[flag.inst()].words[side] = wide;
+      function_[flag.inst()].words[1 - side] = extended;
+      return;
+    }
   }
 
   // It takes over from a vector loop just before it, which we or another compiler made.
@@ -231,10 +256,9 @@ class Planner {
 bool may_have_vector_loops(Function& function, const Aliases& aliases,
                            const VectorOptions& options) {
   Planner planner(function, aliases, options);
-  for (const LoopId id : function.loops().ids()) {
-    if (planner.start(id)) return true;
-  }
-  return false;
+  bool has_any = false;
+  for (const LoopId id : function.loops().ids()) has_any |= planner.start(id).has_value();
+  return has_any;
 }
 
 std::vector<VectorPlan> plan_vector_loops(Function& function, const Aliases& aliases,

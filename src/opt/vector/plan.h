@@ -77,7 +77,7 @@ struct VectorOptions {
   bool is_eager = false;      ///< Spends more code on unrolling and on remainders.
 };
 
-/// A quick look at loops that have their usual shape.
+/// A quick look at loops that have their usual shape. It may leave dead code.
 bool may_have_vector_loops(Function& function, const Aliases& aliases,
                            const VectorOptions& options);
 /// Dead code must just have been removed as well. It may leave new dead code.
