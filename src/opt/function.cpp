@@ -195,7 +195,7 @@ void Function::tidy_flow() {
     empty_unreachable(block);
     has_removed = true;
   }
-  if (has_removed) ir::build_cfg(*body, cfg_);
+  if (has_removed) cfg_.drop_edges_of_unreachable();
   cfg_.find_predecessors();
   has_cfg_ = true;
 

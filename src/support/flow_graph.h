@@ -39,6 +39,19 @@ class FlowGraph {
     }
   }
 
+  /// Before `find_predecessors`, once such nodes have lost their edges.
+  void drop_edges_of_unreachable() {
+    uint32_t kept = 0;
+    for (size_t node = 0; node < node_count(); ++node) {
+      const std::span<const Node> targets = successors(Node(node));
+      successor_starts_[node] = kept;
+      if (!is_reachable(Node(node))) continue;
+      for (const Node target : targets) successors_[kept++] = target;
+    }
+    successor_starts_.back() = kept;
+    successors_.resize(kept);
+  }
+
   size_t node_count() const { return successor_starts_.size() - 1; }
   std::span<const Node> successors(Node node) const {
     return slice(successors_, successor_starts_, node);

@@ -33,6 +33,7 @@ class PositionSets {
 
   /// Those of `registers` that have no position in the range.
   mir::RegisterSet clear_over(Range range, mir::RegisterSet registers) const {
+    if (registers == 0) return 0;
     for_each_word(range, [&](size_t row, uint64_t mask) {
       for (mir::RegisterSet rest = registers; rest != 0; rest &= rest - 1) {
         const int reg = std::countr_zero(rest);

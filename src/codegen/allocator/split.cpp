@@ -193,8 +193,12 @@ bool Assignment::split_into_regions(const Bundle& bundle, RegisterSet candidates
   through_parts_.clear();
   // Only a register that reaches some use from an edge can save anything.
   candidates = 0;
+  std::array<float, mir::kPhysicalLimit> at_best{};
   for (const Part& part : parts_) {
-    candidates |= part.clear_to_first_use | part.clear_from_last_use;
+    for (RegisterSet rest : {part.clear_to_first_use, part.clear_from_last_use}) {
+      for (candidates |= rest; rest != 0; rest &= rest - 1)
+        at_best[std::countr_zero(rest)] += part.frequency;
+    }
     if (part.entry != kNone && part.exit != kNone && part.uses.empty() && part.clear != 0)
       through_parts_.push_back(&part);
   }
@@ -202,18 +206,28 @@ bool Assignment::split_into_regions(const Bundle& bundle, RegisterSet candidates
 
   Physical best = mir::kNoRegister;
   float most_saved = least;
-  for (RegisterSet rest = candidates; rest != 0; rest &= rest - 1) {
-    const auto reg = static_cast<Physical>(std::countr_zero(rest));
+  // The most promising go first, so that the others need no weighing.
+  Physical weighed = mir::kNoRegister;
+  while (candidates != 0) {
+    auto reg = static_cast<Physical>(std::countr_zero(candidates));
+    for (RegisterSet rest = candidates; rest != 0; rest &= rest - 1) {
+      const auto other = static_cast<Physical>(std::countr_zero(rest));
+      if (at_best[other] > at_best[reg]) reg = other;
+    }
+    candidates &= ~mir::register_bit(reg);
+    const float bonus = hint_bonus(bundle, reg);
+    if (at_best[reg] + bonus <= most_saved) continue;
+    weighed = reg;
     const bool must_be_saved = (untouched_callee_saved() & mir::register_bit(reg)) != 0;
     budget_ -= static_cast<int64_t>(parts_.size());
     float saved = weigh_register(reg) - (must_be_saved ? 2.0F : 0.0F);
-    if (saved > 0) saved += hint_bonus(bundle, reg);
+    if (saved > 0) saved += bonus;
     if (saved <= most_saved) continue;
     best = reg;
     most_saved = saved;
   }
   if (best == mir::kNoRegister) return false;
-  weigh_register(best);
+  if (weighed != best) weigh_register(best);
   cut_out_region(bundle, best);
   return true;
 }
