@@ -211,7 +211,22 @@ class Features(unittest.TestCase):
 
         compiled = self.like_python(doubled, VALUES, 3, debug=True)
         assert "fadd" in native_function(compiled)
-        assert "cfunc." in compiled.inspect_asm(compiled.signatures[0])
+        assert "!dbg" in native_function(compiled) and "%arg.i" in native_function(compiled)
+        line = doubled.__code__.co_firstlineno + 1
+        assert f"!DILocation(line: {line}, " in compiled.inspect_llvm(compiled.signatures[0])
+        assert ".loc" in compiled.inspect_asm(compiled.signatures[0])
+        assert compiled.get_metadata(compiled.signatures[0])["timers"]["llvm_lock"] > 0
+
+    def test_a_function_argument_is_inlined(self):
+        double = njit(lambda x: 2 * x)
+
+        @njit(numba.int64(numba.types.FunctionType(numba.int64(numba.int64)), numba.int64))
+        def apply(function, x):
+            return function(x) + 1
+
+        compiled = njit(lambda x: apply(double, x))
+        assert compiled(4) == 9
+        assert "call " not in native_function(compiled)
 
 
 if __name__ == "__main__":

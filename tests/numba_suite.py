@@ -48,8 +48,10 @@ def read_records(results):
 
 
 def list_tests(modules):
+    from numba.testing.loader import TestLoader
+
     names = [f"numba.tests.{module}".rstrip(".") for module in modules]
-    suite = unittest.defaultTestLoader.loadTestsFromNames(names)
+    suite = TestLoader().loadTestsFromNames(names)
     print(*sorted({test.id() for test in flatten(suite)}), sep="\n")
 
 
@@ -68,8 +70,8 @@ def run_tests(results, seconds):
         result, start = unittest.TestResult(), time.monotonic()
         unittest.defaultTestLoader.loadTestsFromName(name).run(result)
         reports = [report for _, report in result.errors + result.failures]
-        outcome = "skipped" if result.skipped and not result.testsRun > len(result.skipped) else ""
-        outcome = (outcome or "passed") if result.wasSuccessful() else "failed"
+        outcome = "skipped" if result.skipped else "passed"
+        outcome = outcome if result.wasSuccessful() else "failed"
         note(test=name, outcome=outcome, seconds=time.monotonic() - start, reports=reports[:1])
 
 

@@ -205,7 +205,9 @@ class Program:
         else:
             done = self.branch(self.apply("icmp sle", self.load(left), 0))
         self.counters.append(index)
-        if is_plain:
+        if is_plain and self.random.random() < 0.4:
+            self.store(self.apply("add", self.load(self.total), self.index()), self.total)
+        elif is_plain:
             offset = self.apply("mul", self.load(index), choose([8, 8, 4, "%stride"]))
             address = self.value(f"getelementptr i8, ptr %memory, i64 {offset}")
             self.store(choose([0, 0, -1, 1, self.load(index)]), address)

@@ -82,6 +82,7 @@ std::string Excerpts::flow_graph(Detail detail) {
   std::string graph = concat("digraph ", title, " {\n\tlabel=", title, ";\n\n");
   if (!module_[function_].has_code()) return graph + "}\n";
 
+  // Programs look for the names of LLVM's nodes, which hold an address.
   const Body& body = *module_[function_].body;
   for (const BlockId block : body.blocks()) {
     printer_->write_name(body.block_names.get(block), printer_->locals_.blocks[block]);
@@ -93,7 +94,7 @@ std::string Excerpts::flow_graph(Detail detail) {
         printer_->write('\n');
       }
     }
-    append(graph, "\tNode", block.index, " [shape=record,label=\"{");
+    append(graph, "\tNode0x", block.index, " [shape=record,label=\"{");
     append_record_text(graph, take());
     const InstId last = body[block].last;
     const bool has_ports = last && body[last].opcode == Opcode::CondBr;
@@ -101,7 +102,7 @@ std::string Excerpts::flow_graph(Detail detail) {
     if (!last) continue;
     unsigned port = 0;
     body.for_each_successor(block, [&](BlockId successor) {
-      append(graph, "\tNode", block.index, has_ports ? concat(":s", port++) : "", " -> Node",
+      append(graph, "\tNode0x", block.index, has_ports ? concat(":s", port++) : "", " -> Node0x",
              successor.index, ";\n");
     });
   }

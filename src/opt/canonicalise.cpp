@@ -15,7 +15,8 @@ class Canonicaliser {
 
   void run() {
     if (!function_.facts.keeps_places) body_.places.clear();
-    body_.names.clear();
+    const size_t named = function_.facts.is_for_reading ? body_.argument_count() : 0;
+    body_.names.resize(std::min(body_.names.size(), named));
     body_.spellings.clear();
     weights_kind_ = module_.strings.find("prof");
     function_.cfg();
@@ -241,6 +242,7 @@ void compact(Function& function) {
     for (const InstId id : old.insts(block)) insts[id] = InstId(count++);
   }
   fresh.reserve(count);
+  fresh.names = old.names;  // Only arguments have any.
   for (const BlockId block : order) {
     fresh.insert_block(blocks[block]);
     for (const InstId id : old.insts(block)) {

@@ -49,6 +49,7 @@ struct Summary {
   bool can_inline = false;
   bool never_returns = false;
   bool may_unwind = true;
+  bool has_indirect_calls = false;
 };
 
 struct GlobalFacts {
@@ -114,6 +115,7 @@ class Facts {
   const Tbaa tbaa;
   Library library;
   bool keeps_places = false;
+  bool is_for_reading = false;
   bool is_eager = false;  ///< Larger code and a longer compile are worth it.
 
  private:

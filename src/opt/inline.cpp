@@ -42,6 +42,7 @@ bool Inliner::run() {
   ir::Body& body = *function_.body;
   calls_.clear();
   size_ = stack_bytes_ = 0;
+  has_indirect_calls_ = false;
   bool returns_twice = false;
   for (const BlockId block : body.blocks()) {
     for (const InstId id : body.insts(block)) {
@@ -61,6 +62,7 @@ bool Inliner::run() {
     const ir::GlobalId callee = function_.callee(body[call]);
     if (summary == nullptr || !is_worthwhile(call, callee, *summary)) return true;
     adopt_personality(function_, callee);
+    has_indirect_calls_ |= summary->has_indirect_calls;
     return false;
   });
   if (calls_.empty()) return false;

@@ -16,6 +16,8 @@ class Inliner {
 
   /// It calls some function that could be inlined.
   bool has_candidates() const;
+  /// Of the functions that the last run inlined.
+  bool has_indirect_calls() const { return has_indirect_calls_; }
   /// True if it inlined anything.
   bool run();
 
@@ -33,6 +35,7 @@ class Inliner {
   Function& function_;
   Function callee_;  ///< Only read: other threads may be reading it too.
   Splicer splicer_;
+  bool has_indirect_calls_ = false;
   uint64_t size_ = 0;
   uint64_t size_limit_ = 0;
   uint64_t stack_bytes_ = 0;

@@ -54,6 +54,8 @@ Summary Inliner::summarise() {
       summary.size += function_.cost(inst);
       if (inst.opcode == Opcode::Ret || inst.opcode == Opcode::RetVoid)
         summary.never_returns = false;
+      summary.has_indirect_calls |=
+          inst.opcode == Opcode::Call && body.operands(inst)[0].is_local();
       summary.may_unwind = summary.may_unwind || function_.may_unwind(inst);
       has_landing_pads |= inst.opcode == Opcode::LandingPad || inst.opcode == Opcode::Resume;
       if (inst.opcode == Opcode::Alloca) {

@@ -10,7 +10,7 @@ namespace dropforge::opt {
 /// trips beside an index.
 bool merge_counters(Function& function);
 
-/// Replaces a loop that only fills memory by `memset`, and removes one that does nothing.
+/// Replaces a loop that only fills memory by `memset`, and one that only counts by a formula.
 bool replace_loop_idioms(Function& function);
 
 }  // namespace dropforge::opt

@@ -33,6 +33,25 @@ bool is_never_below_zero(const Function& function, Value value, int depth) {
 
 }  // namespace
 
+// Cancels a term that is both added and taken away, and brings constants together.
+Value Simplifier::reassociate(const Expression& expression) {
+  const auto [inst, a, b, unused] = expression;
+  const auto follows = [&](Value value, Opcode opcode) {
+    return is(value, opcode) && function_.has_flag(value, ir::kReassociate);
+  };
+  if (inst.opcode == Opcode::FAdd) {
+    if (follows(a, Opcode::FSub) && second(a) == b) return first(a);
+    if (follows(b, Opcode::FSub) && second(b) == a) return first(b);
+  }
+  if (inst.opcode == Opcode::FSub && follows(a, Opcode::FAdd) && (first(a) == b || second(a) == b))
+    return first(a) == b ? second(a) : first(a);
+  if (!has_trait(inst.opcode, ir::kCommutes) || !follows(a, inst.opcode)) return {};
+  const Value merged = real_value(module_, b) ? fold(function_, inst, {{second(a), b}}) : Value();
+  return merged && std::isnormal(*real_value(module_, merged))
+             ? make(inst.opcode, first(a), merged, inst.flags & function_[a.inst()].flags)
+             : Value();
+}
+
 Value Simplifier::simplify_float(const Expression& expression) {
   const auto [inst, a, b, unused] = expression;
   if (inst.opcode == Opcode::FNeg) return is(a, Opcode::FNeg) ? first(a) : Value();
@@ -45,8 +64,13 @@ Value Simplifier::simplify_float(const Expression& expression) {
       inst.opcode == Opcode::FSub && zero == 0 &&
       (std::signbit(*zero) || allows(inst, ir::kNoSignedZeros)))
     return make({{.opcode = Opcode::FNeg, .flags = inst.flags, .type = inst.type}, b});
+  if (allows(inst, ir::kReassociate | ir::kNoSignedZeros)) {
+    if (const Value regrouped = reassociate(expression)) return regrouped;
+  }
   const std::optional<double> number = real_value(module_, b);
   if (!number) return {};
+  if (*number == 0 && inst.opcode == Opcode::FMul && allows(inst, ir::kNoNaNs | ir::kNoSignedZeros))
+    return b;
   if (*number == 1 && (inst.opcode == Opcode::FMul || inst.opcode == Opcode::FDiv)) return a;
   if (*number == 2 && inst.opcode == Opcode::FMul) return make(Opcode::FAdd, a, a, inst.flags);
   if (*number == 0 && is_sum &&

@@ -139,15 +139,23 @@ class Optimiser {
     pass("flow", [&] { flow_.merge_blocks(); });
   }
 
+  bool inline_calls() {
+    if (!pass("inline", [&] { return inliner_.run(); })) return false;
+    promote();
+    remove_dead_code();
+    return true;
+  }
+
   void inline_and_simplify() {
     remove_dead_code();
     if (function_.module[function_.id].personality)
       pass("inline", [&] { inliner_.drop_needless_unwinding(); });
     if (pass("inline", [&] { return inliner_.has_candidates(); })) {
       simplify(Loads::Keep);  // Finds constant arguments, and calls that never run.
-      if (pass("inline", [&] { return inliner_.run(); })) {
-        promote();
-        remove_dead_code();
+      // A function that was passed as an argument may now be called by name.
+      if (inline_calls() && is_eager() && inliner_.has_indirect_calls()) {
+        simplify(Loads::Forward);
+        inline_calls();
       }
     }
     simplify(Loads::Forward);
@@ -326,6 +334,7 @@ RefcountStatistics optimise(ir::Module& module, const target::DataLayout& data_l
       timed(settings.timings, "globals", [&] { return Facts(module, layout, settings.features); });
   layout.update();
   facts.keeps_places = settings.keeps_places;
+  facts.is_for_reading = settings.is_for_reading;
   facts.is_eager = settings.level >= 3;
   for (const ir::GlobalId id : facts.functions()) {
     if (!settings.keeps_places) drop_debug_attachment(module, module[id]);
@@ -393,21 +402,22 @@ RefcountStatistics optimise(ir::Module& module, const target::DataLayout& data_l
 }
 
 void tidy(ir::Module& module, const target::DataLayout& data_layout, ir::GlobalId only,
-          Timings* timings) {
+          const Settings& settings) {
   ir::TypeLayout layout(module.types, data_layout);
   Facts facts(module, layout);
   layout.update();
+  facts.is_for_reading = settings.is_for_reading;
   facts.survey_uses();
   for (const ir::GlobalId id : facts.functions()) facts.publish(id, {});
-  const Settings settings{.timings = timings};
+  facts.keeps_places = settings.keeps_places;
   const auto optimiser = std::make_unique<Optimiser>(facts, settings);
   for (const ir::GlobalId id : facts.functions()) {
     if (only ? id != only : facts[id].is_optimised_copy) continue;
-    drop_debug_attachment(module, module[id]);
+    if (!settings.keeps_places) drop_debug_attachment(module, module[id]);
     optimiser->tidy(id);
   }
   facts.library.remove_unused();
-  if (timings != nullptr) timings->add(optimiser->own_timings);
+  if (settings.timings != nullptr) settings.timings->add(optimiser->own_timings);
 }
 
 }  // namespace dropforge::opt

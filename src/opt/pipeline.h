@@ -23,6 +23,9 @@ struct Settings {
   /// Marks each function as optimised. One that later becomes `linkonce_odr`, as a copy that is
   /// linked into another module does, is then left as it is.
   bool marks_functions = false;
+  /// The result may be printed. Arguments keep their names, and inlined code takes the place of its
+  /// call, so that scopes stay valid.
+  bool is_for_reading = false;
 };
 
 /// The module is verified, little-endian and has 64-bit pointers. The result is the same on any
@@ -33,6 +36,6 @@ RefcountStatistics optimise(ir::Module& module, const target::DataLayout& data_l
 /// The part of the pipeline that keeps to one function and leaves its loops and calls alone. It
 /// runs on `only`, or without that on every function. The module is as `optimise` needs it.
 void tidy(ir::Module& module, const target::DataLayout& data_layout, ir::GlobalId only,
-          Timings* timings);
+          const Settings& settings);
 
 }  // namespace dropforge::opt

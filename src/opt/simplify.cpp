@@ -213,6 +213,10 @@ Value Simplifier::carried_value(Value input, BlockId from) const {
   if (branch.opcode != Opcode::CondBr) {
     conditions_.for_each_fact(input, from, kMostCopiesTried, note);
     if (asked) holds = conditions_.decide(asked->predicate, asked->left, asked->right, from);
+    if (is(input, Opcode::ZExt) && type_of(first(input)) == ir::kI1) {
+      if (const auto is_set = conditions_.decide(Predicate::Ne, first(input), truth(false), from))
+        equal = constant(type_of(input), *is_set ? 1 : 0);
+    }
   } else if (branch.words[1] != branch.words[2]) {
     const bool is_taken = branch.words[1] == Value(block_);
     const std::optional<Comparison> known = as_comparison(function_, first(last), is_taken);

@@ -110,6 +110,7 @@ class Simplifier {
   Value simplify_checked(const Expression& extract);
 
   // peephole_float.cpp
+  Value reassociate(const Expression& expression);
   Value simplify_float(const Expression& expression);
   Value simplify_maths(InstId id);
   Value simplify_power(const Inst& call, Value base, Value power);

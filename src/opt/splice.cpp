@@ -107,7 +107,7 @@ Value Splicer::pass_argument(InstId call, ir::GlobalId callee, uint32_t index) {
   return copy;
 }
 
-void Splicer::copy_body(const ir::Body& source, BlockId before) {
+void Splicer::copy_body(const ir::Body& source, InstId call, BlockId before) {
   ir::Body& body = *function_.body;
   blocks_.resize(source.block_limit());
   copies_.clear();
@@ -117,7 +117,11 @@ void Splicer::copy_body(const ir::Body& source, BlockId before) {
     for (const InstId id : source.insts(block)) {
       if (has_trait(source[id].opcode, ir::kInert)) continue;
       const InstId copy = body.create(source[id], source.operands(id));
-      function_.copy_place(source, id, copy);
+      if (function_.facts.is_for_reading) {
+        function_.copy_place(body, call, copy);
+      } else {
+        function_.copy_place(source, id, copy);
+      }
       values_[id] = copy;
       copies_.push_back(copy);
       if (source[id].opcode == Opcode::Alloca) {
@@ -213,7 +217,7 @@ void Splicer::replace_call(InstId call) {
   const BlockId before = body[call].block;
   const BlockId after = split_after(call);
   if (!last_parts_[before]) last_parts_[before] = after;
-  copy_body(source, after);
+  copy_body(source, call, after);
   if (body[call].opcode == Opcode::Invoke) {
     const BlockId pad = body.operands(call).back().block();
     body.append(after,

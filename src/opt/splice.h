@@ -22,7 +22,7 @@ class Splicer {
   void follow_terminators(size_t block_limit);
 
   Value pass_argument(InstId call, ir::GlobalId callee, uint32_t index);
-  void copy_body(const ir::Body& source, BlockId before);
+  void copy_body(const ir::Body& source, InstId call, BlockId before);
   void replace_call(InstId call);
 
   BlockId split_after(InstId inst);

@@ -164,3 +164,24 @@ define double @taken_from_zero(double %x) {
   %result = fsub double 0.0, %x
   ret double %result
 }
+
+; has: ret double %0
+define double @cancelled(double %x, double %y) {
+  %less = fsub reassoc nsz double %x, %y
+  %result = fadd reassoc nsz double %less, %y
+  ret double %result
+}
+
+; has 2: fmul
+define double @constants_apart(double %x) {
+  %tripled = fmul double %x, 3.0
+  %result = fmul double %tripled, 5.0
+  ret double %result
+}
+
+; has 1: fmul
+define double @constants_together(double %x) {
+  %tripled = fmul fast double %x, 3.0
+  %result = fmul fast double %tripled, 5.0
+  ret double %result
+}

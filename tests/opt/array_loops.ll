@@ -486,3 +486,18 @@ loop:
 done:
   ret void
 }
+
+; has: ret i64 499500
+define i64 @sum_by_formula() {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %sum = phi i64 [ 0, %entry ], [ %larger, %loop ]
+  %larger = add i64 %sum, %i
+  %next = add i64 %i, 1
+  %more = icmp slt i64 %next, 1000
+  br i1 %more, label %loop, label %done
+done:
+  ret i64 %larger
+}

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # llvmlite's interface makes these counts the process's.
 pruned = [0, 0, 0, 0]
 _pruned_lock = allocate_lock()
+global_times: Times | None = None  # Of work that has no pass builder, while it is timed.
 
 
 def tidy(unit: Unit, machine: native.Machine, times: Times | None) -> None:

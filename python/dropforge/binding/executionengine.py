@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from _thread import RLock
+from time import perf_counter
 
 from dropforge._native import Error
 from dropforge._native import binding as native
-from dropforge.binding.ffi import ObjectRef, address_from, handle_of
+from dropforge.binding import _steps
+from dropforge.binding.ffi import ObjectRef, address_from, handle_of, long_work
 from dropforge.binding.module import ModuleRef
 from dropforge.binding.object_file import ObjectFileRef
 from dropforge.binding.targets import TargetData, TargetMachine, create_target_data
@@ -100,7 +102,11 @@ class ExecutionEngine(ObjectRef):
             self._handle.add(native.Object.read(bytes(cached)), True)
             return
         try:
-            code = self._machine.compile(handle)
+            with long_work:
+                start = perf_counter()
+                code = self._machine.compile(handle)
+                if _steps.global_times is not None:
+                    _steps.global_times.append(("generate code", perf_counter() - start))
         except Error:
             # The other modules stay usable, and this one fails again when its code is asked for.
             self._refused.append(module)

@@ -97,8 +97,23 @@ def records_on_demand(module: str, *names: str) -> Callable[[str], Any]:
 _lock_callbacks: list[tuple[Callable[[], object], Callable[[], object]]] = []
 
 
+class _LongWork:
+    """There is no global lock, but programs time the compiler by the callbacks of llvmlite's."""
+
+    def __enter__(self) -> None:
+        for begin, _ in _lock_callbacks:
+            begin()
+
+    def __exit__(self, exc_type: object, exc_val: object, exc_tb: object) -> None:
+        for _, end in _lock_callbacks:
+            end()
+
+
+long_work = _LongWork()
+
+
 def register_lock_callback(acq_fn: Callable[[], object], rel_fn: Callable[[], object]) -> None:
-    """The functions are never called, as there is no global lock to take."""
+    """The functions are called before and after each run of passes and each compile."""
     _lock_callbacks.append((acq_fn, rel_fn))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dropforge._native import binding as native
 from dropforge.binding import _steps
-from dropforge.binding.ffi import ObjectRef, handle_of, records_on_demand
+from dropforge.binding.ffi import ObjectRef, handle_of, long_work, records_on_demand
 from dropforge.binding.module import ModuleRef
 from dropforge.binding.targets import TargetMachine
 from dropforge.binding.value import ValueRef
@@ -35,9 +35,6 @@ def _adds(step: _steps.Step | None) -> Callable[[NewPassManager], None]:
 class NewPassManager:
     _handle: list[_steps.Step]
 
-    # Where managers that run without a pass builder leave their times.
-    _times: _steps.Times | None = None
-
     def __init__(self) -> None:
         if type(self) is NewPassManager:
             raise TypeError("Cannot instantiate NewPassManager directly")
@@ -48,13 +45,16 @@ class NewPassManager:
     def run(self, IR: ModuleRef | ValueRef, pb: PassBuilder | None = None) -> bool:  # noqa: N803
         """Returns whether any pass ran."""
         unit = handle_of(IR, ModuleRef if isinstance(self, ModulePassManager) else ValueRef)
-        machine, times = _ANY_MACHINE, self._times
+        machine, times = _ANY_MACHINE, _steps.global_times
         if pb is not None:
             machine, times = handle_of(pb, PassBuilder), pb._times
-        if times is not None:
-            times.append(("verify", _steps.time_verifying(unit)))
-        for step in self._handle:
-            step(unit, machine, times)
+        if times is None and isinstance(unit, native.Value) and unit.is_declaration():
+            return bool(self._handle)
+        with long_work:
+            if times is not None:
+                times.append(("verify", _steps.time_verifying(unit)))
+            for step in self._handle:
+                step(unit, machine, times)
         return bool(self._handle)
 
     def add_refprune_pass(
@@ -290,12 +290,12 @@ def dump_refprune_stats(printout: bool = False) -> PruneStats:
 
 
 def set_time_passes(enable: bool) -> None:
-    """Times the pass managers that run without a pass builder."""
-    NewPassManager._times = (NewPassManager._times or []) if enable else None
+    """Times engines' compiles, and the pass managers that run without a pass builder."""
+    _steps.global_times = (_steps.global_times or []) if enable else None
 
 
 def report_and_reset_timings() -> str:
-    times = NewPassManager._times or []
+    times = _steps.global_times or []
     report = _steps.report(times)
     times.clear()
     return report

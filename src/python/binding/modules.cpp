@@ -9,6 +9,7 @@
 #include "ir/linker.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
+#include "python/binding/debug_information.h"
 #include "python/binding/handles.h"
 #include "python/binding/interface.h"
 #include "python/ir/interface.h"
@@ -47,6 +48,7 @@ ModuleHandle parse_text(std::string_view text) {
   const WithoutGil released;
   ir::Module module = format::parse_module(text, kTextName);
   if (module.source_filename.empty()) module.source_filename = kTextName;
+  order_debug_fields(module);
   ModuleHandle handle(std::move(module));
   try {
     handle.shared->ensure_verified();  // Whatever comes next needs this, and now the cache is warm.

@@ -14,6 +14,7 @@
 #include "opt/dead_globals.h"
 #include "opt/pipeline.h"
 #include "opt/refcount_pruning.h"
+#include "python/binding/debug_information.h"
 #include "python/binding/handles.h"
 #include "python/binding/interface.h"
 #include "support/text.h"
@@ -50,10 +51,12 @@ class Step {
         return timed(timings, "LLVM's opt", [&] { optimise_with_llvm(machine, level); });
       const driver::TargetChoice target = driver::choose_target(shared_.ir, machine.options);
       opt::Settings settings{.timings = timings,
+                             .keeps_places = has_debug_information(shared_.ir),
                              .level = level,
                              .arch = target.arch,
                              .features = target.features,
-                             .marks_functions = true};
+                             .marks_functions = true,
+                             .is_for_reading = true};
       if (pruning) settings.refcounts = {pruning->first, pruning->second};
       pruned = opt::optimise(shared_.ir, target.data_layout, settings);
     });
@@ -63,7 +66,10 @@ class Step {
   StageTimes tidy(const Machine& machine, bool is_timed) {
     return run(is_timed, [&](Timings* timings) {
       if (driver::uses_llvm(shared_.ir, machine.options)) return;
-      opt::tidy(shared_.ir, layout_for(machine), only_, timings);
+      opt::tidy(shared_.ir, layout_for(machine), only_,
+                {.timings = timings,
+                 .keeps_places = has_debug_information(shared_.ir),
+                 .is_for_reading = true});
     });
   }
 
@@ -72,10 +78,10 @@ class Step {
   }
 
   Pruned prune_refcounts(unsigned patterns, size_t subgraph_limit) {
-    opt::RefcountStatistics pruned;
-    run(false, [&](Timings*) {
-      pruned = opt::prune_refcounts(shared_.ir, {patterns, subgraph_limit}, only_);
-    });
+    shared_.ensure_verified();  // It stays so.
+    const opt::RefcountStatistics pruned =
+        opt::prune_refcounts(shared_.ir, {patterns, subgraph_limit}, only_);
+    if (pruned.total() != 0) retire_handles();
     return as_tuple(pruned);
   }
 
@@ -104,13 +110,17 @@ class Step {
     }
   }
 
+  void retire_handles() {
+    for_each_definition([](ir::Global& function) { ++function.body_generation; });
+  }
+
   template <typename Transform>
   StageTimes run(bool is_timed, Transform transform) {
     if (only_ && !shared_.ir[only_].has_code()) return {};
     Timings timings;
     shared_.ensure_verified();
     shared_.is_verified = false;
-    for_each_definition([](ir::Global& function) { ++function.body_generation; });
+    retire_handles();
     transform(is_timed ? &timings : nullptr);
     if (only_) {
       // This spares the next function's step from verifying the whole module again.

@@ -13,6 +13,7 @@
 #include "jit/unresolved.h"
 #include "object/elf_reader.h"
 #include "object/elf_writer.h"
+#include "python/binding/debug_information.h"
 #include "python/binding/handles.h"
 #include "python/binding/interface.h"
 #include "support/quoting.h"
@@ -109,14 +110,21 @@ std::string generate_with_llvm(const Machine& machine, const ir::Module& module,
   return llvm_tools::generate(print_module(module), module.file, description, product);
 }
 
+driver::Options options_for(const Machine& machine, const driver::Program& program) {
+  driver::Options options = machine.options;
+  options.writes_lines = has_debug_information(program.module);
+  return options;
+}
+
 nb::bytes emit_object(const Machine& machine, const ModuleHandle& module) {
   std::string bytes;
   {
     const WithoutGil released;
     driver::Program program = snapshot(module);
+    const driver::Options options = options_for(machine, program);
     bytes = driver::uses_llvm(program.module, machine.options)
                 ? generate_with_llvm(machine, program.module, Product::Object, false)
-                : driver::emit_object(std::move(program), machine.options);
+                : driver::emit_object(std::move(program), options);
   }
   return as_bytes(bytes);
 }
@@ -140,14 +148,16 @@ std::string emit_assembly(const Machine& machine, const ModuleHandle& module, bo
     return generate_with_llvm(machine, program.module, Product::Assembly, has_comments);
   }
   const std::string comments = has_comments ? describe_functions(program.module) : "";
-  return comments + emit_text(std::move(program), machine.options, driver::TextForm::Assembly);
+  const driver::Options options = options_for(machine, program);
+  return comments + emit_text(std::move(program), options, driver::TextForm::Assembly);
 }
 
 ObjectHandle compile_for_memory(const Machine& machine, const ModuleHandle& module) {
   const WithoutGil released;
-  driver::Options options = machine.options;
+  driver::Program program = snapshot(module);
+  driver::Options options = options_for(machine, program);
   options.destination = driver::Destination::Memory;
-  return {driver::compile(snapshot(module), options)};
+  return {driver::compile(std::move(program), options)};
 }
 
 std::string link_with_system(const Machine& machine, const ModuleHandle& module, std::string output,
