@@ -3,6 +3,18 @@
 #include "support/error.h"
 
 namespace dropforge::driver {
+namespace {
+
+// Nearly every module has the host's layout, and parsing it is a twentieth of a small compile.
+target::DataLayout parse_layout(const std::string& text) {
+  static const auto* const kHost = [] {
+    std::string host = target::DataLayout::text_for(target::Triple::host());
+    return new std::pair(host, target::DataLayout::parse(host));
+  }();
+  return text == kHost->first ? kHost->second : target::DataLayout::parse(text);
+}
+
+}  // namespace
 
 target::Triple choose_triple(const ir::Module& module, const Options& options) {
   // Parsing a triple takes as long as compiling a small function.
@@ -30,11 +42,10 @@ TargetChoice choose_target(const ir::Module& module, const Options& options) {
     throw Unsupported({module.file}, concat("running ", triple.text, " code on ", host.text));
   }
 
-  TargetChoice choice{
-      triple.arch,
-      target::DataLayout::parse(module.data_layout.empty() ? target::DataLayout::text_for(triple)
-                                                           : module.data_layout),
-      target::Features::of_cpu(triple.arch, options.cpu)};
+  const std::string layout =
+      module.data_layout.empty() ? target::DataLayout::text_for(triple) : module.data_layout;
+  TargetChoice choice{triple.arch, parse_layout(layout),
+                      target::Features::of_cpu(triple.arch, options.cpu)};
   choice.features.apply(options.features);
   if (choice.data_layout.is_big_endian() || choice.data_layout.pointer_bits() != 64 ||
       choice.data_layout.index_bits() != 64) {

@@ -35,8 +35,15 @@ bool same_structure(const Type& left, const Type& right) {
 }  // namespace
 
 TypeTable::TypeTable() {
+  // Copying these takes a fifth of the time of interning them. They are never destroyed, as a
+  // thread may still be compiling while the process exits.
+  static const auto* const kStart = [this] {
+    for (const auto& [kind, bits] : kBuiltIn) intern({.kind = kind, .bits = bits});
+    return new std::pair(types_, structural_);
+  }();
   types_.reserve(32);
-  for (const auto& [kind, bits] : kBuiltIn) intern({.kind = kind, .bits = bits});
+  types_ = kStart->first;
+  structural_ = kStart->second;
 }
 
 TypeId TypeTable::integer(uint32_t bits) {
