@@ -1,33 +1,15 @@
 """llvmlite.binding, name for name. docs/python-binding.md says where the two differ."""
 
 from dropforge.binding import (
-    analysis,
-    config,
     context,
-    dylib,
     executionengine,
     ffi,
     initfini,
-    linker,
     module,
-    newpassmanagers,
     object_file,
-    options,
-    orcjit,
-    passmanagers,
     targets,
-    transforms,
     typeref,
     value,
-)
-from dropforge.binding.analysis import get_function_cfg, view_dot_graph
-from dropforge.binding.config import (
-    build_libstdcxx_linkage_type,
-    build_llvm_linkage_type,
-    get_sysinfo,
-    has_svml,
-    llvm_assertions_state,
-    package_format,
 )
 from dropforge.binding.context import (
     ContextRef,
@@ -35,7 +17,6 @@ from dropforge.binding.context import (
     create_context,
     get_global_context,
 )
-from dropforge.binding.dylib import add_symbol, address_of_symbol, load_library_permanently
 from dropforge.binding.executionengine import (
     ExecutionEngine,
     check_jit_execution,
@@ -51,36 +32,8 @@ from dropforge.binding.initfini import (
     llvm_version_info,
     shutdown,
 )
-from dropforge.binding.linker import link_modules
 from dropforge.binding.module import ModuleRef, parse_assembly, parse_bitcode
-from dropforge.binding.newpassmanagers import (
-    FunctionPassManager,
-    ModulePassManager,
-    NewPassManager,
-    PassBuilder,
-    PipelineTuningOptions,
-    TimePassesHandler,
-    create_new_function_pass_manager,
-    create_new_module_pass_manager,
-    create_pass_builder,
-    create_pipeline_tuning_options,
-    dump_refprune_stats,
-    report_and_reset_timings,
-    set_time_passes,
-)
 from dropforge.binding.object_file import ObjectFileRef, SectionIteratorRef
-from dropforge.binding.options import set_option
-from dropforge.binding.orcjit import (
-    LLJIT,
-    JITLibraryBuilder,
-    ResourceTracker,
-    create_lljit_compiler,
-)
-from dropforge.binding.passmanagers import (
-    PassManager,
-    create_function_pass_manager,
-    create_module_pass_manager,
-)
 from dropforge.binding.targets import (
     CODEMODEL,
     RELOC,
@@ -97,12 +50,22 @@ from dropforge.binding.targets import (
     get_triple_parts,
     llvm_version_major,
 )
-from dropforge.binding.transforms import PassManagerBuilder, create_pass_manager_builder
 from dropforge.binding.typeref import TypeRef
 from dropforge.binding.value import ValueRef
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from dropforge.binding import (
+        analysis,
+        config,
+        dylib,
+        linker,
+        newpassmanagers,
+        options,
+        orcjit,
+        passmanagers,
+        transforms,
+    )
     from dropforge.binding._records import (
         Linkage,
         PruneStats,
@@ -113,18 +76,60 @@ if TYPE_CHECKING:
         ValueKind,
         Visibility,
     )
-else:
-    __getattr__ = ffi.records_on_demand(
-        __name__,
-        "Linkage",
-        "PruneStats",
-        "RefPruneSubpasses",
-        "StorageClass",
-        "Triple",
-        "TypeKind",
-        "ValueKind",
-        "Visibility",
+    from dropforge.binding.analysis import get_function_cfg, view_dot_graph
+    from dropforge.binding.config import (
+        build_libstdcxx_linkage_type,
+        build_llvm_linkage_type,
+        get_sysinfo,
+        has_svml,
+        llvm_assertions_state,
+        package_format,
     )
+    from dropforge.binding.dylib import add_symbol, address_of_symbol, load_library_permanently
+    from dropforge.binding.linker import link_modules
+    from dropforge.binding.newpassmanagers import (
+        FunctionPassManager,
+        ModulePassManager,
+        NewPassManager,
+        PassBuilder,
+        PipelineTuningOptions,
+        TimePassesHandler,
+        create_new_function_pass_manager,
+        create_new_module_pass_manager,
+        create_pass_builder,
+        create_pipeline_tuning_options,
+        dump_refprune_stats,
+        report_and_reset_timings,
+        set_time_passes,
+    )
+    from dropforge.binding.options import set_option
+    from dropforge.binding.orcjit import (
+        LLJIT,
+        JITLibraryBuilder,
+        ResourceTracker,
+        create_lljit_compiler,
+    )
+    from dropforge.binding.passmanagers import (
+        PassManager,
+        create_function_pass_manager,
+        create_module_pass_manager,
+    )
+    from dropforge.binding.transforms import PassManagerBuilder, create_pass_manager_builder
+else:
+    # Not every program needs these. They are imported in turn, until one has the name asked for.
+    _ON_DEMAND = (
+        *("dylib", "newpassmanagers", "options", "linker", "config", "analysis", "passmanagers"),
+        *("transforms", "orcjit", "_records"),
+    )
+
+    def __getattr__(name):
+        if name in __all__:
+            for submodule in _ON_DEMAND:
+                holder = __import__(f"{__name__}.{submodule}", fromlist=["*"])
+                if name == submodule or name in vars(holder):
+                    return globals().setdefault(name, vars(holder).get(name, holder))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 __all__ = [
     "CODEMODEL",
