@@ -10,6 +10,7 @@ from itertools import repeat
 from typing import Any
 
 from measure import Table, Target
+from small_modules import SMALL_MODULES
 
 import dropforge
 
@@ -136,6 +137,7 @@ def report(repeats: int) -> None:
     theirs, ours = Package("llvmlite"), Package("dropforge")
     columns = ("llvmlite, µs", "Dropforge, µs", "Times faster")
     sizes = [("tiny", tiny_module, 200, (15, 30)), ("large", large_module, 1, (12, 25))]
+    sizes += [(f"small: {each.__name__}", each, 50, (15, 30)) for each in SMALL_MODULES]
 
     table = Table("Python: parse and verify", "The same text, as llvmlite prints it.", columns)
     for size, recipe, rounds, _ in sizes:

@@ -12,9 +12,9 @@ from typing import Any
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
 from measure import Table, Target
+from small_modules import SMALL_MODULES
 
 PACKAGES = ("llvmlite", "dropforge")
-INSTRUCTIONS_A_ROUND = 10
 
 
 def build(ir: Any, functions: int, rounds: int) -> Any:
@@ -47,11 +47,11 @@ def cpu_seconds(work: Callable[[Any], Any], inputs: list[Any]) -> tuple[float, l
     return time.process_time() - start, results
 
 
-def build_and_print(ir: Any, modules: int, functions: int, rounds: int) -> tuple[list[float], str]:
+def build_and_print(ir: Any, recipe: Callable[[Any], Any], modules: int) -> tuple[list[float], str]:
     """Nanoseconds an instruction for each, and the text. llvmlite caches text: each prints once."""
-    building, built = cpu_seconds(lambda _: build(ir, functions, rounds), [None] * modules)
+    building, built = cpu_seconds(recipe, [ir] * modules)
     printing, texts = cpu_seconds(str, built)
-    scale = 1e9 / (modules * functions * rounds * INSTRUCTIONS_A_ROUND)
+    scale = 1e9 / (modules * texts[0].count("\n  "))
     return [building * scale, printing * scale], texts[0]
 
 
@@ -63,10 +63,11 @@ def import_milliseconds(package: str, modules: list[str]) -> float:
 
 
 def report(repeats: int) -> None:
-    shapes = {
-        "one function of 100,000 instructions": (1, 1, 10_000),
-        "100 functions of 1,000": (1, 100, 100),
-        "a module of 10": (1000, 1, 1),
+    shapes: dict[str, tuple[Callable[[Any], Any], int]] = {
+        "one function of 100,000 instructions": (lambda ir: build(ir, 1, 10_000), 1),
+        "100 functions of 1,000": (lambda ir: build(ir, 100, 100), 1),
+        "a module of 10": (lambda ir: build(ir, 1, 1), 1000),
+        **{f"small: {each.__name__}": (each, 500) for each in SMALL_MODULES},
     }
     packages = [import_module(f"{package}.ir") for package in PACKAGES]
     best = {}

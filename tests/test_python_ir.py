@@ -4,18 +4,20 @@ import copy
 import gc
 import inspect
 import pickle
+import shutil
 import subprocess
 import sys
 import weakref
 from importlib import import_module
 from pathlib import Path
+from xml.etree import ElementTree
 
 import llvmlite.binding
 import llvmlite.ir
 import pytest
 from ir_sample import PICKLES, add_variable, plain_sample
 
-import dropforge
+import dropforge.binding
 from dropforge import ir
 from dropforge._native.ir import lowered_text
 
@@ -220,6 +222,16 @@ def test_subclasses_and_patches_of_constructors_take_effect(monkeypatch):
     assert ir.Module().name == "patched"
 
 
+def test_deep_nesting_is_an_error_and_can_be_freed():
+    typ, content, constant = i8, 0, i8(0)
+    for _ in range(200_000):
+        typ, content = ir.ArrayType(typ, 1), [content]
+        constant = typ([constant])
+    for work in [lambda: str(typ), lambda: typ(content), constant.get_reference]:
+        with pytest.raises(RecursionError):
+            work()
+
+
 def test_a_module_is_freed():
     module, builder, a, b = begin()
     constant = i32(1)
@@ -297,6 +309,25 @@ def test_what_the_parser_rejects_is_not_lowered(setting, value, complaint):
     add_variable(module, "v", i64(1), **{setting: value})
     with pytest.raises(dropforge.InvalidInput, match=f"<string>:5:.*{complaint}"):
         dropforge.jit(module)
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
+def test_a_notebook_shows_a_functions_flow_graph(monkeypatch):
+    module, builder, a, b = begin()
+    function = builder.function
+    with builder.if_then(builder.icmp_signed("<", a, b, 'a <"{é}">| b')):
+        builder.ret(a)
+    assert function._repr_svg_() is None  # It is not finished.
+    builder.ret(b)
+    parsed = dropforge.binding.parse_assembly(str(module)).get_function("f")
+    for picture in [function._repr_svg_(), parsed._repr_svg_()]:
+        drawing = ElementTree.fromstring(picture)
+        counts = [len(drawing.findall(f".//*[@class='{part}']")) for part in ["node", "edge"]]
+        assert counts == [3, 2] and "icmp slt" in "".join(drawing.itertext()).replace("\xa0", " ")
+    assert next(parsed.blocks)._repr_svg_() is None
+    assert ir.Function(module, function.ftype, "declared")._repr_svg_() is None
+    monkeypatch.setenv("PATH", "")
+    assert function._repr_svg_() is None
 
 
 def test_parsed_text_can_be_edited():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dropforge._native import Error
 from dropforge.binding.module import parse_assembly
 from dropforge.binding.value import ValueRef
 
@@ -16,6 +17,20 @@ def get_function_cfg(func: Any, show_inst: bool = True) -> str:
     if not isinstance(func, ValueRef):
         function = parse_assembly(str(func.module)).get_function(func.name)
     return function._handle.flow_graph(bool(show_inst))
+
+
+def _picture_of(func: Any) -> str | None:
+    """The flow graph as SVG, for a notebook. None, so that it shows text, if there is no graph."""
+    import subprocess
+
+    if func.is_declaration:
+        return None
+    try:
+        graph = get_function_cfg(func)
+        drawn = subprocess.run(["dot", "-Tsvg"], input=graph.encode(), capture_output=True)
+    except (Error, FileNotFoundError):  # The function is unfinished, or Graphviz is missing.
+        return None
+    return drawn.stdout.decode() if drawn.returncode == 0 else None
 
 
 def view_dot_graph(graph: str, filename: str | None = None, view: bool = False) -> Any:

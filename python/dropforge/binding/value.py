@@ -74,6 +74,11 @@ class ValueRef(ObjectRef):
     def __str__(self) -> str:
         return self._handle.text()
 
+    def _repr_svg_(self) -> str | None:
+        from dropforge.binding.analysis import _picture_of
+
+        return _picture_of(self) if self.is_function else None
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ValueRef) and self._handle.identity() == other._handle.identity()
 

@@ -40,13 +40,10 @@ class AttributeSet(set[str]):
     def add(self, name: str) -> None:
         if name not in self._known and not str(name).startswith(self._openings):
             raise ValueError(f"unknown attr {name!r} for {self}")
-        super().add(name)
-
-    def _expand(self, name: str, typ: Any) -> str:
-        return name
+        set.add(self, name)
 
     def _to_list(self, typ: Any) -> list[str]:
-        return [self._expand(name, typ) for name in sorted(self)]
+        return sorted(self)
 
     def __reduce__(self) -> Any:
         return _restore, (type(self), list(self)), vars(self)
@@ -114,16 +111,18 @@ class ArgumentAttributes(AttributeSet):
     dereferenceable = _ByteCount()
     dereferenceable_or_null = _ByteCount()
 
-    def _expand(self, name: str, typ: Any) -> str:
-        return f"{name}({typ.pointee})" if name in _TYPED_WORDS else name
-
     def _to_list(self, typ: Any) -> list[str]:
+        words = sorted(self)
+        if not self.isdisjoint(_TYPED_WORDS):
+            words = [f"{word}({typ.pointee})" if word in _TYPED_WORDS else word for word in words]
+        if not vars(self):  # No number of bytes has been set.
+            return words
         counts = {
             "align {}": self.align,
             "dereferenceable({})": self.dereferenceable,
             "dereferenceable_or_null({})": self.dereferenceable_or_null,
         }
-        return super()._to_list(typ) + [form.format(size) for form, size in counts.items() if size]
+        return words + [form.format(size) for form, size in counts.items() if size]
 
 
 class CallInstrAttributes(AttributeSet):

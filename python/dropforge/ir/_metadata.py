@@ -14,8 +14,16 @@ if TYPE_CHECKING:
     from dropforge.ir.module import Module
 
 
+_METADATA = types.MetaDataType()
+
+
 class _Metadata(NamedValue):
     """Compares by `_content`."""
+
+    def __init__(self, parent: Module, name: str) -> None:
+        self.parent = parent
+        self.type = _METADATA
+        self._name = parent.scope.register(name, True)
 
     def _content(self) -> Any:
         raise NotImplementedError
@@ -31,7 +39,7 @@ class _Metadata(NamedValue):
 
 class MetaDataString(_Metadata):
     def __init__(self, parent: Module, string: str) -> None:
-        super().__init__(parent, types.MetaDataType(), "")
+        _Metadata.__init__(self, parent, "")
         self.string = string
 
     def _content(self) -> str:
@@ -52,7 +60,7 @@ class MetaDataArgument(_StrCaching, _StringReferenceCaching, Value):
     def __init__(self, value: Value) -> None:
         require(isinstance(value, Value), "only a value can be wrapped as metadata")
         require(not isinstance(value.type, types.MetaDataType), "this is metadata already")
-        self.type = types.MetaDataType()
+        self.type = _METADATA
         self.wrapped_value = value
 
     def _get_reference(self) -> str:
@@ -74,12 +82,12 @@ class _Node(_Metadata):
     name_prefix = "!"
 
     def __init__(self, parent: Module, operands: Iterable[Any], name: str) -> None:
-        super().__init__(parent, types.MetaDataType(), name)
+        _Metadata.__init__(self, parent, name)
         self.operands = tuple(operands)
         parent.metadata.append(self)
 
     def _get_reference(self) -> str:
-        return self.name_prefix + self.name
+        return self.name_prefix + self._name
 
     def __hash__(self) -> int:
         # Without descending into other nodes, so that a deep graph costs no more than a flat one.

@@ -99,7 +99,9 @@ class Module(native.Module, PicklableOwner):
         """A tuple of values, strings, None, and sequences, which become tuples in turn."""
         if not isinstance(operands, list | tuple):
             raise TypeError(f"expected a list or tuple of metadata values, got {operands!r}")
-        elements = tuple(map(self._element, operands))
+        return self._tuple_node(tuple(map(self._element, operands)))
+
+    def _tuple_node(self, elements: tuple[Any, ...]) -> values.MDValue:
         node: values.MDValue | None = self._nodes.get(elements)
         if node is None:
             node = self._nodes[elements] = values.MDValue(self, elements, str(len(self.metadata)))
@@ -113,7 +115,8 @@ class Module(native.Module, PicklableOwner):
             return node
         if any(weight < 0 for weight in weights):
             raise ValueError("branch weight must be a positive integer")
-        node = self.add_metadata(["branch_weights", *map(types.IntType(32), weights)])
+        title = values.MetaDataString(self, "branch_weights")
+        node = self._tuple_node((title, *map(types.IntType(32), weights)))
         self._nodes["branch_weights", weights] = node
         return node
 

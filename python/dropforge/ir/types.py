@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from dropforge.ir._utils import Picklable, native, require, typed_list
+from dropforge.ir._utils import Picklable, native, require
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -102,8 +102,7 @@ class PointerType(native.PointerType, _Parameterless):
     addrspace: int = native.Type._count
     pointee: Any
 
-    def _to_string(self) -> str:
-        return f"ptr addrspace({self.addrspace})" if self.addrspace else "ptr"
+    _to_string = native.Type._composite_text
 
     @property
     def intrinsic_name(self) -> str:
@@ -115,12 +114,6 @@ class _TypedPointerType(PointerType):
     is_opaque = False
     pointee = native.Type._element
     gep = native.Type._gep
-
-    def _to_string(self) -> str:
-        if not ir_layer_typed_pointers_enabled:
-            return super()._to_string()
-        space = f" addrspace({self.addrspace})" if self.addrspace else ""
-        return f"{self.pointee}{space}*"
 
     @property
     def intrinsic_name(self) -> str:
@@ -134,9 +127,7 @@ class FunctionType(native.FunctionType, Type):
     args: tuple[Any, ...] = native.Type._members
     var_arg: bool = native.Type._flag
 
-    def _to_string(self) -> str:
-        parameters = [*self.args, "..."] if self.var_arg else self.args
-        return f"{self.return_type} ({', '.join(map(str, parameters))})"
+    _to_string = native.Type._composite_text
 
     @classmethod
     def from_llvm(cls, typeref: Any, ir_ctx: Context) -> Self:
@@ -272,17 +263,7 @@ class _Repeat:
         return self.value
 
 
-def _wrap_members(whole: Any, members: list[Any] | tuple[Any, ...]) -> list[Any]:
-    from dropforge.ir.values import Value
-
-    if len(members) != len(whole):
-        raise ValueError(f"wrong constant size for {whole}: got {len(members)} elements")
-    pairs = zip(whole.elements, members, strict=True)
-    return [member if isinstance(member, Value) else typ(member) for typ, member in pairs]
-
-
 class _Homogeneous(native.SequenceType, Type):
-    _brackets: ClassVar[str]
     element: Any = native.Type._element
     count: int = native.Type._count
 
@@ -293,11 +274,8 @@ class _Homogeneous(native.SequenceType, Type):
     def __len__(self) -> int:
         return self.count
 
-    def _to_string(self) -> str:
-        return self._brackets.format(f"{int(self.count)} x {self.element}")
-
-    def format_constant(self, value: Any) -> str:
-        return self._brackets.format(typed_list(value))
+    _to_string = native.Type._composite_text
+    format_constant = native.Type._format_members
 
     @classmethod
     def from_llvm(cls, typeref: Any, ir_ctx: Context) -> Self:
@@ -306,12 +284,11 @@ class _Homogeneous(native.SequenceType, Type):
 
 class VectorType(_Homogeneous):
     _kind = "vector"
-    _brackets = "<{}>"
 
     def wrap_constant_value(self, values: Any) -> Any:
         """A single value fills every lane."""
         if isinstance(values, list | tuple):
-            return _wrap_members(self, values)
+            return self._wrap_members(values)
         lane = values if isinstance(values, native.Constant) else self.element(values)
         if lane.type != self.element:
             raise TypeError(f"expected {self.element} for {lane.type}")
@@ -322,12 +299,11 @@ class Aggregate(Type):
     """The base of arrays and structs."""
 
     def wrap_constant_value(self, values: Any) -> Any:
-        return _wrap_members(self, values) if isinstance(values, list | tuple) else values
+        return self._wrap_members(values)
 
 
 class ArrayType(_Homogeneous, Aggregate):
     _kind = "array"
-    _brackets = "[{}]"
     gep = native.Type._gep
 
 
@@ -357,15 +333,8 @@ class BaseStructType(Aggregate):
     def __iter__(self) -> Iterator[Any]:
         return iter(self._known_elements())
 
-    def _in_braces(self, members: str) -> str:
-        return f"<{{{members}}}>" if self.packed else f"{{{members}}}"
-
-    def structure_repr(self) -> str:
-        """The text of the members, even if the struct has a name."""
-        return self._in_braces(", ".join(map(str, self.elements)))
-
-    def format_constant(self, value: Any) -> str:
-        return self._in_braces(typed_list(value))
+    structure_repr = native.Type._members_text  # Even if the struct has a name.
+    format_constant = native.Type._format_members
 
     @classmethod
     def from_llvm(cls, typeref: Any, ir_ctx: Context) -> BaseStructType:
@@ -378,8 +347,7 @@ class BaseStructType(Aggregate):
 class LiteralStructType(native.LiteralStructType, BaseStructType):
     _kind = "struct"
 
-    def _to_string(self) -> str:
-        return self.structure_repr()
+    _to_string = native.Type._composite_text
 
 
 class IdentifiedStructType(BaseStructType):

@@ -123,6 +123,11 @@ class Function(native.Function, GlobalValue):
     def is_declaration(self) -> bool:
         return not self.blocks
 
+    def _repr_svg_(self) -> str | None:
+        from dropforge.binding.analysis import _picture_of
+
+        return _picture_of(self)
+
     def descr_prototype(self, buf: list[str]) -> None:
         buf.append(native.prototype_text(self))
 

@@ -145,30 +145,27 @@ Ref insert(const Call& call) {
   return nb::none();
 }
 
-/// What goes into the record itself.
-struct Bits {
-  uint8_t detail = 0;
-  uint16_t flags = 0;
-};
-
-Ref emit(const Call& call, const Recipe& recipe, Bits bits = {}) {
+Ref emit(const Call& call, const Recipe& recipe) {
   Builder& builder = builder_of(call);
   const Ref held = current_block(builder);
   Code& code = as<Local>(held).code();
   const ir::BlockId block = as<Local>(held).id.block();
   require(try_as<Type>(recipe.type) != nullptr, "a value needs a type");
   const bool terminates = ir::is_terminator(recipe.opcode);
-  const ir::InstId id = code.create(recipe, block);
-  code.body[id].detail = bits.detail;
-  code.body[id].flags = bits.flags;
-  require(!terminates || !code.is_terminated(block), "the block is already terminated");
-  Ref made = code.handle(id);
-  if (builder.overrides_insert || !or_none(builder.debug_metadata).is_none()) {
-    call_method(call.self, "_insert"_str, made);
-  } else {
-    code.insert(block, builder.anchor++, id);
+  if (terminates && code.is_terminated(block)) {
+    code.create(recipe, block);  // As in llvmlite, it has taken a name by now.
+    require(false, "the block is already terminated");
   }
-  if (terminates) code.terminator(block) = id;
+  const bool is_plain = !builder.overrides_insert &&
+                        (builder.debug_metadata == nullptr || builder.debug_metadata == Py_None);
+  Ref made =
+      is_plain ? code.emit(recipe, block, builder.anchor) : code.handle(code.create(recipe, block));
+  if (is_plain) {
+    ++builder.anchor;
+  } else {
+    call_method(call.self, "_insert"_str, made);
+  }
+  if (terminates) code.terminator(block) = as<Local>(made).id;
   return made;
 }
 
@@ -232,10 +229,9 @@ Ref compare(const Call& call) {
   const bool is_known = index < kComparisons.size();
   const bool is_float = call.opcode == Opcode::FCmp;
   if (is_known && !is_true(call[4])) {
-    return emit(call,
-                {is_float ? Form::FCMPInstr : Form::ICMPInstr, call.opcode,
-                 comparison_type(call[1]).ptr(), first(call, 3).subspan(1), call[3]},
-                {.detail = static_cast<uint8_t>(kPredicates[index])});
+    return emit(call, {is_float ? Form::FCMPInstr : Form::ICMPInstr, call.opcode,
+                       comparison_type(call[1]).ptr(), first(call, 3).subspan(1), call[3], nullptr,
+                       static_cast<uint8_t>(kPredicates[index])});
   }
   if (!is_float) fail(PyExc_ValueError, "invalid comparison %R for icmp", call[0]);
   const Ref predicate = is_known ? str_from(kPredicateNames[static_cast<int>(kPredicates[index])])
@@ -283,8 +279,7 @@ Ref gep(const Call& call) {
   const Address address = element_address(call[0], items(operands).subspan(1), call.given(4));
   return emit(call,
               {Form::GEPInstr, call.opcode, address.type.ptr(), items(operands), call[3],
-               address.source_element.ptr()},
-              {.flags = is_true(call[2]) ? kInBoundsFlags : uint16_t{0}});
+               address.source_element.ptr(), 0, is_true(call[2]) ? kInBoundsFlags : uint16_t{0}});
 }
 
 Ref access_member(const Call& call) {
@@ -325,9 +320,8 @@ Ref call_function(const Call& call) {
   }
   const Ref function_type = function_type_of(call[0]);
   const Ref operands = call_operands(call[0], function_type, call[1]);
-  return emit(call,
-              {Form::CallInstr, call.opcode, result_of(function_type).ptr(),
-               items(operands), call[2], convention.ptr()});
+  return emit(call, {Form::CallInstr, call.opcode, result_of(function_type).ptr(), items(operands),
+                     call[2], convention.ptr()});
 }
 
 Ref invoke(const Call& call) {

@@ -86,22 +86,11 @@ bool Code::contains(Value value) const {
   return value.is_interned_constant() && outside_.contains(value.constant());
 }
 
-ConstantId Code::keep(PyObject* object) {
-  if (object == nullptr || object == Py_None) return ConstantId(0);
-  constexpr uint64_t kScatter = 0x9E3779B97F4A7C15;
-  const uint64_t hash = reinterpret_cast<uintptr_t>(object) * kScatter >> 32;
-  uint32_t& recent = recently_kept_[hash % recently_kept_.size()];
-  if (outside_[ConstantId(recent)] != object) {
-    check_room(outside_.size());
-    recent = outside_.add(object).index;
-    Py_INCREF(object);
-  }
-  return ConstantId(recent);
-}
-
-Value Code::encode(PyObject* object) {
-  const Local* const local = try_as<Local>(object);
-  return local != nullptr && local->owner == owner_ ? local->id : keep(object);
+[[gnu::noinline]] ConstantId Code::keep_anew(PyObject* object) {
+  check_room(outside_.size());
+  const ConstantId id = outside_.add(object);
+  Py_INCREF(object);
+  return id;
 }
 
 Ref Code::decode(Value value) {
@@ -112,20 +101,20 @@ Ref Code::decode(Value value) {
   return found;
 }
 
+[[gnu::noinline]] void Code::set_pooled_operands(InstId id, std::span<PyObject* const> operands) {
+  std::array<Value, 8> few;
+  std::vector<Value> many(operands.size() > few.size() ? operands.size() : 0);
+  const std::span<Value> values =
+      many.empty() ? std::span<Value>(few).first(operands.size()) : many;
+  std::ranges::transform(operands, values.begin(), [&](PyObject* each) { return encode(each); });
+  body.set_pooled_operands(id, values);
+}
+
 void Code::set_operands(InstId id, std::span<PyObject* const> operands) {
-  if (ir::info(body[id].opcode).operand_count == ir::kPooled) {
-    const auto encoded = [&](std::span<Value> values) {
-      std::ranges::transform(operands, values.begin(), [&](PyObject* it) { return encode(it); });
-      body.set_pooled_operands(id, values.first(operands.size()));
-    };
-    std::array<Value, 8> few;
-    std::vector<Value> many(operands.size() > few.size() ? operands.size() : 0);
-    encoded(many.empty() ? std::span<Value>(few) : many);
-    return;
-  }
-  for (size_t index = 0; index < operands.size(); ++index) {
-    body[id].words[index] = encode(operands[index]);
-  }
+  if (ir::info(body[id].opcode).operand_count == ir::kPooled)
+    return set_pooled_operands(id, operands);
+  Value* word = body[id].words.data();
+  for (PyObject* operand : operands) *word++ = encode(operand);
 }
 
 InstId Code::create(const Recipe& recipe, Value parent) {
@@ -139,9 +128,23 @@ InstId Code::create(const Recipe& recipe, Value parent) {
   added.setting = setting;
   added.form = recipe.form;
   body[id].opcode = recipe.opcode;
+  body[id].detail = recipe.detail;
+  body[id].flags = recipe.flags;
   set_type(id, recipe.type);
   set_operands(id, recipe.operands);
   return id;
+}
+
+[[gnu::flatten]] Ref Code::emit(const Recipe& recipe, BlockId block, Py_ssize_t index) {
+  const InstId id = create(recipe, block);
+  Ref made = handle(id);
+  if (index == blocks_[block].length && !body[id].block) {
+    body.append(block, id);
+    ++blocks_[block].length;
+  } else {
+    insert(block, index, id);
+  }
+  return made;
 }
 
 void Code::define_argument(InstId id, PyObject* type, Value parent) {
@@ -214,7 +217,7 @@ InstId Code::at(BlockId block, size_t index) {
   return state.cursor;
 }
 
-void Code::insert(BlockId block, Py_ssize_t index, Value item) {
+[[gnu::noinline]] void Code::insert(BlockId block, Py_ssize_t index, Value item) {
   InstId id = item.inst();
   if (!item.is_local() || body[id].block || slots_[id].form < Form::Instruction) {
     check_room(slots_.size());
@@ -281,35 +284,15 @@ void delete_handle(PyObject* self) {
   Py_DECREF(type);
 }
 
-Local& local_from(nb::handle object) {
-  Local* const local = try_as<Local>(object);
-  if (local == nullptr || local->owner == nullptr) {
-    fail(PyExc_TypeError, "this '%s' object is not part of a function",
-         Py_TYPE(object.ptr())->tp_name);
-  }
-  return *local;
-}
-
-Local& block_from(nb::handle object) {
-  Local& local = local_from(object);
-  if (!local.id.is_block()) fail(PyExc_TypeError, "expected a block");
-  return local;
+void fail_not_local(nb::handle object) {
+  fail(PyExc_TypeError, "this '%s' object is not part of a function",
+       Py_TYPE(object.ptr())->tp_name);
 }
 
 Code& code_from(nb::handle object) {
   const CodeObject* const owner = try_as<CodeObject>(object);
   if (owner == nullptr) fail(PyExc_TypeError, "expected a function's code");
   return *owner->code;
-}
-
-Ref type_of(nb::handle value) {
-  if (const Constant* constant = stock_constant(value); constant && constant->type != nullptr) {
-    return nb::borrow(constant->type);
-  }
-  if (const Local* local = try_as<Local>(value); local && local->owner && local->id.is_local()) {
-    return nb::borrow(local->code().type_of(local->id.inst()));
-  }
-  return attribute(value, "type"_str);
 }
 
 }  // namespace dropforge::python::front

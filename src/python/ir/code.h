@@ -42,6 +42,8 @@ struct Recipe {
   std::span<PyObject* const> operands{};
   PyObject* name = nullptr;
   PyObject* setting = nullptr;
+  uint8_t detail = 0;  ///< These two go into the record itself.
+  uint16_t flags = 0;
 };
 
 class Code {
@@ -62,13 +64,20 @@ class Code {
 
   // The objects outside. The table only grows, so they live as long as the code. Index 0 is None.
 
-  ir::ConstantId keep(PyObject* object);
+  ir::ConstantId keep(PyObject* object) {
+    if (object == nullptr || object == Py_None) return ir::ConstantId(0);
+    constexpr uint64_t kScatter = 0x9E3779B97F4A7C15;
+    const uint64_t hash = reinterpret_cast<uintptr_t>(object) * kScatter >> 32;
+    uint32_t& recent = recently_kept_[hash % recently_kept_.size()];
+    if (outside_[ir::ConstantId(recent)] != object) recent = keep_anew(object).index;
+    return ir::ConstantId(recent);
+  }
   PyObject* outside(ir::ConstantId id) const { return outside_[id]; }
   size_t outside_count() const { return outside_.size(); }
   PyObject* type_of(ir::InstId id) const { return outside(ir::ConstantId(body[id].type.index)); }
   void set_type(ir::InstId id, PyObject* type) { body[id].type = ir::TypeId(keep(type).index); }
 
-  ir::Value encode(PyObject* object);
+  inline ir::Value encode(PyObject* object);
   /// The same object every time.
   Ref decode(ir::Value value);
 
@@ -76,6 +85,8 @@ class Code {
 
   /// The opcode must be pooled, or take as many operands as are given.
   ir::InstId create(const Recipe& recipe, ir::Value parent);
+  /// The handle of a new record, which is also inserted in `block` at `index`.
+  Ref emit(const Recipe& recipe, ir::BlockId block, Py_ssize_t index);
   /// Fills in one of the records that the body began with.
   void define_argument(ir::InstId id, PyObject* type, ir::Value parent);
   ir::BlockId create_block(PyObject* name, ir::Value parent);
@@ -119,7 +130,9 @@ class Code {
     ir::InstId cursor{};
   };
 
+  ir::ConstantId keep_anew(PyObject* object);
   void set_operands(ir::InstId id, std::span<PyObject* const> operands);
+  void set_pooled_operands(ir::InstId id, std::span<PyObject* const> operands);
   Ref save_slot(ir::Value local);
   void restore_slot(ir::Value local, nb::handle row);
   void restore_record(ir::InstId id, nb::handle row);
@@ -130,7 +143,7 @@ class Code {
   SideTable<ir::InstId, Slot> slots_;
   SideTable<ir::BlockId, BlockState> blocks_;
   SideTable<ir::ConstantId, PyObject*> outside_;
-  uint32_t pinned_limit_ = 0;  // No record from here on is pinned.
+  uint32_t pinned_limit_ = 0;                 // No record from here on is pinned.
   std::array<uint32_t, 64> recently_kept_{};  // By a hash of the object's address.
 };
 
@@ -156,15 +169,36 @@ struct Local {
 /// Its `tp_dealloc`.
 void delete_handle(PyObject* self);
 
+ir::Value Code::encode(PyObject* object) {
+  const Local* const local = try_as<Local>(object);
+  return local != nullptr && local->owner == owner_ ? local->id : keep(object);
+}
+
+[[noreturn]] void fail_not_local(nb::handle object);
+
 /// These raise TypeError for any other object.
-Local& local_from(nb::handle object);
-Local& block_from(nb::handle object);
+inline Local& local_from(nb::handle object) {
+  Local* const local = try_as<Local>(object);
+  if (local == nullptr || local->owner == nullptr) fail_not_local(object);
+  return *local;
+}
+inline Local& block_from(nb::handle object) {
+  Local& local = local_from(object);
+  if (!local.id.is_block()) fail(PyExc_TypeError, "expected a block");
+  return local;
+}
 Code& code_from(nb::handle object);
 
 Ref make_code(Ref scope, size_t argument_count);
 
 /// `value.type`.
-Ref type_of(nb::handle value);
+inline Ref type_of(nb::handle value) {
+  if (const Local* local = try_as<Local>(value); local && local->owner && local->id.is_local()) {
+    return nb::borrow(local->code().type_of(local->id.inst()));
+  }
+  const Constant* const constant = stock_constant(value);
+  return constant && constant->type ? nb::borrow(constant->type) : attribute(value, "type"_str);
+}
 
 void add_code(const nb::module_& module);
 void add_locals(const nb::module_& module);

@@ -10,14 +10,11 @@ void fill_constant(nb::handle self, nb::handle type, nb::handle value) {
   assign(as<Constant>(self).type, type);
   const Kind kind = stock_kind_of(type);
   const bool is_scalar = kind >= Kind::Integer && kind <= Kind::TypedPointer;
-  const bool is_whole = kind >= Kind::Array && !is_list_or_tuple(value.ptr());
-  if (kind == Kind::Integer && value.is_none()) {
-    assign(as<Constant>(self).value, nb::int_(0));
-  } else if (is_scalar || is_whole) {
-    assign(as<Constant>(self).value, value);
-  } else {
-    assign(as<Constant>(self).value, call_method(type, "wrap_constant_value"_str, value));
-  }
+  PyObject*& content = as<Constant>(self).value;
+  if (kind == Kind::Integer && value.is_none()) return assign(content, nb::int_(0));
+  if (is_scalar) return assign(content, value);
+  assign(content, kind >= Kind::Array ? wrap_members(type, value)
+                                      : call_method(type, "wrap_constant_value"_str, value));
 }
 
 constexpr Method kMethods[] = {
@@ -56,6 +53,29 @@ Ref construct_constant(PyObject* type, PyObject* const* arguments, size_t count,
 
 }  // namespace
 
+Ref wrap_members(nb::handle type, nb::handle values) {
+  if (!is_list_or_tuple(values.ptr())) return nb::borrow(values);
+  const Descent descent;
+  const Ref given = tuple_of(values);
+  const size_t count = items(given).size();
+  const Kind kind = stock_kind_of(type);
+  const bool repeats = kind == Kind::Array || kind == Kind::Vector;
+  const Ref types = repeats ? or_none(as<Type>(type).element) : attribute(type, "elements"_str);
+  require(!types.is_none(), "an opaque struct has no members");
+  if (repeats ? !are_equal(or_none(as<Type>(type).count), nb::int_(count))
+              : nb::len(types) != count) {
+    fail(PyExc_ValueError, "wrong constant size for %S: got %zu elements", type.ptr(), count);
+  }
+  nb::list members;
+  for (size_t index = 0; index < count; ++index) {
+    const nb::handle member = items(given)[index];
+    const bool is_value = PyObject_TypeCheck(member.ptr(), public_class<"Value">());
+    const Ref expected = repeats ? types : Ref(types[index]);
+    members.append(is_value ? nb::borrow(member) : make_constant(expected, member));
+  }
+  return members;
+}
+
 Ref make_constant(nb::handle type, nb::handle value) {
   PyTypeObject* const constant_class = public_class<"Constant">(Constant::python_class);
   Ref made = owned(constant_class->tp_alloc(constant_class, 0));
@@ -72,14 +92,13 @@ void install_constant_shortcuts() {
 }
 
 void add_constants(const nb::module_& module) {
-  add_class<Constant>(
-      module, "Constant",
-      {slot(Py_tp_new, PyType_GenericNew), slot(Py_tp_setattro, track_and_set),
-       slot(Py_tp_str, kGuarded<constant_text>), slot(Py_tp_hash, hash_constant),
-       slot(Py_tp_richcompare, kGuarded<compare_constants>),
-       slot(Py_tp_methods, MethodTable<kMethods>::definitions())},
-      {{"type", T_OBJECT_EX, offsetof(Constant, type)},
-       {"constant", T_OBJECT_EX, offsetof(Constant, value)}});
+  add_class<Constant>(module, "Constant",
+                      {slot(Py_tp_new, PyType_GenericNew), slot(Py_tp_setattro, track_and_set),
+                       slot(Py_tp_str, kGuarded<constant_text>), slot(Py_tp_hash, hash_constant),
+                       slot(Py_tp_richcompare, kGuarded<compare_constants>),
+                       slot(Py_tp_methods, MethodTable<kMethods>::definitions())},
+                      {{"type", T_OBJECT_EX, offsetof(Constant, type)},
+                       {"constant", T_OBJECT_EX, offsetof(Constant, value)}});
 }
 
 }  // namespace dropforge::python::front

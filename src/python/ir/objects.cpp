@@ -138,7 +138,10 @@ Ref construct_with(const Signature& initialiser, PyObject* type, PyObject* const
   auto* const made_class = reinterpret_cast<PyTypeObject*>(type);
   const bool is_patched = PyDict_GetItemWithError(made_class->tp_dict, "__init__"_str) != nullptr;
   if (is_patched) return construct_slowly(type, arguments, count, keywords);
-  Ref made = owned(made_class->tp_new(made_class, nb::tuple().ptr(), nullptr));
+  // `object.__new__` would also make a `__dict__`, which most instances never need.
+  Ref made = owned(made_class->tp_new == PyBaseObject_Type.tp_new
+                       ? made_class->tp_alloc(made_class, 0)
+                       : made_class->tp_new(made_class, nb::tuple().ptr(), nullptr));
   if (!Py_IS_TYPE(made.ptr(), made_class)) return made;
   owned(initialiser.invoke(made.ptr(), arguments, PyVectorcall_NARGS(count), keywords));
   return made;
@@ -158,7 +161,8 @@ void Signature::parse(const Method& method) {
   }
 }
 
-void Signature::bind_keywords(Call& call, PyObject* const* values, PyObject* keywords) const {
+[[gnu::noinline]] void Signature::bind_keywords(Call& call, PyObject* const* values,
+                                                PyObject* keywords) const {
   const Ref held = nb::borrow(keywords);
   for (PyObject* keyword : items(held)) {
     auto found = std::ranges::find(names_, keyword);
@@ -181,11 +185,10 @@ PyObject* Signature::invoke(PyObject* self, PyObject* const* arguments, size_t c
       fail(PyExc_TypeError, "%s() takes at most %zu arguments, but got %zu", method_.name,
            names_.size(), count);
     }
-    Call call;
-    call.self = self;
-    call.opcode = method_.opcode;
-    for (size_t index = 0; index < call.arguments.size(); ++index) {
-      call.arguments[index] = index < count ? arguments[index] : nullptr;
+    Call call{self, {}, method_.opcode};
+#pragma GCC unroll 9
+    for (size_t index = 0; index < call.arguments.size() && index < count; ++index) {
+      call.arguments[index] = arguments[index];
     }
     if (keywords != nullptr) bind_keywords(call, arguments + count, keywords);
     for (size_t index = count; index < required_; ++index) {

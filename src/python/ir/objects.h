@@ -41,7 +41,8 @@ inline Ref or_none(PyObject* object) { return nb::borrow(object != nullptr ? obj
 
 /// `format` is PyErr_Format's.
 template <typename... Arguments>
-[[noreturn]] void fail(PyObject* type, const char* format, Arguments... arguments) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(PyObject* type, const char* format,
+                                                 Arguments... arguments) {
   PyErr_Format(type, format, arguments...);
   throw_pending_error();
 }

@@ -146,7 +146,8 @@ constexpr Method kRegionMethods[] = {
 
 Ref init_builder(const Call& call) {
   if (call.given(0) == nullptr) return nb::none();
-  if (Py_IS_TYPE(call.self, public_class<"IRBuilder">(Builder::python_class))) return position_at_end(call);
+  if (Py_IS_TYPE(call.self, public_class<"IRBuilder">(Builder::python_class)))
+    return position_at_end(call);
   move_to_end(call.self, call[0]);
   return nb::none();
 }
@@ -178,6 +179,8 @@ Ref new_builder(PyTypeObject* builder_class, PyObject* /*arguments*/, PyObject* 
   const Ref used = attribute(object_of(builder_class), "_insert"_str);
   Ref made = owned(builder_class->tp_alloc(builder_class, 0));
   as<Builder>(made).overrides_insert = !Py_IS_TYPE(used.ptr(), &PyMethodDescr_Type);
+  // The interpreter caches where a method is only if the object has its `__dict__` already.
+  assign(as<Header>(made).dict, nb::dict());
   return made;
 }
 

@@ -1,4 +1,4 @@
-// The text of constants, and of any value where it is an operand.
+// The text of types and constants, and of any value where it is an operand.
 #include "python/ir/globals.h"
 #include "python/ir/printer.h"
 
@@ -50,6 +50,30 @@ void write_typed_list(Text& out, nb::handle values) {
   }
 }
 
+// Gives whether there was any.
+bool write_types(Text& out, nb::handle types) {
+  std::string_view separator;
+  for (const nb::handle type : types) out.write(std::exchange(separator, ", "), type);
+  return !separator.empty();
+}
+
+std::pair<std::string_view, std::string_view> brackets_of(const Type& type) {
+  if (type.kind == Kind::Array) return {"[", "]"};
+  if (type.kind == Kind::Vector) return {"<", ">"};
+  if (is_true(or_none(type.flag))) return {"<{", "}>"};
+  return {"{", "}"};
+}
+
+void write_pointer(Text& out, const Type& type) {
+  static PyObject* settings = nullptr;
+  if (settings == nullptr) assign(settings, nb::module_::import_("dropforge.ir.types"));
+  const bool is_typed = type.kind == Kind::TypedPointer &&
+                        is_true(attribute(settings, "ir_layer_typed_pointers_enabled"_str));
+  is_typed ? out.write(or_none(type.element)) : out.write("ptr");
+  if (const Ref space = or_none(type.count); is_true(space)) out.write(" addrspace(", space, ")");
+  if (is_typed) out.write("*");
+}
+
 constexpr Method kFunctions[] = {
     {"quoted", "name", printed<write_quoted>},
     {"escaped", "text", printed<write_escaped>},
@@ -65,6 +89,36 @@ constexpr Method kFunctions[] = {
 };
 
 }  // namespace
+
+void write_composite(Text& out, nb::handle type) {
+  const Type& parts = as<Type>(type);
+  if (is_pointer(parts.kind)) return write_pointer(out, parts);
+  if (is_struct(parts.kind)) return write_fields(out, type);
+  if (parts.kind == Kind::Function) {
+    out.write(or_none(parts.element), " (");
+    const bool has_parameters = write_types(out, or_none(parts.members));
+    if (is_true(or_none(parts.flag))) out.write(std::string_view(has_parameters ? ", ..." : "..."));
+    return out.write(")");
+  }
+  const auto [opening, closing] = brackets_of(parts);
+  const Ref count = owned(PyNumber_Long(or_none(parts.count).ptr()));
+  out.write(opening, count, " x ", or_none(parts.element), closing);
+}
+
+void write_fields(Text& out, nb::handle type) {
+  const auto [opening, closing] = brackets_of(as<Type>(type));
+  out.write(opening);
+  write_types(out, or_none(as<Type>(type).members));
+  out.write(closing);
+}
+
+void write_members(Text& out, nb::handle type, nb::handle values) {
+  const Descent descent;
+  const auto [opening, closing] = brackets_of(as<Type>(type));
+  out.write(opening);
+  write_typed_list(out, values);
+  out.write(closing);
+}
 
 void write_quoted(Text& out, nb::handle name) {
   out.write("\"");

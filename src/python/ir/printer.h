@@ -10,6 +10,12 @@ inline constexpr uint16_t kInBoundsFlags = ir::kInBounds | ir::kNoUnsignedSigned
 
 // print_values.cpp
 
+/// A type for which `is_composite` holds.
+void write_composite(Text& out, nb::handle type);
+/// A struct's fields in their braces.
+void write_fields(Text& out, nb::handle type);
+/// `values` in the brackets of `type`.
+void write_members(Text& out, nb::handle type, nb::handle values);
 void write_quoted(Text& out, nb::handle name);
 /// `value.get_reference()`.
 void write_reference(Text& out, nb::handle value);

@@ -82,6 +82,17 @@ class Text {
   size_t capacity_ = 0;
 };
 
+/// Counts a level of recursion in C++ towards Python's limit, for as long as it lives.
+class Descent {
+ public:
+  Descent() {
+    if (Py_EnterRecursiveCall(" in a nested constant") != 0) throw_pending_error();
+  }
+  Descent(const Descent&) = delete;
+  Descent& operator=(const Descent&) = delete;
+  ~Descent() { Py_LeaveRecursiveCall(); }
+};
+
 /// What `kWrite` writes for `object`, as a `str`.
 template <void (*kWrite)(Text&, nb::handle)>
 Ref text_of(nb::handle object) {

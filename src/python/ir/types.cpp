@@ -1,6 +1,6 @@
 #include "python/ir/types.h"
 
-#include "python/ir/code.h"
+#include "python/ir/printer.h"
 
 namespace dropforge::python::front {
 namespace {
@@ -49,7 +49,8 @@ void fill(nb::handle self, PyObject* Type::* field, nb::handle value) {
 Ref type_text(PyObject* self) {
   Type& type = as<Type>(self);
   if (type.text == nullptr || type.text_edition != edition) {
-    const Ref text = call_method(self, "_to_string"_str);
+    const Ref text = type.is_stock && is_composite(type.kind) ? text_of<write_composite>(self)
+                                                              : call_method(self, "_to_string"_str);
     view_of(text);
     assign(type.text, text);
     type.text_edition = edition;
@@ -169,6 +170,15 @@ Ref step_into(nb::handle self, nb::handle index) {
 
 constexpr Method kTypeMethods[] = {
     {"as_pointer", "addrspace=0", as_pointer},
+    {"_composite_text", "", [](const Call& call) { return text_of<write_composite>(call.self); }},
+    {"_members_text", "", [](const Call& call) { return text_of<write_fields>(call.self); }},
+    {"_format_members", "value",
+     [](const Call& call) {
+       Text out;
+       write_members(out, call.self, call[0]);
+       return str_from(out.view());
+     }},
+    {"_wrap_members", "values", [](const Call& call) { return wrap_members(call.self, call[0]); }},
     {"_gep", "i", [](const Call& call) { return step_into(call.self, call[0]); }},
 };
 

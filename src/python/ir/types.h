@@ -74,6 +74,11 @@ constexpr bool is_pointer(Kind kind) {
 }
 constexpr bool is_struct(Kind kind) { return kind >= Kind::LiteralStruct; }
 
+/// Its text is made of other types' texts, or could be.
+constexpr bool is_composite(Kind kind) {
+  return is_pointer(kind) || (kind >= Kind::Function && kind <= Kind::LiteralStruct);
+}
+
 inline bool are_equal(nb::handle left, nb::handle right) {
   return left.is(right) || checked(PyObject_RichCompareBool(left.ptr(), right.ptr(), Py_EQ)) != 0;
 }
@@ -107,6 +112,8 @@ Ref void_type();
 Ref pointer_to(nb::handle type);
 /// `type.gep(index)`.
 Ref indexed_type(nb::handle type, nb::handle index);
+/// A list or a tuple as a list of the members of `type`. Anything else is given back.
+Ref wrap_members(nb::handle type, nb::handle values);
 Ref make_constant(nb::handle type, nb::handle value);
 
 }  // namespace dropforge::python::front
