@@ -4,6 +4,7 @@ project(dropforge VERSION 0.1.0 LANGUAGES CXX)
 option(DROPFORGE_COMMAND "Build the dropforge command, which needs CLI11" ${PROJECT_IS_TOP_LEVEL})
 option(DROPFORGE_PYTHON "Build the Python extension, which needs nanobind" OFF)
 option(DROPFORGE_TESTS "Build the unit tests, examples and benchmarks; needs GoogleTest" OFF)
+option(DROPFORGE_FUZZER "Build the fuzzer of the readers; needs Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -93,6 +94,19 @@ if(DROPFORGE_PYTHON)
     set_target_properties(extension PROPERTIES
       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/dropforge)
   endif()
+endif()
+
+if(DROPFORGE_FUZZER OR DROPFORGE_TESTS)
+  # Without libFuzzer it is only there to be compiled and linted.
+  add_library(fuzz_readers OBJECT tests/fuzz/readers.cpp)
+  target_include_directories(fuzz_readers PRIVATE src)
+  target_link_libraries(fuzz_readers PUBLIC dropforge)
+endif()
+if(DROPFORGE_FUZZER)
+  target_compile_options(dropforge PRIVATE -fsanitize=fuzzer-no-link)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzz_readers)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
 if(DROPFORGE_TESTS)

@@ -28,10 +28,12 @@ class Block:
 
 
 class Function:
+    kinds = TYPES
+
     def __init__(self, rng, name, callees):
         self.rng, self.name, self.callees = rng, name, callees
-        self.parameters = rng.choices(TYPES, k=rng.choice([0, 1, 2, 3, 8, 20]))
-        self.types = self.parameters + rng.choices(TYPES, k=rng.choice([2, 4, 8, 30]))
+        self.parameters = rng.choices(self.kinds, k=rng.choice([0, 1, 2, 3, 8, 20]))
+        self.types = self.parameters + rng.choices(self.kinds, k=rng.choice([2, 4, 8, 30]))
         self.values = [f"%a{index}" for index in range(len(self.parameters))]
         self.values += map(self.constant, self.types[len(self.values) :])
         self.counters = []  # Those of the loops around the current block; each is 0 to 11.
@@ -71,14 +73,14 @@ class Function:
                 f"call i64 @llvm.fptosi.sat.i64.{FLOATS[source]}({source} {value})"
             )
             return self.convert(whole, "i64", kind)
+        return self.compute(f"{self.cast(source, kind)} {source} {value} to {kind}")
+
+    def cast(self, source, kind):
         if source in FLOATS:
-            cast = "fpext" if kind == "double" else "fptrunc"
-        elif kind in FLOATS:
-            cast = self.rng.choice(["sitofp", "uitofp"])
-        else:
-            widens = INTEGERS[kind] > INTEGERS[source]
-            cast = self.rng.choice(["sext", "zext"]) if widens else "trunc"
-        return self.compute(f"{cast} {source} {value} to {kind}")
+            return "fpext" if kind == "double" else "fptrunc"
+        if kind in FLOATS:
+            return self.rng.choice(["sitofp", "uitofp"])
+        return self.rng.choice(["sext", "zext"]) if INTEGERS[kind] > INTEGERS[source] else "trunc"
 
     def variable(self, kind):
         known = [*zip(self.values, self.types, strict=True), *((n, "i32") for n in self.counters)]
@@ -86,8 +88,11 @@ class Function:
         value, source = self.rng.choice(alike if alike and self.rng.random() < 0.8 else known)
         return self.convert(value, source, kind)
 
+    def compared_kind(self):
+        return self.rng.choice(self.types)
+
     def comparison(self, depth):
-        kind = self.rng.choice(self.types)
+        kind = self.compared_kind()
         left, right = self.value(kind, depth), self.value(kind, 0)
         if kind in FLOATS:
             return self.compute(f"fcmp {self.rng.choice(FLOAT_TESTS)} {kind} {left}, {right}")
@@ -124,7 +129,7 @@ class Function:
         if depth == 0 or choice < 0.1:
             return self.constant(kind) if self.rng.random() < 0.35 else self.variable(kind)
         if choice < 0.25:
-            source = self.rng.choice(TYPES)
+            source = self.rng.choice(self.kinds)
             return self.convert(self.value(source, depth - 1), source, kind)
         if choice < 0.35 or (kind == "i1" and choice < 0.6):
             return self.convert(self.comparison(depth - 1), "i1", kind)
@@ -348,12 +353,12 @@ class Function:
         return "\n".join([*lines, "}\n"])
 
 
-def program(seed):
+def program(seed, function_class=Function):
     """It prints a line for each of its functions."""
     rng = random.Random(seed)
     functions = []
     for index in range(6):
-        functions.append(Function(rng, f"f{index}", list(functions)))
+        functions.append(function_class(rng, f"f{index}", list(functions)))
     main = []
     for index, function in enumerate(functions * 2):
         arguments = "".join(f", {kind} {function.constant(kind)}" for kind in function.parameters)

@@ -8,6 +8,7 @@ import signal
 import subprocess
 
 import pytest
+import toolchain
 
 HELLO = """
 @text = private constant [6 x i8] c"hello\\00"
@@ -219,6 +220,24 @@ def test_time_passes_goes_to_standard_error(dropforge):
     assert re.fullmatch(r"( *\d+\.\d{3} ms  .+\n){2,} *\d+\.\d{3} ms  total\n", result.stderr)
 
 
+def test_print_after_shows_each_stage(dropforge):
+    result = dropforge("run", "--print-after", "all", "hello.ll")
+    assert result.stdout == "hello\n"
+    assert re.search(
+        r"; After simplify\n+define i32 @main.*; After select\nmachine @main", result.stderr, re.S
+    )
+    only = dropforge("run", "--print-after", "allocate", "hello.ll").stderr
+    assert re.findall(r"; After (.*)", only) == ["allocate"]
+    assert "$rdi" in only
+
+
+def test_control_flow_is_drawn_for_graphviz(dropforge):
+    source = toolchain.ROOT / "tests" / "opt" / "vectors.ll"
+    graphs = dropforge("build", "-O0", "--emit=dot", source).stdout.split("digraph")[1:]
+    assert len(graphs) == source.read_text().count("define")
+    assert re.findall(r"Node(\d)\S* -> Node(\d)", graphs[0]) == [("0", "1"), ("1", "1"), ("1", "2")]
+
+
 def test_an_input_is_never_overwritten(dropforge, tmp_path):
     (tmp_path / "link").symlink_to("hello.ll")
     for output in ["hello.ll", "link"]:
@@ -246,11 +265,13 @@ def test_failed_write_is_reported_and_leaves_the_old_output(dropforge, tmp_path)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
     (tmp_path / "hello.o").write_text("old")
+    (tmp_path / "link").symlink_to("hello.o")
     before = set(tmp_path.iterdir())
-    result = dropforge("build", "-c", "hello.ll", preexec_fn=limit_file_size)
-    assert_refused(result, r"hello.o: FileError: .*File too large")
-    assert (tmp_path / "hello.o").read_text() == "old"
-    assert set(tmp_path.iterdir()) == before
+    for output in ("hello.o", "link"):
+        result = dropforge("build", "-c", "hello.ll", "-o", output, preexec_fn=limit_file_size)
+        assert_refused(result, r".*hello.o: FileError: .*File too large")
+        assert (tmp_path / "hello.o").read_text() == "old"
+        assert set(tmp_path.iterdir()) == before
 
     assert_refused(dropforge("build", "-c", "hello.ll", "-o", "absent/x.o"), r".*No such file")
     with open("/dev/full", "w") as full:

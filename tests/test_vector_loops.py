@@ -65,7 +65,10 @@ class Kernel:
         return f"{array}[{self.rng.choice(usual if self.rng.random() < 0.85 else rare)}]"
 
     def condition(self):
-        left, right = self.element(self.rng.choice("bc")), self.rng.choice([self.element("c"), "3", "k"])
+        left, right = (
+            self.element(self.rng.choice("bc")),
+            self.rng.choice([self.element("c"), "3", "k"]),
+        )
         return f"{left} {self.rng.choice(['<', '>', '<=', '==', '!='])} {right}"
 
     def value(self, depth=2):
@@ -77,9 +80,20 @@ class Kernel:
         forms = [f"{a} + {b}", f"{a} - {b}", f"{a} * {b}", f"{self.condition()} ? {a} : {b}"]
         if self.is_float:
             suffix = "f" * (self.work == "float")
-            forms += [f"{a} / 3", f"-{a}", f"__builtin_elementwise_sqrt(__builtin_fabs{suffix}({a}))"]
+            forms += [
+                f"{a} / 3",
+                f"-{a}",
+                f"__builtin_elementwise_sqrt(__builtin_fabs{suffix}({a}))",
+            ]
         else:
-            forms += [f"{a} ^ {b}", f"{a} & {b}", f"{a} >> 3", f"{a} << ({b} & 7)", f"{a} / 10", f"{a} % 8"]
+            forms += [
+                f"{a} ^ {b}",
+                f"{a} & {b}",
+                f"{a} >> 3",
+                f"{a} << ({b} & 7)",
+                f"{a} / 10",
+                f"{a} % 8",
+            ]
             forms += [f"__builtin_elementwise_max({a}, {b})", f"({self.work})({self.condition()})"]
         return f"({rng.choice(forms)})"
 
@@ -105,7 +119,10 @@ class Kernel:
         header = rng.choice(
             [f"{counter} i = 0; i < n; ++i"] * 4
             + [f"{counter} i = n - 1; i >= 0; --i", f"{counter} i = k; i <= n; ++i"]
-            + [f"{counter} i = 0; i != n; ++i", f"{counter} i = 0; i < {rng.choice([64, 100, 129])}; ++i"]
+            + [
+                f"{counter} i = 0; i != n; ++i",
+                f"{counter} i = 0; i < {rng.choice([64, 100, 129])}; ++i",
+            ]
         )
         body = " ".join(self.statement() for _ in range(rng.choice([1, 1, 2, 3])))
         restrict = "restrict" * (rng.random() < 0.5)
@@ -137,7 +154,9 @@ def check(seed, folder, builds):
         wrong = set(target.output_of(executable).splitlines()) - set(expected)
         assert not wrong, (seed, flags)
         text = output_of(COMMAND, "build", "--emit=ll", *target.flags, *flags, ir, "-o", "-")
-        counts.append(sum(" x " in body for body in re.findall(r"@kernel\d+\(.*?\n}", text, re.S)[:KERNELS]))
+        counts.append(
+            sum(" x " in body for body in re.findall(r"@kernel\d+\(.*?\n}", text, re.S)[:KERNELS])
+        )
     return counts
 
 

@@ -36,16 +36,21 @@ void add_compile_options(CLI::App& command, Invocation& invocation, const std::s
   command.add_flag("-g", invocation.writes_lines, "Write a line table from the debug information");
   command.add_flag("--time-passes", invocation.times_passes,
                    "Print each stage's time to standard error");
+  command
+      .add_option("--print-after", invocation.print_after,
+                  "Print each function to standard error whenever this pass has run on it")
+      ->type_name("PASS")
+      ->check(CLI::IsMember({"all", "canonicalise", "promote", "dead code", "inline", "simplify",
+                             "flow", "loops", "vectorise", "late", "translate", "select",
+                             "allocate", "lay out"}));
   command.add_flag("--check-allocation", invocation.checks_allocation,
                    "Prove each function's register allocation (slow)");
 }
 
 void add_product_options(CLI::App& build, Invocation& invocation) {
-  const std::map<std::string, Product> text_forms = {{"ll", Product::Ir},
-                                                     {"bc", Product::Bitcode},
-                                                     {"vpi", Product::Interface},
-                                                     {"gmir", Product::GenericMir},
-                                                     {"mir", Product::Mir}};
+  const std::map<std::string, Product> text_forms = {
+      {"ll", Product::Ir},          {"bc", Product::Bitcode},      {"vpi", Product::Interface},
+      {"dot", Product::FlowGraphs}, {"gmir", Product::GenericMir}, {"mir", Product::Mir}};
   const auto add_flag = [&](const char* name, Product product, const char* help) {
     return build.add_flag_callback(
         name, [&invocation, product] { invocation.product = product; }, help);
@@ -60,7 +65,8 @@ void add_product_options(CLI::App& build, Invocation& invocation) {
       [&invocation, text_forms](const std::string& form) {
         invocation.product = text_forms.at(form);
       },
-      "Write the IR as text or bitcode (FILE.bc), or the machine IR before or after selection, or "
+      "Write the IR as text or bitcode (FILE.bc), its control flow for Graphviz, "
+      "the machine IR before or after selection, or "
       "a Viper interface (FILE.vpi)");
   emit->type_name("FORM")->check(CLI::IsMember(text_forms));
   object->excludes(assembly, shared, emit);

@@ -21,6 +21,7 @@ enum class Product {
   Bitcode,
   GenericMir,
   Mir,
+  FlowGraphs,
   Interface
 };
 
@@ -39,6 +40,7 @@ struct Invocation {
   std::vector<std::string> libraries;
   std::string diagnostics;
   std::string depfile;
+  std::string print_after;
   bool times_passes = false;
   bool checks_allocation = false;
 };

@@ -79,6 +79,7 @@ driver::TextForm text_form(Product product) {
   switch (product) {
     case Product::Ir: return driver::TextForm::Ir;
     case Product::Bitcode: return driver::TextForm::Bitcode;
+    case Product::FlowGraphs: return driver::TextForm::FlowGraphs;
     case Product::GenericMir: return driver::TextForm::GenericMir;
     case Product::Mir: return driver::TextForm::Mir;
     default: return driver::TextForm::Assembly;
@@ -140,7 +141,14 @@ void print_timings(const Timings& timings) {
 /// Does all but run the program, which it returns if there is one.
 std::optional<driver::Application> perform(const Invocation& invocation) {
   Timings timings;
-  const driver::Options options = options_for(invocation, timings);
+  driver::Options options = options_for(invocation, timings);
+  const PassTrace trace{invocation.print_after, [](std::string_view text) {
+                          std::fwrite(text.data(), 1, text.size(), stderr);
+                        }};
+  if (!trace.pass.empty()) {
+    options.trace = &trace;
+    options.threads = 1;
+  }
   std::optional<driver::Application> application;
   switch (invocation.action) {
     case Action::Run:

@@ -3,6 +3,7 @@
 #include "codegen/allocation_checker.h"
 #include "codegen/exception_table.h"
 #include "ir/function_features.h"
+#include "mir/printer.h"
 #include "mir/scanner.h"
 #include "support/error.h"
 
@@ -84,18 +85,27 @@ void FunctionCompiler::prepare(ir::GlobalId function) {
   policy_ = prepared.policy;
 }
 
+template <typename Stage>
+void FunctionCompiler::stage(std::string_view name, Stage run) {
+  run_pass(timings_, trace_, name, run, [&] {
+    std::string text;
+    mir::print_function(text, function_, *target_);
+    return text;
+  });
+}
+
 void FunctionCompiler::translate(ir::GlobalId function, const ir::Cfg& cfg) {
-  timed(timings_, "translate", [&] { translator_.translate(function, cfg, policy_); });
+  stage("translate", [&] { translator_.translate(function, cfg, policy_); });
 }
 
 void FunctionCompiler::select() {
-  timed(timings_, "select", [&] { target_->select(function_); });
+  stage("select", [&] { target_->select(function_); });
 }
 
 void FunctionCompiler::allocate_and_emit(CompiledFunction& output) {
   const bool optimises = context_.settings.optimises;
   std::optional<AllocationChecker> checker;
-  timed(timings_, "allocate", [&] {
+  stage("allocate", [&] {
     if (optimises) {
       flow_.analyse(function_, target_->constraints);
       shared_constants_.share(function_, flow_, target_->constraints);
@@ -107,8 +117,7 @@ void FunctionCompiler::allocate_and_emit(CompiledFunction& output) {
   });
   if (checker) timed(timings_, "check", [&] { checker->check(function_); });
   if (optimises)
-    timed(timings_, "lay out",
-          [&] { block_layout_.arrange(function_, target_->constraints, flow_); });
+    stage("lay out", [&] { block_layout_.arrange(function_, target_->constraints, flow_); });
   mir::FrameNeeds& frame = function_.frame;
   if (frame.saves_all_registers) frame.written_registers = ~mir::RegisterSet{0};
   if (frame.is_naked && function_.slots.size() > mir::kFirstLocalSlot)

@@ -9,7 +9,7 @@
 #include "codegen/shared_constants.h"
 #include "codegen/target.h"
 #include "codegen/translator.h"
-#include "support/timings.h"
+#include "support/pass_trace.h"
 
 namespace dropforge::codegen {
 
@@ -24,6 +24,7 @@ class FunctionCompiler {
   void select();
   /// From now on, an AllocationChecker judges each function.
   void check_allocations() { checks_allocations_ = true; }
+  void set_trace(const PassTrace* trace) { trace_ = trace; }
   void allocate_and_emit(CompiledFunction& output);
 
   mir::Builder& builder() { return builder_; }
@@ -36,11 +37,14 @@ class FunctionCompiler {
     bool is_known = false;
   };
 
+  template <typename Stage>
+  void stage(std::string_view name, Stage run);
   Prepared read_attributes(ir::AttributeSetId attributes) const;
 
   const Context& context_;
   std::unique_ptr<Target> target_;
   Timings* timings_;
+  const PassTrace* trace_ = nullptr;
   bool checks_allocations_ = false;
   std::vector<Prepared> prepared_;  // By attribute set, after one for no attributes.
   FunctionPolicy policy_;

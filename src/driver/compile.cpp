@@ -12,6 +12,7 @@
 #include "driver/system_assembler.h"
 #include "driver/target_choice.h"
 #include "format/bitcode.h"
+#include "ir/excerpts.h"
 #include "ir/linker.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
@@ -36,6 +37,7 @@ class Worker {
         timings_(options.timings != nullptr ? &own_timings : nullptr),
         verifier_(module_),
         compiler_(context, make_backend(context), timings_) {
+    compiler_.set_trace(options.trace);
     if (options.checks_allocation) compiler_.check_allocations();
   }
 
@@ -227,10 +229,20 @@ void verify_and_optimise(Program& program, const Options& options) {
   opt::optimise(program.module, target.data_layout,
                 {.threads = options.threads,
                  .timings = options.timings,
+                 .trace = options.trace,
                  .keeps_places = options.writes_lines,
                  .level = options.optimisation_level,
                  .arch = target.arch,
                  .features = target.features});
+}
+
+std::string flow_graphs_of(const ir::Module& module) {
+  std::string graphs;
+  for (const ir::GlobalId id : module.order) {
+    if (module[id].has_code())
+      graphs += ir::Excerpts(module, id).flow_graph(ir::Excerpts::Detail::Instructions);
+  }
+  return graphs;
 }
 
 Compilation start(Program& program, const Options& options, Output output) {
@@ -281,12 +293,14 @@ std::string emit_text(Program program, const Options& options, TextForm form) {
   without_lines.writes_lines = false;
   switch (form) {
     case TextForm::Ir:
-    case TextForm::Bitcode: {
+    case TextForm::Bitcode:
+    case TextForm::FlowGraphs: {
       if (!program.machine_text.empty())
         throw Unsupported({program.module.file}, "turning machine IR back into IR");
       verify_and_optimise(program, without_lines);
       timed(options.timings, "verify", [&] { verify_functions(program.module, options.threads); });
       return timed(options.timings, "print", [&] {
+        if (form == TextForm::FlowGraphs) return flow_graphs_of(program.module);
         return form == TextForm::Ir ? ir::print_module(program.module)
                                     : format::write_bitcode(program.module);
       });

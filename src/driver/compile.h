@@ -8,7 +8,7 @@
 #include "codegen/destination.h"
 #include "ir/module.h"
 #include "object/object.h"
-#include "support/timings.h"
+#include "support/pass_trace.h"
 
 namespace dropforge::driver {
 
@@ -29,6 +29,7 @@ struct Options {
   Backend backend = Backend::FromEnvironment;
   Timings* timings = nullptr;      ///< If set, each stage adds its time here.
   bool checks_allocation = false;  ///< Proves each function's register allocation. Slow.
+  const PassTrace* trace = nullptr;
 };
 
 /// An input: IR, and for a `.mir` file the text of the machine functions that go with it.
@@ -49,7 +50,7 @@ void link(Program& program, Program other);
 void check(const Program& program, const Options& options);
 object::Object compile(Program program, const Options& options);
 
-enum class TextForm : uint8_t { Ir, GenericMir, Mir, Assembly, Bitcode };
+enum class TextForm : uint8_t { Ir, GenericMir, Mir, Assembly, Bitcode, FlowGraphs };
 std::string emit_text(Program program, const Options& options, TextForm form);
 
 /// A line per machine opcode, name first.

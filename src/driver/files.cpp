@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -111,6 +113,14 @@ void write_file(const std::string& path, std::string_view bytes) {
   struct stat status{};
   if (!is_stream && (lstat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode))) {
     return replace_file(path, bytes);
+  }
+  // A link's file is replaced too, unless the link stands for a descriptor that is open already.
+  const bool names_descriptor =
+      is_stream || path.starts_with("/dev/") || path.starts_with("/proc/");
+  if (std::array<char, PATH_MAX> target{}; !names_descriptor && stat(path.c_str(), &status) == 0 &&
+                                           S_ISREG(status.st_mode) &&
+                                           realpath(path.c_str(), target.data()) != nullptr) {
+    return replace_file(target.data(), bytes);
   }
   Descriptor file(is_stream ? dup(STDOUT_FILENO)
                             : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));

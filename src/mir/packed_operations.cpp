@@ -177,7 +177,7 @@ Rewrite Operator::run() {
       packer_.store(operation_);
       return Results();
     case G_BITCAST: return unless_none(packer_.bitcast(operation_.a, operation_.type));
-    case G_SELECT: return select();
+    case G_SELECT: return builder_.is_packed(operation_.type) ? select() : std::nullopt;
     case G_EXTRACT_VECTOR_ELT: return extract();
     case G_INSERT_VECTOR_ELT: return insert();
     default: break;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/excerpts.h"
+
 namespace dropforge::opt {
 
 InstId Function::first_after_phis(BlockId block) const {
@@ -216,6 +218,15 @@ void Function::tidy_flow() {
       body->truncate_operands(phi, entries.size() - kept);
     });
   }
+}
+
+std::string Function::text() {
+  for (const BlockId block : body->blocks()) {
+    for (const InstId inst : body->insts(block)) {
+      for (Value& operand : body->operands(inst)) operand = body->resolve(operand);
+    }
+  }
+  return ir::Excerpts(module, id).value(id);
 }
 
 const ir::Cfg& Function::cfg() {

@@ -154,6 +154,9 @@ class Function {
     body->append_operand(phi, from);
   }
 
+  /// As it stands between two passes.
+  std::string text();
+
   // Analyses.
 
   void flow_changed() { has_cfg_ = has_dominators_ = has_loops_ = false; }

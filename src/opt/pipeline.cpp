@@ -117,7 +117,7 @@ class Optimiser {
 
   template <typename Pass>
   std::invoke_result_t<Pass> pass(std::string_view name, Pass run) {
-    return timed(timings_, name, run);
+    return run_pass(timings_, settings_.trace, name, run, [&] { return function_.text(); });
   }
 
   bool is_eager() const { return function_.facts.is_eager; }

@@ -4,7 +4,7 @@
 
 #include "ir/module.h"
 #include "opt/refcount_pruning.h"
-#include "support/timings.h"
+#include "support/pass_trace.h"
 #include "target/cpu.h"
 #include "target/data_layout.h"
 
@@ -13,6 +13,7 @@ namespace dropforge::opt {
 struct Settings {
   unsigned threads = 1;
   Timings* timings = nullptr;
+  const PassTrace* trace = nullptr;
   bool keeps_places = false;  ///< For a line table. Inlining leaves their scopes as they were.
   unsigned level = 2;         ///< At 3, more is inlined and larger loops get several versions.
   target::Arch arch = target::Arch::X86_64;
