@@ -100,7 +100,8 @@ class Function(random_ir.Function):
             return self.convert_vector(value, source, kind)
         if members := members_of(source):
             if shape_of(source) and members[0] in INTEGERS and self.rng.random() < 0.3:
-                name = f"llvm.vector.reduce.{self.rng.choice(['add', 'xor', 'umax'])}.{mangled(source)}"
+                step = self.rng.choice(["add", "xor", "umax"])
+                name = f"llvm.vector.reduce.{step}.{mangled(source)}"
                 return self.convert(
                     self.compute(f"call {members[0]} @{name}({source} {value})"), members[0], kind
                 )
@@ -121,9 +122,8 @@ class Function(random_ir.Function):
         changed = self.compute(f"insertelement {kind} {base}, {member} {part}, i32 {index}")
         if self.rng.random() < 0.6:
             return changed
-        return self.compute(
-            f"shufflevector {kind} {changed}, {kind} poison, {vector(shape_of(kind)[0], 'i32')} splat (i32 {index})"
-        )
+        indices = f"{vector(shape_of(kind)[0], 'i32')} splat (i32 {index})"
+        return self.compute(f"shufflevector {kind} {changed}, {kind} poison, {indices}")
 
     def arithmetic(self, kind, left, right):
         if kind in AGGREGATES:

@@ -29,7 +29,8 @@ DRIVER = r"""
   for (int round = 0; round < 40; ++round) { \
     _Pragma("nounroll") for (volatile int at = 0; at < ROOM * 3; ++at) { \
       state = state * 6364136223846793005u + 1442695040888963407u; \
-      a[at] = DRAW(A, state >> 3); b[at / 3] = DRAW(B, state >> 9); c[at / 3] = DRAW(C, state >> 17); \
+      a[at] = DRAW(A, state >> 3); b[at / 3] = DRAW(B, state >> 9); \
+      c[at / 3] = DRAW(C, state >> 17); \
     } \
     const int trips = round < 20 ? round * round / 4 : (state >> 40) % 140; \
     A* out = a + ROOM + ROOM / 2; \
@@ -39,7 +40,8 @@ DRIVER = r"""
     for (volatile int at = 0; at < ROOM * 3; ++at) hash = hash * 1099511628211u + BITS(a[at]); \
   } \
   printf(#kernel " %llx\n", (unsigned long long)hash); }
-#define DRAW(T, bits) ((T)0.5 ? (T)((int)((bits) >> 20 & 31) - 12) : (T)((bits) >> 8 ^ (bits) << 24))
+#define DRAW(T, bits) \
+  ((T)0.5 ? (T)((int)((bits) >> 20 & 31) - 12) : (T)((bits) >> 8 ^ (bits) << 24))
 #define BITS(x) _Generic(x, float: real_bits, double: real_bits, default: whole_bits)(x)
 static uint64_t whole_bits(uint64_t whole) { return whole; }
 static uint64_t real_bits(double real) {
@@ -110,7 +112,8 @@ class Kernel:
             term = f"{self.element('c')} * {self.element('c')}"
             return f'{{ _Pragma("clang fp reassociate(on)") sum {rng.choice("+-")}= {term}; }}'
         if choice < 0.8:
-            return f"{{ {self.types[1]} x = {self.element('b')}; if (x {rng.choice('<>')} best) best = x; }}"
+            update = f"if (x {rng.choice('<>')} best) best = x;"
+            return f"{{ {self.types[1]} x = {self.element('b')}; {update} }}"
         return f"sum {rng.choice('++-^|*')}= {self.value(1)};"
 
     def text(self):
@@ -127,7 +130,8 @@ class Kernel:
         body = " ".join(self.statement() for _ in range(rng.choice([1, 1, 2, 3])))
         restrict = "restrict" * (rng.random() < 0.5)
         return (
-            f"__attribute__((noinline)) uint64_t {self.name}({a}* a, {b}* b, {c}* {restrict} c, int n, int k) {{\n"
+            f"__attribute__((noinline)) uint64_t {self.name}("
+            f"{a}* a, {b}* b, {c}* {restrict} c, int n, int k) {{\n"
             f"  {self.work} sum = 1, last = 0; {b} best = 5; uint16_t step = 9;\n"
             f"  for ({header}, step += 1000) {{ {body} }}\n"
             f"  return BITS(sum) * 3 + BITS(last) * 5 + BITS(best);\n}}\n"

@@ -144,7 +144,8 @@ class Shape:
             for a, c in (("%a", "%c"), ("%x", "%c"), ("%a", "%z"), ("%x", "%z")):
                 yield f"fma.{a}.{c}", f"{negated}|%r = {self.call('fma', a, '%b', c)}"
             exact = f"%x = bitcast V %a to {self.of(f'i{self.bits}')}"
-            exact += f"|%y = trunc {self.of(f'i{self.bits}')} %x to {self.of('i8')}|%z = sitofp {self.of('i8')} %y to V"
+            exact += f"|%y = trunc {self.of(f'i{self.bits}')} %x to {self.of('i8')}"
+            exact += f"|%z = sitofp {self.of('i8')} %y to V"
             reduce = f"call reassoc {self.lane} @llvm.vector.reduce.fadd.{self.mangled()}"
             yield "reduce.fadd", f"{exact}|%r = {reduce}({self.lane} 2.0, V %z)", self.lane
         for predicate in FLOAT_PREDICATES:
@@ -257,16 +258,19 @@ class Shape:
             base = "zeroinitializer" if number == 1 else "%c"
             yield (
                 f"move.{number}",
-                f"{computed}|{taken}|%r = insertelement V {base}, {self.lane} %e, i32 {place * (number != 1)}",
+                f"{computed}|{taken}|%r = insertelement V {base}, {self.lane} %e,"
+ f" i32 {place * (number != 1)}",
             )
-        index = f"%byte = load i8, ptr %pc|%i = urem i8 %byte, {self.count}|%e = extractelement V %a, i8 %i"
+        index = f"%byte = load i8, ptr %pc|%i = urem i8 %byte, {self.count}"
+        index += "|%e = extractelement V %a, i8 %i"
         yield "move.variable", f"{index}|%r = insertelement V %b, {self.lane} %e, i8 %i"
         yield (
             "splat",
             f"%e = load {self.lane}, ptr %pb, align 1|{self.splat_of('%e')}|%r = freeze V %all",
         )
         steps = [
-            f"%e{lane} = extractelement V %v, i32 {(lane * 5 + 1) % self.count}|%s{lane} = insertelement"
+            f"%e{lane} = extractelement V %v, i32 {(lane * 5 + 1) % self.count}"
+            f"|%s{lane} = insertelement"
             f" V {f'%s{lane - 1}' if lane else 'poison'}, {self.lane} %e{lane}, i32 {lane}"
             for lane in range(self.count)
         ]
@@ -279,7 +283,8 @@ class Shape:
         turned = [
             f"%w{at} = phi V [%v{at}, %entry], [%w{(at + 1) % len(many)}, %loop]" for at in many
         ]
-        loop = "%i = phi i32 [0, %entry], [%next, %loop]|%next = add i32 %i, 1|%more = icmp ult i32 %i, 2"
+        loop = "%i = phi i32 [0, %entry], [%next, %loop]|%next = add i32 %i, 1"
+        loop += "|%more = icmp ult i32 %i, 2"
         summed = [
             f"%t{at} = {add} V {f'%t{at - 1}' if at else '%c'}, %w{at}" for at in many[::-1][::-1]
         ]
@@ -313,7 +318,8 @@ def with_table(parts, rows):
     for number, (name, symbol, *sizes) in enumerate(rows):
         parts.append(f'@name{number} = private constant [{len(name) + 1} x i8] c"{name}\\00"')
         entries.append(
-            f"{kind} {{ptr @name{number}, ptr @{symbol}, {', '.join(f'i32 {each}' for each in sizes)}}}"
+            f"{kind} {{ptr @name{number}, ptr @{symbol},"
+ f" {', '.join(f'i32 {each}' for each in sizes)}}}"
         )
     entries.append(f"{kind} zeroinitializer")
     return "\n".join(
@@ -347,11 +353,13 @@ def calls(kinds):
         parameters = ", ".join(f"{kind} %v{at}" for at in range(10))
         callees.append(
             f"define {kind} @callee{number}({parameters}, i32 %which) {{"
-            f"|%first = trunc i32 %which to i1|%r = select i1 %first, {kind} %v1, {kind} %v9|ret {kind} %r|}}"
+            "|%first = trunc i32 %which to i1"
+            f"|%r = select i1 %first, {kind} %v1, {kind} %v9|ret {kind} %r|}}"
         )
         arguments = ", ".join(f"{kind} %{'cacccccccb'[at]}" for at in range(10))
         loads = "".join(
-            f"|%{name}0 = load {stored}, ptr %p{name}, align 1|%{name} = {narrow} {stored} %{name}0 to {kind}"
+            f"|%{name}0 = load {stored}, ptr %p{name}, align 1"
+            f"|%{name} = {narrow} {stored} %{name}0 to {kind}"
             for name in "abc"
         )
         callers.append(

@@ -44,6 +44,11 @@ driver::Program load_inputs(const Invocation& invocation, const driver::Options&
   const auto load = [&](const std::string& path) {
     if (is_viper(path)) return load_viper(path, invocation, options, output);
     const auto file = timed(timings, "read", [&] { return driver::InputFile(path); });
+    // An empty text is a module, but hardly the one that was meant to run.
+    const bool needs_main = invocation.action != Action::Check && invocation.inputs.size() == 1 &&
+                            invocation.product == Product::Executable;
+    if (file.text().empty() && (needs_main || path.ends_with(".bc")))
+      throw InvalidInput({driver::input_name(path)}, "FileError", "the file is empty");
     return driver::load(file.text(), driver::input_name(path), timings);
   };
   driver::Program program = load(invocation.inputs.front());

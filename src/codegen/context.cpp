@@ -8,6 +8,8 @@
 namespace dropforge::codegen {
 namespace {
 
+constexpr uint32_t kMostVectorBits = 1U << 17, kLargestAggregate = 1U << 20;
+
 // x86 uses those from here on for its segments and for 32-bit pointers.
 constexpr uint32_t kFirstSpecialAddressSpace = 256;
 constexpr uint32_t kMostLeaves = 1U << 16;
@@ -53,7 +55,12 @@ mir::Type Context::convert_type(ir::TypeId id) const {
     case ir::TypeKind::Double: return mir::kF64;
     case ir::TypeKind::X86Fp80: return mir::kF80;
     case ir::TypeKind::Fp128: return mir::kF128;
-    case ir::TypeKind::Vector: return mir::Type::vector(machine_type(type.element), type.count);
+    case ir::TypeKind::Vector: {
+      const mir::Type vector = mir::Type::vector(machine_type(type.element), type.count);
+      if (vector.total_bits() > kMostVectorBits)
+        unsupported(concat("a vector of more than ", kMostVectorBits, " bits"));
+      return vector;
+    }
     case ir::TypeKind::ScalableVector: unsupported("scalable vectors");
     case ir::TypeKind::Pointer:
       if (type.address_space() < kFirstSpecialAddressSpace && layout.scalar_bits(id) == 64)
@@ -65,6 +72,7 @@ mir::Type Context::convert_type(ir::TypeId id) const {
         unsupported(concat("an aggregate value of more than ", kMostLeaves, " members or ",
                            kDeepestNesting, " levels"));
       }
+      if (layout.size(id) > kLargestAggregate) unsupported("an aggregate value of more than 1 MiB");
       if (layout.is_sized(id)) return mir::kAggregate;
       break;
     default: break;

@@ -165,6 +165,15 @@ void Translator::mark_place(ir::InstId id, ir::MetadataId& current) {
   builder_.append({.opcode = mir::SOURCE_PLACE, .immediate = static_cast<int32_t>(place.index)});
 }
 
+// One instruction on a huge type makes thousands, so a short file could ask for any amount of work.
+inline void Translator::limit_growth() const {
+  constexpr size_t kAlwaysAllowed = 1U << 22, kForEachInstruction = 256;
+  if (builder_.size() > kAlwaysAllowed &&
+      builder_.size() - kAlwaysAllowed > kForEachInstruction * body_->inst_limit()) [[unlikely]] {
+    unsupported("a function that expands to more than four million machine instructions");
+  }
+}
+
 // The common cases are here, with the builder's fast path inlined into each.
 void Translator::translate_block(ir::BlockId block) {
   block_ = block;
@@ -208,6 +217,7 @@ void Translator::translate_block(ir::BlockId block) {
         break;
       case Opcode::Call:
         values_[id] = translate_call(inst);
+        limit_growth();
         if (block_has_ended_) return;
         continue;
       case Opcode::Invoke: return translate_invoke(id);
@@ -245,11 +255,13 @@ void Translator::translate_block(ir::BlockId block) {
           values_[id] =
               builder_.build({opcode, context_.machine_type(inst.type), a, b, {}, inst.detail})
                   .first;
+          if (values_[id].is_parts()) limit_growth();
           continue;
         }
     }
     if (has_trait(inst.opcode, ir::kEffects | ir::kMayTrap)) slot_contents_.forget_all();
     values_[id] = translate_rare(inst);
+    limit_growth();
   }
 }
 

@@ -99,6 +99,7 @@ class Translator {
   // translate.cpp
   void prepare_blocks(const ir::Cfg& cfg);
   void translate_block(ir::BlockId block);
+  void limit_growth() const;
   void mark_place(ir::InstId id, ir::MetadataId& current);
   mir::Value translate_rare(const ir::Inst& inst);
   mir::Value translate_arithmetic(ir::Opcode opcode, mir::Type type, mir::Value a, mir::Value b);

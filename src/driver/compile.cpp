@@ -254,6 +254,15 @@ Compilation start(Program& program, const Options& options, Output output) {
   return timed(options.timings, "object", [&] { return Compilation(program, options, output); });
 }
 
+std::string assembly_of(Program& program, const Options& options) {
+  const object::Object listing = start(program, options, Output::Listing).make_object();
+  try {
+    return object::write_assembly(listing);
+  } catch (const Unsupported& failure) {
+    throw Unsupported({program.module.file}, std::string(failure.message()));
+  }
+}
+
 }  // namespace
 
 Program load(std::string_view text, const std::string& file, Timings* timings) {
@@ -279,8 +288,7 @@ object::Object compile(Program program, const Options& options) {
   if (requests_llvm(options))
     return object::read_elf(compile_with_llvm(program, options, llvm_tools::Product::Object));
   if (!needs_assembler(program)) return start(program, options, Output::Bytes).make_object();
-  const std::string text =
-      object::write_assembly(start(program, options, Output::Listing).make_object());
+  const std::string text = assembly_of(program, options);
   const target::Arch arch = choose_triple(program.module, options).arch;
   return timed(options.timings, "assemble",
                [&] { return assemble(text, program.module.file, arch); });
@@ -308,7 +316,7 @@ std::string emit_text(Program program, const Options& options, TextForm form) {
     case TextForm::Assembly:
       if (uses_llvm(program.module, options))
         return compile_with_llvm(program, options, llvm_tools::Product::Assembly);
-      return object::write_assembly(start(program, options, Output::Listing).make_object());
+      return assembly_of(program, options);
     default: return start(program, without_lines, Output::Listing).print_machine_ir(form);
   }
 }

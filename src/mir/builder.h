@@ -133,6 +133,9 @@ class Builder {
   Value bit_range(Type type, uint32_t from, uint32_t to);
   std::optional<int64_t> integer_value(Value value) const { return function_.integer_value(value); }
 
+  /// Instructions and parts so far, which is what the function costs in memory.
+  size_t size() const { return size_t{function_.code.size()} + parts_.size(); }
+
   // Parts.
   Value join(Type type, std::span<const Value> parts);
   Value splat(Type vector, Value element);

@@ -42,9 +42,8 @@ Value load_in_pieces(Builder& builder, const Operation& load) {
     return builder.bitcast(
         builder.load(Type::integer(type.total_bits()), load.a, load.offset, load.detail), type);
   }
-  if (const Type container = whole_bytes(type);
-      builder.machine().is_legal(G_LOAD, container, kPointer)) {
-    return builder.resize(builder.load(container, load.a, load.offset, load.detail), type,
+  if (!type.is_wide() && builder.machine().is_legal(G_LOAD, whole_bytes(type), kPointer)) {
+    return builder.resize(builder.load(whole_bytes(type), load.a, load.offset, load.detail), type,
                           Extend::Any);
   }
   std::vector<Value> limbs;
@@ -70,11 +69,11 @@ void store_in_pieces(Builder& builder, const Operation& store) {
   } else if (!type.is_integer()) {
     builder.store(builder.bitcast(store.a, Type::integer(type.total_bits())), store.b, store.offset,
                   store.detail);
-  } else if (type.bits() % 8 != 0) {
+  } else if (type.bits() % 8 != 0 && !type.is_wide()) {
     builder.store(builder.resize(store.a, whole_bytes(type), Extend::Zero), store.b, store.offset,
                   store.detail);
   } else {
-    const std::vector<Value> limbs = limbs_of(builder, store.a, Extend::Any);
+    const std::vector<Value> limbs = limbs_of(builder, store.a, type.bits() % 8 != 0 ? Extend::Zero : Extend::Any);
     for_each_piece(type.bytes(), [&](uint32_t at, Type piece_type) {
       Value piece = limbs[at / 8];
       if (at % 8 != 0) piece = builder.op(G_LSHR, piece, int64_t{at % 8} * 8);

@@ -55,7 +55,9 @@ void append_string(std::string& out, std::string_view bytes) {
 /// Unlike a string literal, a quoted name has no numeric escapes.
 std::string spell_name(std::string_view name) {
   if (name.starts_with(".L") || name.find_first_of(std::string_view("\n\r\0", 3)) != name.npos) {
-    unsupported(concat("the symbol name '", name, "' in assembly text"));
+    std::string message = "the symbol name ";
+    append_string(message, name);
+    unsupported(message + " in assembly text");
   }
   if (is_plain(name)) return std::string(name);
   std::string quoted = "\"";
