@@ -17,7 +17,7 @@ import toolchain
 import viper_speed
 from measure import Command, Sample, Table, Target, least_cpu, race
 from programs import PROGRAMS, Program
-from shapes import SHAPES
+from shapes import HUGE, SHAPES
 from toolchain import COMMAND, ToolError, output_of
 
 LLC = ("llc-22", "-filetype=obj", "-relocation-model=pic")
@@ -224,6 +224,21 @@ def threads(bench: Bench) -> None:
     table.add(largest.name, one, two, Target(least=1.5))
 
 
+def print_growth(
+    title: str, method: str, sizes: tuple[str, str], runs: Mapping[str, Mapping[str, list[Sample]]]
+) -> None:
+    table = Table(f"{title}: time", method, (f"{sizes[0]}, ms", f"{sizes[1]}, ms", "Ratio"))
+    for name, cpu in zip(runs, map(least_cpu, runs.values()), strict=True):
+        table.add(name, cpu["large"], cpu["small"], Target(most=15))
+    method = "Peak resident memory in the same runs."
+    table = Table(f"{title}: memory", method, (f"{sizes[0]}, MB", f"{sizes[1]}, MB", "Ratio"))
+    for name, samples in runs.items():
+        large, small = (
+            min(run.peak_bytes for run in samples[size]) / 1e6 for size in ("large", "small")
+        )
+        table.add(name, large, small, Target(most=15))
+
+
 def scaling(bench: Bench) -> None:
     counts = {"small": 2_000, "large": 20_000}
     for level in toolchain.LEVELS:
@@ -235,14 +250,20 @@ def scaling(bench: Bench) -> None:
                 **{size: bench.ours(bench.folder / f"{size}.ll", level) for size in counts}
             )
         method = "Whole process, on the modules of bench/shapes.py."
-        table = Table(f"{level}: time at scale", method, ("20,000, ms", "2,000, ms", "Ratio"))
-        for name, cpu in zip(runs, map(least_cpu, runs.values()), strict=True):
-            table.add(name, cpu["large"], cpu["small"], Target(most=15))
-        method = "Peak resident memory in the same runs."
-        table = Table(f"{level}: memory at scale", method, ("20,000, MB", "2,000, MB", "Ratio"))
-        for name, samples in runs.items():
-            small, large = (min(run.peak_bytes for run in samples[size]) / 1e6 for size in counts)
-            table.add(name, large, small, Target(most=15))
+        print_growth(f"{level} at scale", method, ("20,000", "2,000"), runs)
+
+
+def huge_inputs(bench: Bench) -> None:
+    runs = {}
+    for name, shape in HUGE.items():
+        for size, part in {"small": 10, "large": 1}.items():
+            (bench.folder / f"{size}.ll").write_text("\n".join(shape(part)))
+        for level in toolchain.LEVELS:
+            commands = {
+                size: bench.ours(bench.folder / f"{size}.ll", level) for size in ("small", "large")
+            }
+            runs[f"{name}, {level}"] = race(commands, 1)
+    print_growth("Huge inputs", "Whole process, once.", ("Full size", "A tenth"), runs)
 
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
@@ -258,6 +279,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "o2-against-o0": optimised_against_o0,
     "threads": threads,
     "scaling": scaling,
+    "huge": huge_inputs,
     "python-ir": lambda bench: python_ir.report(bench.repeats),
     "python-binding": lambda bench: python_binding.report(bench.repeats),
     "numba": lambda bench: numba_speed.report(bench.repeats),

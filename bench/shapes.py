@@ -251,3 +251,37 @@ SHAPES: dict[str, Callable[[int], Lines]] = {
     "calls: an alwaysinline chain": forced_chain,
     "calls: many of one callee": many_calls,
 }
+
+
+def mixed_work(count: int) -> Lines:
+    """About `count` instructions of loads, arithmetic, branches and calls, ending in %total."""
+    last = "%x"
+    for index in range(count // 10):
+        name = f"%w{index}"
+        yield f"{name}.p = getelementptr i32, ptr %p, i32 {index % 64}"
+        yield f"{name}.v = load i32, ptr {name}.p"
+        yield f"{name}.m = mul i32 {name}.v, {last}\n{name}.c = icmp ult i32 {name}.m, {index}"
+        yield f"br i1 {name}.c, label {name}.then, label {name}.next\n{name[1:]}.then:"
+        yield f"{name}.r = {call(f'{name}.m')}\nstore i32 {name}.r, ptr {name}.p"
+        yield f"br label {name}.next\n{name[1:]}.next:\n{name} = xor i32 {name}.m, {index}"
+        last = name
+    yield f"%total = add i32 {last}, 1"
+
+
+def many_functions(count: int, size: int) -> Lines:
+    declaration, _, *body = function(mixed_work(size), result="%total")
+    yield declaration
+    for index in range(count):
+        yield f"define i32 @f{index}(ptr %p, i32 %x) {{\nentry:"
+        yield from body
+
+
+# Each takes a divisor of its full size.
+HUGE: dict[str, Callable[[int], Lines]] = {
+    "3 million instructions": lambda part: many_functions(10_000 // part, 300),
+    "one function of 500,000": lambda part: many_functions(1, 500_000 // part),
+    "100,000 functions": lambda part: many_functions(100_000 // part, 10),
+    "a 100 MB initialiser": lambda part: iter(
+        [f'@g = constant [{10**8 // part} x i8] c"{"0123456789" * (10**7 // part)}"']
+    ),
+}

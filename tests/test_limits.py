@@ -30,11 +30,27 @@ LIMITS = {
     "width": (function("i16383", SQUARE), function("i16384", SQUARE), "16384 bits"),
     "lanes": (function("<1023 x i128>", SQUARE), function("<1024 x i8>", SQUARE), "1024 lanes"),
     "vector": (function("<8 x i16320>", SQUARE), function("<1023 x i4096>", SQUARE), "131072 bits"),
-    "members": (function("[65536 x i8]", SAME), function("[4000000000 x i8]", SAME), "65536 members"),
-    "aggregate": (function("[1000 x <1023 x i8>]", SAME), function("[65536 x <1023 x i3>]", SAME), "1 MiB"),
+    "members": (
+        function("[65536 x i8]", SAME),
+        function("[4000000000 x i8]", SAME),
+        "65536 members",
+    ),
+    "aggregate": (
+        function("[1000 x <1023 x i8>]", SAME),
+        function("[65536 x <1023 x i3>]", SAME),
+        "1 MiB",
+    ),
     "nesting": (nested(250), nested(100_000), "256 levels"),
-    "data": ("@g = global [2000000000 x i8] zeroinitializer", "@g = global [1000000000000 x i8] zeroinitializer", "2 GiB"),
-    "insertions": (function("[60000 x i8]", CHANGE, 20), function("[60000 x i8]", CHANGE, 20_000), "four million"),
+    "data": (
+        "@g = global [2000000000 x i8] zeroinitializer",
+        "@g = global [1000000000000 x i8] zeroinitializer",
+        "2 GiB",
+    ),
+    "insertions": (
+        function("[60000 x i8]", CHANGE, 20),
+        function("[60000 x i8]", CHANGE, 20_000),
+        "four million",
+    ),
     "copies": (copies(4), copies(500), "four million"),
 }
 

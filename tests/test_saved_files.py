@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-SPELLED = 'größe \\22;\\0A$(x)'
+SPELLED = "größe \\22;\\0A$(x)"
 IR = f"""; Größe
 @"{SPELLED}" = global i32 41
 define i32 @main() {{
@@ -57,7 +57,9 @@ def test_gives_the_same_result(dropforge, tmp_path, suffix, form):
 def test_names_stay_data_in_assembly_text(dropforge, tmp_path):
     (tmp_path / "a.ll").write_text(IR)
     refusal = dropforge("build", "-S", "a.ll").stderr
-    assert re.fullmatch(r'a.ll: Unsupported: the symbol name ".*\\012.*" in assembly text\n', refusal)
+    assert re.fullmatch(
+        r'a.ll: Unsupported: the symbol name ".*\\012.*" in assembly text\n', refusal
+    )
     (tmp_path / "a.ll").write_text(IR.replace("\\0A", " # "))
     assert dropforge("build", "-S", "a.ll").returncode == 0
     subprocess.run(["cc", "a.s"], cwd=tmp_path, check=True)

@@ -259,7 +259,7 @@ class Shape:
             yield (
                 f"move.{number}",
                 f"{computed}|{taken}|%r = insertelement V {base}, {self.lane} %e,"
- f" i32 {place * (number != 1)}",
+                f" i32 {place * (number != 1)}",
             )
         index = f"%byte = load i8, ptr %pc|%i = urem i8 %byte, {self.count}"
         index += "|%e = extractelement V %a, i8 %i"
@@ -319,7 +319,7 @@ def with_table(parts, rows):
         parts.append(f'@name{number} = private constant [{len(name) + 1} x i8] c"{name}\\00"')
         entries.append(
             f"{kind} {{ptr @name{number}, ptr @{symbol},"
- f" {', '.join(f'i32 {each}' for each in sizes)}}}"
+            f" {', '.join(f'i32 {each}' for each in sizes)}}}"
         )
     entries.append(f"{kind} zeroinitializer")
     return "\n".join(

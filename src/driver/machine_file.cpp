@@ -43,7 +43,8 @@ Program parse_program(std::string_view text, const std::string& file) {
   if (format::is_bitcode(text)) return {format::read_bitcode(text, file)};
   constexpr size_t kRoomForByteOrderMark = 3;
   const std::string_view start = text.substr(0, kRoomForByteOrderMark + kFirstLine.size());
-  if (start.find(kFirstLine) == std::string_view::npos && !file.ends_with(".mir") && !file.ends_with(".gmir")) {
+  if (start.find(kFirstLine) == std::string_view::npos && !file.ends_with(".mir") &&
+      !file.ends_with(".gmir")) {
     return {format::parse_module(text, file)};
   }
   const std::string_view ir = text.substr(0, size_of_ir(text));

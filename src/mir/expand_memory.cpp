@@ -73,7 +73,8 @@ void store_in_pieces(Builder& builder, const Operation& store) {
     builder.store(builder.resize(store.a, whole_bytes(type), Extend::Zero), store.b, store.offset,
                   store.detail);
   } else {
-    const std::vector<Value> limbs = limbs_of(builder, store.a, type.bits() % 8 != 0 ? Extend::Zero : Extend::Any);
+    const std::vector<Value> limbs =
+        limbs_of(builder, store.a, type.bits() % 8 != 0 ? Extend::Zero : Extend::Any);
     for_each_piece(type.bytes(), [&](uint32_t at, Type piece_type) {
       Value piece = limbs[at / 8];
       if (at % 8 != 0) piece = builder.op(G_LSHR, piece, int64_t{at % 8} * 8);
