@@ -26,7 +26,7 @@ driver::Options options_for(size_t size) {
           .checks_allocation = true};
 }
 
-void compile(driver::Program program, const driver::Options& options) {
+void generate_code(driver::Program program, const driver::Options& options) {
   if (driver::needs_assembler(program)) {
     driver::emit_text(std::move(program), options, driver::TextForm::Assembly);
   } else {
@@ -48,9 +48,9 @@ void feed(std::string_view reader, std::string_view bytes) {
     } catch (const InvalidInput& failure) {
       internal_error(failure.what());
     }
-    compile(std::move(*program), options);
+    generate_code(std::move(*program), options);
   } else {
-    compile(driver::load(bytes, reader == "mir" ? "input.mir" : "input"), options);
+    generate_code(driver::load(bytes, reader == "mir" ? "input.mir" : "input"), options);
   }
 }
 
