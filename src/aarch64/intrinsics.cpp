@@ -34,11 +34,9 @@ ListResults append_row(Builder& builder, Opcode row, const ListOperation& call) 
     inst.immediate = static_cast<int32_t>(number);
     if (inst.immediate != number || !has_valid_immediate(inst)) return std::nullopt;
   }
-  std::vector<Value> results;
-  for (const Type type : call.results)
-    results.push_back(inst.operands[kResult] = builder.define(type, row));
+  if (!call.results.empty()) inst.operands[kResult] = builder.define(call.results[0], row);
   builder.append(inst);
-  return results;
+  return std::vector<Value>(call.results.size(), inst.result());
 }
 
 // After the address: whether it is for writing, the cache's level, whether it streams, and whether
