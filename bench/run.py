@@ -4,7 +4,7 @@ import argparse
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import numba_speed
 import python_binding
 import python_ir
 import toolchain
+import tradeoff
 import viper_speed
 from measure import Command, Sample, Table, Target, least_cpu, race
 from programs import PROGRAMS, Program
@@ -136,11 +137,17 @@ def start_up(bench: Bench) -> None:
     )
 
 
-def compare_code(bench: Bench, level: str, rival: Callable[[Program], Path], table: Table) -> None:
-    each, mean = (Target(most=1),) * 2 if level == "-O0" else (Target(most=1.5), Target(most=1.2))
+def compare_code(
+    bench: Bench,
+    level: str,
+    rival: Callable[[Program], Path],
+    table: Table,
+    stage: Sequence[str] = toolchain.UNOPTIMISED,
+) -> None:
+    each, mean = (Target(most=1),) * 2 if level == "-O0" else (Target(most=1.5), Target(most=1.15))
     for program in bench.programs:
         ours, size = bench.folder / program.name, str(program.bench_size)
-        output_of(COMMAND, "build", level, program.ir(), "-o", ours)
+        output_of(COMMAND, "build", level, program.ir(stage=stage), "-o", ours)
         runs = bench.race(ours=[ours, size], llvm=[rival(program), size])
         if any(run.output != runs["llvm"][0].output for run in runs["ours"]):
             raise ToolError(f"{program.name} prints the wrong output at {level}")
@@ -167,6 +174,12 @@ def optimised_code(bench: Bench) -> None:
     columns = ("Dropforge, ms", "clang -O2, ms", "Ratio")
     table = Table("-O2: run time", "Executables for baseline x86-64; clang vectorises.", columns)
     compare_code(bench, "-O2", Program.reference, table)
+
+
+def vectorised_code(bench: Bench) -> None:
+    method = f"From the IR of `clang-22 {' '.join(toolchain.AVX2)}`, against its own build."
+    table = Table("-O2: run time of vector IR", method, ("Dropforge, ms", "clang -O3, ms", "Ratio"))
+    compare_code(bench, "-O2", Program.vectorised_reference, table, toolchain.AVX2)
 
 
 def other_languages(bench: Bench) -> None:
@@ -274,11 +287,13 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "start": start_up,
     "run": unoptimised_code,
     "o2-run": optimised_code,
+    "vector-run": vectorised_code,
     "languages": other_languages,
     "o2-compile": optimised_compile_time,
     "o2-against-o0": optimised_against_o0,
     "threads": threads,
     "scaling": scaling,
+    "tradeoff": lambda bench: tradeoff.report(bench.programs, bench.folder),
     "huge": huge_inputs,
     "python-ir": lambda bench: python_ir.report(bench.repeats),
     "python-binding": lambda bench: python_binding.report(bench.repeats),

@@ -28,6 +28,9 @@ class Program:
         level = "-O0" if target.emulator else "-O2"
         return toolchain.clang(self.source, "", level, *FLAGS, *target.flags, "-lm")
 
+    def vectorised_reference(self) -> Path:
+        return toolchain.clang(self.source, "", *toolchain.AVX2, *FLAGS, "-lm")
+
     def expected_output(self, size: int, target: toolchain.Target = toolchain.HOST) -> str:
         reference = self.reference(target)
         return toolchain.cached_text(

@@ -81,20 +81,25 @@ class Planner {
   // A counter that was widened is still tested at its old width.
   void widen_exit_test(const LoopShape& loop) {
     const InstId branch = function_.terminator(loop.latch);
-    const Value flag = function_.is(branch, Opcode::CondBr) ? function_.operand(branch, 0) : Value();
+    const Value flag =
+        function_.is(branch, Opcode::CondBr) ? function_.operand(branch, 0) : Value();
     if (!function_.is(flag, Opcode::ICmp)) return;
     const Predicate predicate = function_[flag.inst()].predicate();
     for (const size_t side : {0, 1}) {
       const Value narrow = function_.operand(flag, side);
       const Value limit = function_.operand(flag, 1 - side);
-      if (!function_.is(narrow, Opcode::Trunc) || !is_inside(loop, narrow) || is_inside(loop, limit))
+      if (!function_.is(narrow, Opcode::Trunc) || !is_inside(loop, narrow) ||
+          is_inside(loop, limit))
         continue;
       const bool by_sign = function_.has_flag(narrow, ir::kNoSignedWrap);
-      if (!by_sign && (is_signed(predicate) || !function_.has_flag(narrow, ir::kNoUnsignedWrap))) continue;
+      if (!by_sign && (is_signed(predicate) || !function_.has_flag(narrow, ir::kNoUnsignedWrap)))
+        continue;
       const Value wide = function_.operand(narrow, 0);
-      const Inst extension{.opcode = by_sign ? Opcode::SExt : Opcode::ZExt, .type = function_.type_of(wide)};
+      const Inst extension{.opcode = by_sign ? Opcode::SExt : Opcode::ZExt,
+                           .type = function_.type_of(wide)};
       Value extended = fold(function_, extension, {{limit}});
-      if (!extended) extended = function_.insert(function_.terminator(loop.preheader), extension, {limit});
+      if (!extended)
+        extended = function_.insert(function_.terminator(loop.preheader), extension, {limit});
       function_[flag.inst()].words[side] = wide;
       function_[flag.inst()].words[1 - side] = extended;
       return;
@@ -136,7 +141,7 @@ class Planner {
     }
   }
 
-  // Each phi of the header must be a counter, a reduction, or of no use inside the loop.
+  // Each phi of the header must be a counter or a reduction.
   bool classify_phis(VectorPlan& plan) {
     for (const InstId id : insts_) uses_.set(id, {});
     for (const InstId id : insts_) {
