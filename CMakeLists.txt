@@ -71,7 +71,8 @@ if(DROPFORGE_COMMAND)
   # Programs that the command runs may call the C interface.
   target_link_options(command PRIVATE
     LINKER:--undefined=dropforge_create,--export-dynamic-symbol=dropforge_*)
-  install(TARGETS command)
+  # The command links the library into programs that use it.
+  install(TARGETS command dropforge)
 endif()
 
 if(DROPFORGE_PYTHON)

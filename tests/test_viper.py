@@ -1,141 +1,249 @@
-"""Runs the cases in tests/viper/ and the examples in docs/viper.md.
+"""The Viper language: the cases in tests/viper/, the manual's examples, and generated tables."""
 
-In a case, `#> text` is a line of output, `#! Kind: message` an error on that line, `#panic text`
-the end of the panic's message, and `#file path` starts another file.
-"""
-
-import json
+import itertools
 import re
-import subprocess
-from pathlib import Path
 
 import pytest
+from toolchain import AARCH64, CLANG, ROOT, output_of
+from viper_cases import (
+    CASES,
+    check_case,
+    check_outcome,
+    dropforge,
+    has_errors,
+    run,
+    write_files,
+)
 
-ROOT = Path(__file__).resolve().parent.parent
-COMMAND = ROOT / "build/bin/dropforge"
+# Too large or too odd to stand in a text file.
+GENERATED = {
+    "deep brackets": "a = "
+    + "(" * 500
+    + ")" * 500
+    + "  #! SyntaxError: this is nested too deeply\n",
+    "long chain": "a = 1" + " < 1" * 99 + "  #! SyntaxError: this is nested too deeply\n",
+}
 
 
-def read_cases():
-    for path in sorted((ROOT / "tests/viper").glob("*.txt")):
-        for part in path.read_text().split("#case ")[1:]:
-            name, _, text = part.partition("\n")
-            yield pytest.param(text, id=f"{path.stem}: {name}")
-    manual = (ROOT / "docs/viper.md").read_text()
-    for number, text in enumerate(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)):
-        yield pytest.param(text, id=f"manual: {number}")
+@pytest.mark.parametrize("name", CASES | GENERATED)
+def test_case(tmp_path, name, level):
+    check_case(tmp_path, (CASES | GENERATED)[name], level)
 
 
-def dropforge(folder, *words, text=""):
-    return subprocess.run(
-        [COMMAND, *words], cwd=folder, input=text, capture_output=True, text=True, check=False
+@pytest.mark.parametrize(
+    "name",
+    [name for name, text in CASES.items() if not has_errors(text) and "mlirlite" not in text],
+)
+def test_case_on_aarch64(tmp_path, name):
+    write_files(tmp_path, CASES[name])
+    level = "-O0" if len(name) % 2 else "-O2"
+    built = dropforge(tmp_path, "build", level, *AARCH64.flags, "main.vp")
+    assert built.returncode == 0, built.stderr
+    check_outcome(run(tmp_path, *AARCH64.emulator, "./a.out"), CASES[name])
+
+
+def messages_in_the_compiler():
+    """The string literals in the arguments that give a diagnostic its message."""
+    literal = r'"(?:[^"\\]|\\.)*"'
+    positions = {"type_error": 1, "report": 2, "fail": 2, "refuse": 0, "expected": 0}
+    for path in sorted((ROOT / "src/viper").glob("[lpc]*/*.cpp")):
+        source = path.read_text()
+        for call in re.finditer(rf"(?<![:\w])({'|'.join(positions)})\(", source):
+            arguments, depth = [[]], 0
+            for token in re.finditer(rf"{literal}|'.'|[(){{}},]", source[call.end() :]):
+                depth += (token[0] in "({") - (token[0] in ")}")
+                if depth < 0:
+                    break
+                if token[0] == "," and depth == 0:
+                    arguments.append([])
+                elif token[0].startswith('"'):
+                    arguments[-1].append(token[0][1:-1])
+            has_kind = source.startswith("Problem::", call.end())
+            position = min(positions[call[1]], 2 if has_kind else 1)
+            for text in arguments[position] if position < len(arguments) else []:
+                yield path.name, text
+
+
+def test_every_diagnostic_has_a_test():
+    expected = "\n".join(re.findall(r"#! (.*)", "".join((CASES | GENERATED).values())))
+    expected += (ROOT / "tests/test_viper_command.py").read_text()
+    messages = set(messages_in_the_compiler())
+    assert len(messages) > 200
+    assert sorted(each for each in messages if each[1] not in expected) == []
+
+
+# Each kind of base, as a way to reach a value of type `T`: what it needs, and the expression.
+BASES = {
+    "local": ("x: T", "x"),
+    "global": ("", "g"),
+    "imported": ("", "other.v"),
+    "imported by name": ("", "v"),
+    "captured": ("x: T", "x"),
+    "field": ("s: S", "s.f"),
+    "field through a pointer": ("s: S; p = &s", "p.f"),
+    "element": ("a: [3]T; i = 1", "a[i]"),
+    "nested element": ("a: [2][3]T; i = 1", "a[i][2]"),
+    "element of a field": ("s: S; i = 1", "s.a[i]"),
+    "dereference": ("p: rawptr[T] = rawptr(&g)", "(*p)"),
+    "call result": ("", "(*at())"),
+    "field of a call result": ("", "holder().f"),
+    "field of a generic": ("b: Box[T]", "b.item"),
+}
+
+
+def program_on(base, element, prelude, lines):
+    """Runs the lines, in which `$` stands for the base, on a value of type `element`."""
+    setup, place = BASES[base]
+    body = [line.replace("$", place) for line in lines]
+    if base == "captured":
+        body = ["def inner():", "    nonlocal x", *(f"    {line}" for line in body), "inner()"]
+    return (
+        "import other\nfrom other import *\nfrom other import v\n"
+        "struct S:\n    pad: char\n    f: T\n    a: [2]T\nstruct Box[U]:\n    item: U\n"
+        "g: T\nkept: S\ndef at() -> rawptr[T]: return rawptr(&g)\ndef holder() -> S*: return kept\n"
+        "def main():\n    global g, v\n"
+        + "".join(f"    {line}\n" for line in [setup or "pass", *body])
+        + f"#file other.vp\nimport t\n{prelude}\ntypedef T = {element}\nv: T\n"
     )
 
 
-def write_files(folder, text):
-    files = {}
-    for part in f"main.vp\n{text}".split("#file "):
-        name, _, files[name] = part.partition("\n")
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(files[name])
-    return files
+@pytest.mark.parametrize("base", BASES)
+@pytest.mark.parametrize(("order", "low_byte"), [("BigEndian", 3), ("LittleEndian", 0)])
+def test_byte_order_holds(tmp_path, base, order, low_byte, level):
+    lines = ["$ = 0x100", "$ += 2", f"print($, uint8*(&$)[{low_byte}])  #> 258 2"]
+    check_case(tmp_path, program_on(base, f"uint32 | t.{order}", "", lines), level)
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-@pytest.mark.parametrize("text", list(read_cases()))
-def test_case(tmp_path, text, level):
-    errors = [
-        f"{name}:{number}: {line.partition('#! ')[2]}"
-        for name, content in write_files(tmp_path, text).items()
-        for number, line in enumerate(content.splitlines(), start=1)
-        if "#! " in line
+@pytest.mark.parametrize("base", BASES)
+def test_const_holds(tmp_path, base):
+    lines = ["print($)", "$ = 1  #! TypeError: this is 'const int', and cannot be changed"]
+    check_case(tmp_path, program_on(base, "const int", "", lines), "-O0")
+
+
+@pytest.mark.parametrize("base", BASES)
+def test_volatile_holds(tmp_path, base, level):
+    write_files(tmp_path, program_on(base, "volatile int", "", ["$ = 12345", "$ = 12345", "$; $"]))
+    text = dropforge(tmp_path, "build", level, "--emit=ll", "main.vp").stdout
+    copies = text.count("store volatile i32 12345") // 2  # The optimiser may inline a closure.
+    assert copies > 0
+    assert "store i32 12345" not in text
+    assert text.count("load volatile i32") == 2 * copies
+
+
+# Each kind of thing that can be indexed: its type, and how `$` is given a value.
+INDEXED = {
+    "array": ("[4]int16", "pass"),
+    "pointer": ("int16*", "$ = storage"),
+    "list": ("list[int16]", "for _ in range(4): $.append(0)"),
+    "pointer to a list": ("list[int16]*", "$ = [0, 0, 0, 0]"),
+    "class": ("Cells", "pass"),
+    "pointer to a class": ("Cells*", "$ = new Cells()"),
+}
+CELLS = """storage: [4]int16
+class Cells:
+    cells: [4]int16
+    def __getitem__(self, i: int) -> int16: return self.cells[3 - i]
+    def __setitem__(self, i: int, value: int16): self.cells[3 - i] = value"""
+
+
+@pytest.mark.parametrize(("base", "kind"), itertools.product(BASES, INDEXED))
+def test_subscripts(tmp_path, base, kind, level):
+    element, setup = INDEXED[kind]
+    lines = [setup, "k: uint8 = 2", "$[k] = -5", "$[1] = 7", "$[k] += $[1]"]
+    lines.append("print($[0], $[1], $[k], $[3])  #> 0 7 2 0")
+    check_case(tmp_path, program_on(base, element, CELLS, lines), level)
+
+
+def test_format_specifications_are_pythons(tmp_path, level):
+    layouts = ["", "8", "<8", "*^9", "+", " ", "08", "=+9", "#", "010,", "_", ">14,"]
+    samples = [
+        ([0, 42, -1234567], ["", "d", "x", "X", "o", "b", ".2f", "e"]),
+        (
+            [0.0, -2.5, 1234567.891, 1e-7, 1e22, 100.0],
+            ["", "f", ".0f", ".3e", "g", ".3G", ".3", ".1%"],
+        ),
+        (["", "ab", "größe"], ["", "s", ".2"]),
     ]
-    result = dropforge(tmp_path, "run", level, "main.vp")
-    headers = re.findall(r"^(\S+:\d+):\d+(: (?!note).*)", result.stderr, re.MULTILINE)
-    assert ["".join(header) for header in headers] == errors
-    assert result.stdout.splitlines() == re.findall(r"#> (.*)", text), result.stderr
-    panic = re.search(r"#panic (.*)", text)
-    assert result.returncode == (1 if panic or errors else 0), result.stderr
-    if panic:
-        line = text[: panic.start()].count("\n") + 1
-        assert result.stderr == f"main.vp:{line}: panic: {panic[1]}\n"
+    lines = []
+    for values, kinds in samples:
+        for value, layout, kind in itertools.product(values, layouts, kinds):
+            try:
+                expected = format(value, layout + kind)
+            except ValueError:
+                continue
+            lines.append(f'print(f"[{{{value!r}:{layout}{kind}}}]")  #> [{expected}]\n')
+    check_case(tmp_path, "".join(lines), level)
 
 
-def test_errors_show_the_line_or_are_json(tmp_path):
-    write_files(tmp_path, "total = 1\nprint(totl)\n")
-    assert dropforge(tmp_path, "check", "main.vp").stderr.splitlines() == [
-        "main.vp:2:7: NameError: 'totl' is not defined",
-        "   2 | print(totl)",
-        "     |       ^^^^",
-        "     = help: did you mean 'total'?",
-    ]
-    error = json.loads(dropforge(tmp_path, "check", "--diagnostics=json", "main.vp").stderr)
-    assert (error["kind"], error["line"], error["end_column"]) == ("NameError", 2, 11)
+STRUCTS = [
+    ["char"],
+    ["char", "char", "char"],
+    ["int", "float"],
+    ["float"],
+    ["float", "float", "float"],
+    ["double", "long"],
+    ["short", "double"],
+    ["float", "double"],
+    ["long", "long"],
+    ["double", "double", "double", "double"],
+    ["float", "float", "float", "float", "float"],
+    ["long", "char", "long"],
+]
 
 
-def test_project_builds_with_a_depfile(tmp_path):
-    settings = '{"source_dir": "src", "build_dir": "out", "includes": ["lib"], "name": "app"}'
+@pytest.mark.parametrize("leading", [0, 5, 7])
+def test_structs_pass_as_in_c(tmp_path, target, level, leading):
+    """Each goes to C and back again, after enough other arguments to use up the registers."""
+    before = [("long", "double")[index % 2] for index in range(2 * leading)]
+    names = "".join(f"p{index}, " for index in range(len(before)))
+    mine = "".join(f"p{index}: {each}, " for index, each in enumerate(before))
+    theirs = "".join(f"{each} p{index}, " for index, each in enumerate(before))
+    viper, c = [], []
+    for number, fields in enumerate(STRUCTS):
+        name, last = f"S{number}", f"f{len(fields) - 1}"
+        values = ", ".join(str(index + 1) for index in range(len(fields)))
+        members = "".join(f"{each} f{index}; " for index, each in enumerate(fields))
+        viper += [
+            f"struct {name}: " + "; ".join(f"f{n}: {each}" for n, each in enumerate(fields)),
+            f"extern def in_c{number}({mine}s: {name}, n: int) -> {name}",
+            f"export def back{number}({mine}s: {name}, n: int) -> {name}:",
+            f"    s.{last} += char(n)\n    return s",
+            f"s{number} = in_c{number}({'0, ' * len(before)}{name}({values}), 10)",
+            "print(" + ", ".join(f"int(s{number}.f{n})" for n in range(len(fields))) + ")",
+            "#> " + " ".join([*map(str, range(1, len(fields))), str(len(fields) + 30)]),
+        ]
+        c += [
+            f"typedef struct {{ {members}}} {name}; {name} back{number}({theirs}{name}, int);",
+            f"{name} in_c{number}({theirs}{name} s, int n) {{",
+            f"  s.{last} += n; return back{number}({names}s, 2 * n); }}",
+        ]
+    text = "\n".join(viper) + "\n"
+    write_files(tmp_path, text + "#file other.c\n" + "\n".join(c))
+    output_of(CLANG, *target.flags, "-fPIC", "-c", "other.c", cwd=tmp_path)
+    assert dropforge(tmp_path, "build", level, *target.flags, "main.vp", "other.o").stderr == ""
+    check_outcome(run(tmp_path, *target.emulator, "./a.out"), text)
+
+
+def test_only_calls_that_may_raise_are_tested(tmp_path):
     write_files(
         tmp_path,
-        f"#file project.vpj\n{settings}#file src/main.vp\nimport a\nprint(a.N)\n"
-        "#file lib/a.vp\ndefine N = 7\n",
+        "def safe(): pass\ndef risky(): raise KeyError\n"
+        "def quiet():\n    safe()\n    print(1)\ndef loud(): risky()\ndef main(): pass\n",
     )
-    assert dropforge(tmp_path, "build", ".", "--depfile", "deps").stderr == ""
-    assert subprocess.check_output(tmp_path / "out/app") == b"7\n"
-    assert (tmp_path / "deps").read_text() == "./out/app: ./src/main.vp ./project.vpj ./lib/a.vp\n"
+    text = dropforge(tmp_path, "build", "-O0", "--emit=ll", "main.vp").stdout
+    bodies = dict(re.findall(r"^define .*?@main\.(\w+)\((.*?)^}", text, re.DOTALL | re.MULTILINE))
+    assert "pending" in bodies["loud"]
+    assert "pending" not in bodies["quiet"]
+    assert "invoke" not in text
 
 
-def test_interface_and_object_replace_the_source(tmp_path):
+def test_define_functions_are_inlined_and_closures_stay_in_the_frame(tmp_path):
     write_files(
         tmp_path,
-        "import a\ndef main():\n    try: a.f()\n    except ValueError: print(a.n, a.same(1.5))\n"
-        "#file a.vp\nn = 1\n"
-        "def f(by: int = 2):\n    global n\n    n += by\n    raise ValueError()\n"
-        "def same[T](x: T) -> T: return x\n",
+        "define twice(n: int) -> int: return 2 * n\n"
+        "def apply(f: callable[[], int]) -> int: return f()\n"
+        "def f(n: int) -> int: return twice(apply(lambda: n))\n",
     )
-    for form in ["--emit=vpi", "-c"]:
-        assert dropforge(tmp_path, "build", form, "a.vp").stderr == ""
-    (tmp_path / "a.vp").unlink()
-    assert dropforge(tmp_path, "build", "-c", "main.vp").stderr == ""
-    subprocess.check_call(["cc", "main.o", "a.o"], cwd=tmp_path)
-    assert subprocess.check_output(tmp_path / "a.out") == b"3 1.5\n"
-
-
-def test_prompt_survives_errors_and_panics(tmp_path):
-    lines = 'x = 2\ndef f(n: int) -> int:\n    return x / n\n\ny\nf(0)\nf(1)\nx = 6\nf"{f(2)}!"\n'
-    result = dropforge(tmp_path, "repl", text=lines)
-    assert result.stdout == "2\n'3!'\n"
-    assert "NameError" in result.stderr
-    assert "panic: division by zero" in result.stderr
-
-
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_examples(level):
-    def run(name, text=""):
-        return dropforge(ROOT / "examples", "run", level, f"{name}.vp", text=text)
-
-    assert run("hello").stdout == "Hello from Viper!\n"
-    data = {"a": [1, -2.5e30, None, True, {}], "b": {"c": '\u00e9"'}}
-    assert run("json_format", json.dumps(data)).stdout == json.dumps(data, indent=2) + "\n"
-    assert run("json_format", "[1,\n2 3]").stderr == "json_format: line 2: expected ',' or ']'\n"
-    assert run("formula", "-(x + 1) * 2 / 4").stdout.split() == ["-0.5", "-1.0", "-1.5", "-2.0"]
-    assert run("word_count", "b a, B b").stdout == "       3  75.0% b\n       1  25.0% a\n"
-
-    tracer = ROOT / "examples/ray_tracer.vp"
-    image = subprocess.check_output([COMMAND, "run", level, tracer, "--", "80"])
-    header, _, pixels = image.partition(b"\n")
-    assert (header, len(pixels)) == (b"P6 80 60 255", 80 * 60 * 3)
-    red, green, _ = pixels[(32 * 80 + 20) * 3 :][:3]
-    assert red > green * 1.2, "the left sphere is red"
-
-
-def test_volatile_holds_through_every_base(tmp_path):
-    write_files(
-        tmp_path,
-        "import other\nstruct S:\n    f: volatile int\n    a: [2]volatile int\n    n: int\n"
-        "g: volatile int\nextern def at() -> volatile int*\n"
-        "def f(s: S*, whole: volatile S*, i: int) -> int:\n    x: volatile int\n"
-        "    h = lambda: x\n    return g + other.v + s.f + s.a[i] + whole.n + at()[i] + x + h()\n"
-        "#file other.vp\nv: volatile int\n",
-    )
-    result = dropforge(tmp_path, "build", "-O0", "--emit=ll", "main.vp")
-    assert result.stdout.count("load volatile") == 8, result.stderr
+    text = dropforge(tmp_path, "build", "-O0", "--emit=ll", "main.vp").stdout
+    assert "call i32 @main.apply" in text
+    assert not re.search(r"call .*(twice|malloc|allocate|trampoline)", text)

@@ -59,7 +59,8 @@ DropforgeValue dropforge_argument(DropforgeModule* module, uint32_t index);
 
 /// Adds an instruction, named as in the IR: "add", "icmp slt", "br", "call". The operands are in
 /// the IR's order, with the callee first. `type` is that of a cast, load, phi, alloca, va_arg,
-/// getelementptr or callee.
+/// getelementptr or callee. A member's index is a last, constant operand. Atomic instructions
+/// ("atomicrmw add") are sequentially consistent.
 DropforgeValue dropforge_build(DropforgeModule* module, const char* name, DropforgeType type,
                                const DropforgeValue* operands, size_t count);
 /// Adds an edge to a phi, or a case to a switch.

@@ -94,12 +94,21 @@ ir::InstId build(DropforgeModule* module, std::string_view name, DropforgeType t
   auto opcode = static_cast<Opcode>(index_of(ir::kOpcodeNames, take_until(name, ' ')));
   if (opcode == Opcode::RetVoid && !operands.empty()) opcode = Opcode::Ret;
   if (opcode == Opcode::Br && operands.size() > 1) opcode = Opcode::CondBr;
+  std::array<uint32_t, 1> member{};
+  if (opcode == Opcode::ExtractValue || opcode == Opcode::InsertValue) {
+    const auto index =
+        operands.empty() ? std::nullopt : module->code.integer_value(operands.back());
+    require(index && *index >= 0 && *index <= UINT32_MAX, "the last operand is the member's index");
+    member[0] = *index;
+    operands = operands.first(operands.size() - 1);
+  }
+  constexpr Ordering kStrongest = Ordering::SeqCst;
   const uint8_t wanted = info(opcode).operand_count;
   require(wanted == ir::kPooled ? !operands.empty() || opcode == Opcode::Phi
                                 : operands.size() == wanted,
           "wrong number of operands");
-  require(name.empty() || info(opcode).shape == ir::Shape::Compare,
-          "only a comparison takes a second word");
+  require(name.empty() || info(opcode).shape == ir::Shape::Compare || opcode == Opcode::AtomicRMW,
+          "only a comparison or atomicrmw takes a second word");
   using enum ir::Shape;
   switch (info(opcode).shape) {
     case Return:
@@ -120,6 +129,17 @@ ir::InstId build(DropforgeModule* module, std::string_view name, DropforgeType t
     case Alloca: return builder.allocate(type_at(module, type), operands[0]);
     case Load: return builder.load(type_at(module, type), operands[0]);
     case Store: return builder.store(operands[0], operands[1]);
+    case ExtractValue: return builder.extract_value(operands[0], member);
+    case InsertValue: return builder.insert_value(operands[0], operands[1], member);
+    case ExtractElement: return builder.extract_element(operands[0], operands[1]);
+    case InsertElement: return builder.insert_element(operands[0], operands[1], operands[2]);
+    case ShuffleVector: return builder.shuffle_vector(operands[0], operands[1], operands[2]);
+    case Fence: return builder.fence(kStrongest);
+    case CmpXchg:
+      return builder.cmpxchg(operands[0], operands[1], operands[2], kStrongest, kStrongest);
+    case AtomicRMW:
+      return builder.atomic_rmw(static_cast<RmwOperation>(index_of(kRmwOperationNames, name)),
+                                operands[0], operands[1], kStrongest);
     case VAArg: return builder.next_argument(operands[0], type_at(module, type));
     case GetElementPtr: return builder.gep(type_at(module, type), operands[0], operands.subspan(1));
     case Phi: {

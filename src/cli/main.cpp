@@ -1,10 +1,12 @@
 // The `dropforge` command: files and exit statuses around the driver's pipeline.
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <new>
 #include <optional>
 
+#include "cli/heap.h"
 #include "cli/invocation.h"
 #include "cli/viper.h"
 #include "driver/application.h"
@@ -25,6 +27,9 @@ driver::Options options_for(const Invocation& invocation, Timings& timings) {
                           .threads = invocation.threads,
                           .writes_lines = invocation.writes_lines,
                           .timings = invocation.times_passes ? &timings : nullptr};
+  if (invocation.triple == "project" && !invocation.inputs.empty()) {
+    options.triple = read_project(invocation.inputs.front()).triple;
+  }
   if (!invocation.backend.empty()) {
     options.backend =
         invocation.backend == "llvm" ? driver::Backend::Llvm : driver::Backend::Dropforge;
@@ -38,11 +43,17 @@ driver::Options options_for(const Invocation& invocation, Timings& timings) {
   return options;
 }
 
-driver::Program load_inputs(const Invocation& invocation, const driver::Options& options,
-                            const std::string& output = {}) {
+struct Inputs {
+  driver::Program program;
+  std::vector<std::string> objects;  ///< Each once.
+};
+
+Inputs load_inputs(const Invocation& invocation, const driver::Options& options,
+                   const std::string& output = {}) {
   Timings* timings = options.timings;
+  std::vector<std::string> objects;
   const auto load = [&](const std::string& path) {
-    if (is_viper(path)) return load_viper(path, invocation, options, output);
+    if (is_viper(path)) return load_viper(path, invocation, options, output, objects);
     const auto file = timed(timings, "read", [&] { return driver::InputFile(path); });
     // An empty text is a module, but hardly the one that was meant to run.
     const bool needs_main = invocation.action != Action::Check && invocation.inputs.size() == 1 &&
@@ -51,11 +62,41 @@ driver::Program load_inputs(const Invocation& invocation, const driver::Options&
       throw InvalidInput({driver::input_name(path)}, "FileError", "the file is empty");
     return driver::load(file.text(), driver::input_name(path), timings);
   };
-  driver::Program program = load(invocation.inputs.front());
+  Inputs inputs{load(invocation.inputs.front())};
   for (const std::string& path : std::span(invocation.inputs).subspan(1)) {
-    driver::link(program, load(path));
+    if (is_object(path) && options.destination != driver::Destination::Object) {
+      objects.push_back(path);
+    } else {
+      driver::link(inputs.program, load(path));
+    }
   }
-  return program;
+  for (const std::string& path : objects) {
+    const auto is_same = [&](const std::string& other) {
+      return driver::is_same_file(path, other);
+    };
+    if (std::ranges::none_of(inputs.objects, is_same) &&
+        std::ranges::none_of(invocation.libraries, is_same)) {
+      inputs.objects.push_back(path);
+    }
+  }
+  return inputs;
+}
+
+std::vector<std::string> libraries_for(const Inputs& inputs, const Invocation& invocation,
+                                       const std::string& output) {
+  std::vector<std::string> libraries;
+  // A path, so that the linker does not take it for a library's name.
+  for (const std::string& each : inputs.objects)
+    libraries.push_back(std::filesystem::path(".") / each);
+  libraries.insert(libraries.end(), invocation.libraries.begin(), invocation.libraries.end());
+  const ir::GlobalId user = inputs.program.module.find_global("dropforge_create");
+  if (user && inputs.program.module[user].is_declaration() &&
+      std::ranges::none_of(libraries, [](const std::string& each) {
+        return each.find("dropforge.a") != std::string::npos || each == "dropforge";
+      })) {
+    std::ranges::move(libraries_for_c_interface(output), std::back_inserter(libraries));
+  }
+  return libraries;
 }
 
 std::string output_path(const Invocation& invocation) {
@@ -105,19 +146,20 @@ void build(const Invocation& invocation, const driver::Options& options) {
       throw InvalidInput({output}, "FileError", "the output would overwrite an input");
     }
   }
-  driver::Program program = load_inputs(invocation, options, output);
+  Inputs inputs = load_inputs(invocation, options, output);
+  driver::Program& program = inputs.program;
   if (invocation.product == Product::Interface) return;
   if (invocation.product == Product::Object || invocation.product == Product::Assembly)
     announce_llvm(program.module, options);
 
   if (options.destination != driver::Destination::Object) {
     const target::Arch arch = driver::choose_triple(program.module, options).arch;
-    const std::string object = driver::emit_object(std::move(program), options);
     const driver::LinkRequest request{
         .output = output,
         .is_shared_library = invocation.product == Product::SharedLibrary,
-        .libraries = invocation.libraries,
+        .libraries = libraries_for(inputs, invocation, output),
         .arch = arch};
+    const std::string object = driver::emit_object(std::move(program), options);
     const std::string warnings =
         timed(options.timings, "link", [&] { return driver::link_with_system(object, request); });
     std::fputs(warnings.c_str(), stderr);
@@ -155,12 +197,16 @@ std::optional<driver::Application> perform(const Invocation& invocation) {
     options.threads = 1;
   }
   std::optional<driver::Application> application;
+  if (invocation.action != Action::Run)
+    prepare_heap(invocation.inputs);  // A program keeps its own.
   switch (invocation.action) {
-    case Action::Run:
-      application.emplace(load_inputs(invocation, options), options, invocation.libraries);
+    case Action::Run: {
+      Inputs inputs = load_inputs(invocation, options);
+      application.emplace(std::move(inputs.program), options, invocation.libraries, inputs.objects);
       break;
+    }
     case Action::Build: build(invocation, options); break;
-    case Action::Check: driver::check(load_inputs(invocation, options), options); break;
+    case Action::Check: driver::check(load_inputs(invocation, options).program, options); break;
     case Action::Prompt: run_prompt(invocation, options); break;
     case Action::Opcodes:
       driver::write_file(std::string(driver::kStandardStream), driver::describe_opcodes());

@@ -23,12 +23,22 @@ ViperProject read_project(const std::string& path) {
            (written.empty() || written.ends_with('/') ? "" : "/");
   };
   try {
+    using Event = nlohmann::json::parse_event_t;
+    const auto is_given = [](int /*depth*/, Event event, const nlohmann::json& value) {
+      return event != Event::value || !value.is_null();
+    };
     const auto settings =
-        nlohmann::json::parse(driver::InputFile(project.file).text(), nullptr, true, true);
+        nlohmann::json::parse(driver::InputFile(project.file).text(), is_given,
+                              /*allow_exceptions=*/true, /*ignore_comments=*/true);
     project.folders = {folder(settings.value("source_dir", ""))};
     project.main = project.folders[0] + "main.vp";
     for (const std::string& each : settings.value("includes", std::vector<std::string>()))
       project.folders.push_back(folder(each));
+    if (const auto target = settings.value("target", nlohmann::json()); target.is_object()) {
+      project.triple = target.value("triple", "");
+    } else if (target.is_string()) {
+      project.triple = target;
+    }
     project.output = folder(settings.value("build_dir", "")) +
                      settings.value("linker", nlohmann::json::object())
                          .value("output", settings.value("name", "a.out"));

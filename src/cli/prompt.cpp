@@ -2,9 +2,11 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "cli/viper.h"
 #include "driver/application.h"
@@ -48,10 +50,19 @@ class LineReader {
   int (*remember_)(const char*) = nullptr;
 };
 
-/// Whether more must follow: inside brackets or a long string, or in a block before its blank line.
-bool is_unfinished(std::string_view text) {
+bool starts_with_word(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, text.substr(0, text.find_first_of(" \t:(\n"))) != words.end();
+}
+
+enum class Entry : uint8_t {
+  Whole,
+  Broken,  ///< Inside brackets or a long string, or before the line that a decorator belongs to.
+  Open,    ///< A block, which the next line may continue.
+};
+
+Entry classify(std::string_view text) {
   int open = 0;
-  bool has_block = text.starts_with('@');
+  bool has_block = starts_with_word(text, {"if", "cif", "try", "for", "while"});
   char last = 0;
   for (size_t at = 0; at < text.size(); ++at) {
     const char letter = text[at];
@@ -62,7 +73,7 @@ bool is_unfinished(std::string_view text) {
           text.substr(at, text.substr(at, 3) == std::string(3, letter) ? 3 : 1);
       for (at += quote.size(); at < text.size() && !text.substr(at).starts_with(quote);)
         at += text[at] == '\\' ? 2 : 1;
-      if (at >= text.size()) return quote.size() == 3;
+      if (at >= text.size()) return quote.size() == 3 ? Entry::Broken : Entry::Whole;
       at += quote.size() - 1;
       last = letter;
     } else if (letter == '\n') {
@@ -73,8 +84,34 @@ bool is_unfinished(std::string_view text) {
       last = letter;
     }
   }
-  return open > 0 || text.ends_with("\\\n") || (has_block && !text.ends_with("\n\n"));
+  const std::string_view last_line = text.substr(text.rfind('\n', text.size() - 2) + 1);
+  if (open > 0 || text.ends_with("\\\n") || last_line.starts_with('@')) return Entry::Broken;
+  return has_block && !text.ends_with("\n\n") ? Entry::Open : Entry::Whole;
 }
+
+/// A block ends at a blank line, or at one that starts another statement.
+class EntryReader {
+ public:
+  std::optional<std::string> read() {
+    std::string entry;
+    for (Entry state = Entry::Broken; state != Entry::Whole; state = classify(entry)) {
+      if (!next_ && !has_ended_) next_ = lines_.read(entry.empty() ? ">>> " : "... ");
+      has_ended_ = !next_;
+      if (has_ended_) return entry.empty() ? std::nullopt : std::optional(entry);
+      const bool continues =
+          next_->empty() || next_->find_first_of(" \t#") == 0 ||
+          starts_with_word(*next_, {"elif", "else", "celif", "celse", "except", "finally"});
+      if (state == Entry::Open && !continues) break;
+      entry += *std::exchange(next_, {}) + "\n";
+    }
+    return entry;
+  }
+
+ private:
+  LineReader lines_;
+  std::optional<std::string> next_;
+  bool has_ended_ = false;
+};
 
 void run_entry(jit::Engine& engine, const std::vector<std::string>& initialisers) {
   if (void* handler = engine.find("dropforge_panic_handler"))
@@ -87,20 +124,14 @@ void run_entry(jit::Engine& engine, const std::vector<std::string>& initialisers
 }  // namespace
 
 void run_prompt(const Invocation& invocation, const driver::Options& options) {
-  const LineReader reader;
+  EntryReader reader;
   driver::ViperCompiler compiler({""}, options);
   jit::Engine engine;
   for (const std::string& library : invocation.libraries) engine.load_library(library);
-  for (bool has_input = true; has_input;) {
-    std::string entry;
-    do {
-      const auto line = reader.read(entry.empty() ? ">>> " : "... ");
-      has_input = line.has_value();
-      entry += line.value_or("") + "\n";
-    } while (has_input && is_unfinished(entry));
-    if (entry.find_first_not_of('\n') == std::string::npos) continue;
+  while (const std::optional<std::string> entry = reader.read()) {
+    if (*entry == "\n") continue;
     try {
-      auto program = compiler.compile(entry, "<prompt>", driver::ViperProduct::PromptEntry);
+      auto program = compiler.compile(*entry, "<prompt>", driver::ViperProduct::PromptEntry);
       print_diagnostics(compiler, invocation);
       if (!program) continue;
       driver::compile_into(engine, std::move(*program), options);

@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
 #include "driver/files.h"
 #include "support/text.h"
@@ -30,6 +32,8 @@ bool has_extension(const std::string& path, const char* extension) {
   return dot != std::string::npos && strcasecmp(&path[dot], extension) == 0;
 }
 
+bool is_object(const std::string& path) { return has_extension(path, ".o"); }
+
 bool is_viper(const std::string& path) {
   struct stat status{};
   if (has_extension(path, ".vp") || has_extension(path, ".vpj")) return true;
@@ -48,17 +52,23 @@ void print_diagnostics(driver::ViperCompiler& compiler, const Invocation& invoca
 }
 
 driver::Program load_viper(const std::string& path, const Invocation& invocation,
-                           const driver::Options& options, const std::string& output) {
+                           const driver::Options& options, const std::string& output,
+                           std::vector<std::string>& objects) {
   const ViperProject project = read_project(path);
-  driver::ViperCompiler compiler(project.folders, options);
+  auto owner = std::make_unique<driver::ViperCompiler>(project.folders, options);
+  driver::ViperCompiler& compiler = *owner;
   const bool is_program = invocation.action != Action::Check &&
                           invocation.product == Product::Executable &&
-                          invocation.inputs.size() == 1;
+                          std::ranges::all_of(std::span(invocation.inputs).subspan(1), is_object);
   auto program =
       compiler.compile(driver::InputFile(project.main).text(), project.main,
                        is_program ? driver::ViperProduct::Program : driver::ViperProduct::Object);
   print_diagnostics(compiler, invocation);
   if (!program) throw Reported();
+  for (const std::string& each : compiler.dependencies()) {
+    const std::string object = std::filesystem::path(each).replace_extension(".o");
+    if (has_extension(each, ".vpi") && access(object.c_str(), F_OK) == 0) objects.push_back(object);
+  }
   if (!invocation.depfile.empty()) {
     std::string rule = concat(escape_for_make(output), ": ", escape_for_make(project.main));
     if (!project.file.empty()) append(rule, " ", escape_for_make(project.file));
@@ -67,7 +77,21 @@ driver::Program load_viper(const std::string& path, const Invocation& invocation
     driver::write_file(invocation.depfile, rule + "\n");
   }
   if (invocation.product == Product::Interface) driver::write_file(output, compiler.interface());
+  // The process is about to end, which frees the trees faster than their destructors would.
+  if (invocation.action != Action::Run) std::ignore = owner.release();
   return std::move(*program);
+}
+
+std::vector<std::string> libraries_for_c_interface(const std::string& output) {
+  std::error_code ignored;
+  const std::filesystem::path prefix =
+      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+  for (const char* place : {"libdropforge.a", "lib/libdropforge.a", "lib64/libdropforge.a"}) {
+    if (std::filesystem::exists(prefix / place, ignored)) return {prefix / place, "stdc++"};
+  }
+  throw InvalidInput({output}, "LinkError",
+                     concat("the program uses Dropforge itself, but libdropforge.a is not in ",
+                            (prefix / "lib").string(), "; name it with -l"));
 }
 
 }  // namespace dropforge::cli

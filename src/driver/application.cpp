@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <utility>
 
+#include "driver/files.h"
+#include "object/elf_reader.h"
 #include "support/bits.h"
 #include "support/error.h"
 
@@ -26,7 +28,8 @@ void compile_into(jit::Engine& engine, Program program, Options options) {
 }
 
 Application::Application(Program program, const Options& options,
-                         std::span<const std::string> libraries) {
+                         std::span<const std::string> libraries,
+                         std::span<const std::string> objects) {
   ir::Module& module = program.module;
   const ir::GlobalId id = module.find_global("main");
   if (!id || !module[id].is_function() ||
@@ -44,6 +47,7 @@ Application::Application(Program program, const Options& options,
   }
 
   for (const std::string& library : libraries) engine_.load_library(library);
+  for (const std::string& path : objects) engine_.add(object::read_elf(InputFile(path).text()));
   compile_into(engine_, std::move(program), options);
   main_ = reinterpret_cast<decltype(main_)>(engine_.address_of("main"));
 }

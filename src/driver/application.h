@@ -16,7 +16,8 @@ void compile_into(jit::Engine& engine, Program program, Options options);
 class Application {
  public:
   /// Throws InvalidInput if the program has no `main` that could be called.
-  Application(Program program, const Options& options, std::span<const std::string> libraries);
+  Application(Program program, const Options& options, std::span<const std::string> libraries,
+              std::span<const std::string> objects = {});
 
   /// Runs the constructors and `main`, and returns its status. Exit handlers and destructors run
   /// when the process exits or this object goes, whichever comes first.

@@ -10,11 +10,17 @@
 namespace dropforge::viper {
 class Checker;
 struct SyntaxStore;
+struct Unit;
 }  // namespace dropforge::viper
 
 namespace dropforge::driver {
 
-enum class ViperProduct : uint8_t { Program, Object, PromptEntry };
+enum class ViperProduct : uint8_t {
+  Program,
+  Object,
+  PromptEntry,
+  Hosted,  ///< Like a prompt entry, with a way for the host to call each function.
+};
 
 class ViperCompiler {
  public:
@@ -30,19 +36,23 @@ class ViperCompiler {
 
   /// The errors and warnings since the last call.
   std::string take_diagnostics(viper::DiagnosticStyle style);
+  /// Throws them instead, as an error with the kind and place of the first.
+  [[noreturn]] void throw_diagnostics();
   /// The `.vpi` text of what was compiled.
   std::string interface();
   /// The files that imports read.
   const std::vector<std::string>& dependencies() const { return dependencies_; }
   /// The symbols of the last entry's top-level code, which the host calls in this order.
-  const std::vector<std::string>& initialisers() const { return initialisers_; }
+  std::vector<std::string> initialisers() const;
+  /// What was last compiled. It points into this object.
+  const viper::Unit& unit() const { return *unit_; }
+  const viper::SyntaxStore& store() const { return *store_; }
 
  private:
-  std::vector<std::string> initialisers_;
   std::vector<std::string> folders_;
   std::vector<std::string> dependencies_;
-  Timings* timings_;
-  std::string triple_;
+  Options options_;
+  std::unique_ptr<viper::Unit> unit_;
   std::unique_ptr<viper::SyntaxStore> store_;
   std::unique_ptr<viper::Checker> checker_;
 };

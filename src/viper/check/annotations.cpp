@@ -61,7 +61,7 @@ Checker::Annotation Checker::annotation(Syntax syntax) {
   parts.type = qualify_innermost(types_, parts.type, parts.qualifiers);
   for (uint32_t level = 0; level < parts.pointers; ++level)
     parts.type = types_.pointer_to(parts.type);
-  if (parts.type->depth > kMaxTypeDepth) fail(Problem::Syntax, span_, "this is nested too deeply");
+  if (parts.type->depth > kMaxTypeDepth) too_deep(span_);
   return parts;
 }
 
@@ -119,7 +119,7 @@ TypeRef Checker::base_type(Syntax syntax) {
     const Symbol* inner = record != nullptr ? find_member(*record, syntax->name()) : nullptr;
     if (inner != nullptr && inner->is(Meaning::Type)) return inner->type;
   }
-  type_error(span_, concat("'", store_.sources.text(span_), "' is not a type"));
+  type_error(span_, concat(quoted(span_), " is not a type"));
 }
 
 TypeRef Checker::applied_type(Syntax syntax) {
@@ -138,13 +138,18 @@ TypeRef Checker::applied_type(Syntax syntax) {
       if (!shape.element->is(Kind::Void)) require_size(shape.element);
       for (const TypeRef each : type_list(given[0]->children())) {
         if (!each->is(Kind::Class) && !each->is(Kind::Array)) require_size(each);
-        shape.parameters.push_back(each->is(Kind::Array) ? types_.pointer_to(each->element)
-                                                         : each->plain);
+        shape.parameters.push_back(parameter_type(each)->plain);
       }
       return types_.intern(std::move(shape));
     }
   }
-  type_error(span_, concat("'", store_.sources.text(span_), "' is not a type"));
+  type_error(span_, concat(quoted(span_), " is not a type"));
+}
+
+/// An array decays. So does a container, since a copy would share storage that either could free.
+TypeRef Checker::parameter_type(TypeRef written) {
+  if (written->is(Kind::Array)) return types_.pointer_to(written->element);
+  return written->is(Kind::Class) && is_container(written) ? types_.pointer_to(written) : written;
 }
 
 TypeRef Checker::array_type(Syntax element, Syntax length) {
@@ -179,7 +184,7 @@ Checker::TypeList Checker::type_list(SyntaxList list) {
 }
 
 uint64_t Checker::require_size(TypeRef type) {
-  if (type->depth > kMaxTypeDepth) fail(Problem::Syntax, span_, "this is nested too deeply");
+  if (type->depth > kMaxTypeDepth) too_deep(span_);
   if (type->bytes != 0) return type->bytes;
   if (type->is(Kind::Void)) type_error(span_, "there is no value of type 'None'");
   if (type->is(Kind::Class)) return complete(*type->record).size;

@@ -1,148 +1,7 @@
-// Declarations and assignments: which variable a name means, and what may be stored where.
+// Assignments: what may be stored where, and the methods that stand in for a store.
 #include "viper/check/checker.h"
 
 namespace dropforge::viper {
-namespace {
-
-Syntax without_parentheses(Syntax syntax) {
-  while (syntax->is(Form::Parenthesis)) syntax = syntax->last();
-  return syntax;
-}
-
-bool is_read_only(TypeRef type) {
-  return type->is(Kind::Array) ? is_read_only(type->element) : (type->qualifiers & kConst) != 0;
-}
-
-}  // namespace
-
-/// The variable that assigning to the name changes, or null if that introduces one.
-Variable* Checker::assignable(Syntax name, Binding binding) {
-  Symbol* symbol = context_.function->is_initialiser ? find_in(*context_.scope, name->name())
-                                                     : context_.scope->find(name->name());
-  if (symbol != nullptr) {
-    if (symbol->is(Meaning::Unresolved) && symbol->syntax->is(Form::Assign)) return nullptr;
-    symbol = &resolve(*symbol);
-    if (symbol->is(Meaning::Variable)) return symbol->variable;
-    if (!context_.function->is_initialiser || input_ == Input::Prompt) return nullptr;
-    type_error(name->span, concat(quoted(name->name()), " is not a variable"));
-  }
-  const Scope* module = context_.scope->module->scope;
-  const Symbol* outer = binding == Binding::Assignment ? module->find(name->name()) : nullptr;
-  if (outer != nullptr && outer->is(Meaning::Variable) && !outer->variable->is_loop_target &&
-      lookup(name->name()) == outer) {
-    type_error(name->span, concat(quoted(name->name()), " is a variable of the module"),
-               concat("add 'global ", text(name->name()), "', or choose another name"));
-  }
-  return nullptr;
-}
-
-Variable& Checker::introduce(Syntax name, TypeRef type) {
-  const Scoped place(span_, name->span);
-  Variable& variable = new_variable(type, name->name());
-  variable.starts_at_zero = context_.block_depth > 0 && !type->is_aggregate();
-  Symbol* known = context_.scope->find(name->name());
-  if (known == nullptr || !known->is(Meaning::Unresolved))
-    known = &add_symbol(*context_.scope, name->name(), {});
-  known->meaning = Meaning::Variable;
-  known->variable = &variable;
-  return variable;
-}
-
-Tree Checker::initialise_variable(Variable& variable, Tree value) {
-  value = convert(value, variable.type);
-  if (const Tree moved = assign_owner(variable, value)) return moved;
-  const bool is_swapped =
-      (variable.type->qualifiers & kBigEndian) != 0 && variable.type->is_address();
-  if (variable.global != nullptr && context_.block_depth == 0 && value->is_constant() &&
-      !is_swapped) {
-    variable.initial = value;
-    return nothing();
-  }
-  if (value->has(kFresh) && value->is(Op::Sequence) && value->type->is(Kind::Class) &&
-      variable.type == value->type && value->last()->is(Op::Load) &&
-      value->last()->last()->is(Op::Variable) && value->child(0)->is(Op::Clear)) {
-    // The object is made in the variable itself, so that what `__init__` keeps of `self` stays
-    // true.
-    const Tree made = value->last()->last();
-    if (made->variable().owner != nullptr) std::erase(context_.function->locals, &made->variable());
-    const_cast<Node*>(made)->payload = bits(&variable);
-    return make(Op::Sequence, types_.none, value->children().first(value->count - 1));
-  }
-  hand_over(value, &variable);
-  return store(place_of(variable), value);
-}
-
-TypeRef Checker::sized_by(TypeRef type, Syntax initialiser) {
-  if (!type->is(Kind::Array) || type->length != kUnknownLength || initialiser == nullptr)
-    return type;
-  if (initialiser->is(Form::List)) return types_.array_of(type->element, initialiser->count);
-  const Tree source = value(initialiser);
-  if (source->is(Op::String))
-    return types_.array_of(type->element, text(StringId(source->payload)).size() + 1);
-  return source->type->is(Kind::Array) ? types_.array_of(type->element, source->type->length)
-                                       : type;
-}
-
-Tree Checker::declaration(Syntax syntax) {
-  const Syntax target = syntax->child(0);
-  const Syntax source = syntax->last();
-  if (!target->is(Form::Name)) {
-    if (source == nullptr) type_error(span_, "only a name can be declared");
-    return assign(target, value_as(source, type(syntax->child(1))), Binding::Assignment);
-  }
-  Symbol* known = context_.scope->find(target->name());
-  Variable* variable = nullptr;
-  if (known != nullptr && known->syntax == syntax) {
-    if (!resolve(*known).is(Meaning::Variable)) return nothing();
-    variable = known->variable;
-    if ((variable->global->marks & kExtern) != 0) {
-      if (source != nullptr) type_error(source->span, "an extern variable has no initialiser");
-      return nothing();
-    }
-  }
-  Tree initial = nullptr;
-  const bool is_checked = attempt([&] {
-    if (variable != nullptr) return;
-    const Annotation declared =
-        syntax->child(1) != nullptr ? annotation(syntax->child(1)) : Annotation();
-    const uint32_t marks = declared.marks | syntax->marks;
-    if ((marks & (kDefinition | kTypeAlias | kExtern)) != 0) {
-      resolve(add_symbol(*context_.scope, target->name(), {.syntax = syntax}));
-      return;
-    }
-    if (declared.bit_width != 0 || (marks & ~kStatic) != 0 ||
-        (declared.type == nullptr && source == nullptr)) {
-      type_error(syntax->child(1) != nullptr ? syntax->child(1)->span : span_,
-                 "only a type can stand here");
-    }
-    if (known == nullptr) assignable(target, Binding::Assignment);
-    TypeRef held = declared.type != nullptr ? sized_by(declared.type, source) : nullptr;
-    // The new variable is declared even if its value is wrong, so that its uses are checked.
-    const bool has_value = source == nullptr || attempt([&] {
-                             initial =
-                                 held != nullptr ? value_as(source, held) : settle(value(source));
-                           });
-    if (held == nullptr && !has_value) throw Abandoned();
-    if (held == nullptr) held = initial->type;
-    const Scoped is_static(context_.function->is_initialiser,
-                           context_.function->is_initialiser || marks != 0);
-    variable = &introduce(target, held);
-    if (marks != 0 && initial != nullptr && !initial->is_constant())
-      type_error(source->span, "this is not known at compile time");
-    if (marks != 0) std::exchange(variable, nullptr)->initial = initial;
-    if (!has_value) variable = nullptr;
-  });
-  if (!is_checked && context_.scope->find(target->name()) == nullptr) {
-    add_symbol(*context_.scope, target->name(), {.meaning = Meaning::Poisoned});
-  }
-  if (variable == nullptr || !is_checked) return nothing();
-  if (source != nullptr)
-    return initialise_variable(*variable,
-                               initial != nullptr ? initial : value(source, variable->type));
-  const bool is_zero =
-      variable->global != nullptr && context_.block_depth == 0 && !holds_vtable(variable->type);
-  return is_zero ? nothing() : clear(place_of(*variable));
-}
 
 Tree Checker::assignment(Syntax syntax) {
   const SyntaxList targets = syntax->children().first(syntax->count - 1);
@@ -169,8 +28,8 @@ Tree Checker::assign(Syntax target, Syntax source) {
   target = without_parentheses(target);
   if (target->is(Form::Name)) {
     const Variable* known = assignable(target, Binding::Assignment);
-    return assign(target, value(source, known != nullptr ? known->type : nullptr),
-                  Binding::Assignment);
+    const bool is_typed = known != nullptr && text(target->name()) != "_";
+    return assign(target, value(source, is_typed ? known->type : nullptr), Binding::Assignment);
   }
   if (target->is(Form::Tuple)) {
     source = without_parentheses(source);
@@ -179,7 +38,7 @@ Tree Checker::assign(Syntax target, Syntax source) {
     Steps values;
     for (const Syntax each : source->children()) {
       Tree item = value(each);
-      if (item->type->is_aggregate()) {
+      if (item->type->is_aggregate()) {  // Copied, since `a, b = b, a` overwrites it.
         const Tree snapshot = place_of(new_local(item->type));
         steps.push_back(store(snapshot, item));
         item = load(snapshot);
@@ -208,14 +67,23 @@ Tree Checker::assign(Syntax target, Tree value, Binding binding) {
   }
   if (!target->is(Form::Name)) return assign_part(target, nullptr, {.value = value});
   Variable* variable = assignable(target, binding);
-  // A loop's or pattern's variable, and `_`, are declared again when the type differs.
-  const bool is_loose =
-      variable != nullptr &&
-      (text(target->name()) == "_" || (binding == Binding::Target && variable->is_loop_target));
-  if (variable == nullptr || (is_loose && variable->type != value->type)) {
-    value = settle(value);
+  // A loop's or pattern's variable, and `_`, are declared again when the type does not suit.
+  if (variable != nullptr && variable->type != value->type) {
+    const bool is_own = variable->owner == context_.function || context_.function->is_initialiser;
+    const bool is_target = binding == Binding::Target && is_own;
+    if (text(target->name()) == "_" ||
+        (is_target && (variable->is_loop_target || !try_convert(value, variable->type)))) {
+      variable = nullptr;
+    }
+  }
+  if (variable == nullptr) {
+    value = binding == Binding::Target ? settle(value) : inferred(value);
     variable = &introduce(target, value->type);
-    variable->is_loop_target = binding == Binding::Target;
+    if (!variable->is_initialised) {
+      variable->is_loop_target = binding == Binding::Target;
+      variable->holds_length = value->type == types_.int64 && value->width <= kLengthWidth;
+    }
+    variable->is_container |= value->has(kFresh) && is_container(value->type);
     return initialise_variable(*variable, value);
   }
   const Scoped place(span_, target->span);
@@ -241,8 +109,8 @@ Tree Checker::assign_part(Syntax target, Tree object, const Argument& source) {
   Steps steps;
   if (is_index || (target->is(Form::Attribute) && symbol_of(target) == nullptr)) {
     if (object == nullptr) object = value(target->child(0));
-    const bool is_list = is_index && is_library_class(object->type->object_class(), "list");
-    Symbol* setter = is_list || object->type->object_class() == nullptr ? nullptr
+    const bool is_element = is_index && is_list(object->type);
+    Symbol* setter = is_element || object->type->object_class() == nullptr ? nullptr
                      : is_index
                          ? find_method(object->type, "__setitem__")
                          : find_member(*object->type->object_class(),
@@ -252,7 +120,7 @@ Tree Checker::assign_part(Syntax target, Tree object, const Argument& source) {
       arguments.push_back(source);
       return call_method(object, *setter, std::move(arguments));
     }
-    if (is_list) {
+    if (is_element) {
       object = share(object_pointer(object), steps);
       const TypeRef element = object->type->element->record->arguments[0];
       const Tree item = share(kept_by(object, argument_value(source, element)), steps);
@@ -275,7 +143,7 @@ Tree Checker::assign_place(Tree place, Tree value) {
   while (root->is(Op::Member)) root = root->last();
   if (!place->is_place() || root->is(Op::Temporary))
     type_error(place->span, "this cannot be assigned to");
-  if (is_read_only(place->type))
+  if ((qualifiers_of(place->type) & kConst) != 0)
     type_error(place->span, concat("this is ", quoted(place->type), ", and cannot be changed"));
   value = convert(value, place->type);
   if (place->is(Op::Variable)) {
@@ -294,11 +162,13 @@ Tree Checker::update(Syntax syntax) {
     const Scoped place(span_, target->span);
     object = value(target->child(0));
     const Class* record = object->type->object_class();
-    if (record != nullptr) object = share(object, steps);
+    const bool is_field =
+        record != nullptr && target->is(Form::Attribute) &&
+        std::ranges::find(record->fields, target->name(), &Field::name) != record->fields.end();
+    if (record != nullptr && !is_field) object = share(object, steps);
     if (target->is(Form::Attribute)) {
       current = attribute_of(object, target->name());
-    } else if (!is_library_class(record, "list") &&
-               find_method(object->type, "__setitem__") != nullptr) {
+    } else if (!is_list(object->type) && find_method(object->type, "__setitem__") != nullptr) {
       for (const Syntax each : target->children(1))
         indices.push_back({.value = share(value(each), steps)});
       current = call_method(object, "__getitem__", indices);
@@ -333,29 +203,10 @@ Tree Checker::update(Syntax syntax) {
   } else if (!current->is_place() && object != nullptr && target->is(Form::Attribute)) {
     steps.push_back(assign_part(target, object, {.value = result}));
   } else {
-    steps.push_back(assign_place(current, result));
+    const Tree last = assign_place(current, result);
+    return sequence(std::move(steps), last);
   }
   return sequence(steps);
-}
-
-/// `global` and `nonlocal`: the function's scope takes the outer symbol as its own.
-Tree Checker::share_scope(Syntax syntax) {
-  for (const Syntax name : syntax->children()) {
-    const bool is_global = syntax->is(Form::Global);
-    Symbol* symbol = nullptr;
-    if (Scope* outer = is_global ? context_.scope->module->scope : context_.scope->parent) {
-      const Scoped scope(context_.scope, outer);
-      symbol = symbol_of(name);
-    }
-    if (symbol == nullptr || !symbol->is(Meaning::Variable) ||
-        (symbol->variable->owner == nullptr) != is_global) {
-      fail(Problem::Name, name->span,
-           concat(quoted(name->name()), " is not a variable of ",
-                  is_global ? "the module" : "an enclosing function"));
-    }
-    context_.scope->set(name->name(), symbol);
-  }
-  return nothing();
 }
 
 }  // namespace dropforge::viper

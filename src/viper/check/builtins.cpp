@@ -8,7 +8,7 @@ SyntaxList Checker::operands(Syntax call, size_t fewest, size_t most) {
   if (list.size() < fewest || list.size() > most) {
     const size_t limit = list.size() < fewest ? fewest : most;
     type_error(call->span,
-               concat("'", store_.sources.text(call->child(0)->span), "' takes ",
+               concat(quoted(call->child(0)->span), " takes ",
                       fewest == most    ? ""
                       : limit == fewest ? "at least "
                                         : "at most ",
@@ -31,15 +31,14 @@ Tree Checker::length(Tree value) {
         static_cast<int64_t>(type->is(Kind::Array) ? type->length : type->record->fields.size()));
     return value->is(Op::Load) || value->is_constant() ? count : sequence({value}, count);
   }
-  const bool is_list = is_library_class(type->object_class(), "list");
-  if (!is_list && find_method(type, "__len__") != nullptr) return call_method(value, "__len__");
-  if (!is_list && !type->is_text()) type_error(value->span, concat(quoted(type), " has no length"));
-  // Signed, so that `len(x) - 1` behaves; and accepted where an int is wanted.
-  Node* count = copy(represent(is_list ? load(find_field(value, intern("count")))
-                                       : call_library("string", "strlen", {value}),
-                               types_.int64));
-  count->width = 4;
-  return count;
+  if (!is_list(type) && find_method(type, "__len__") != nullptr)
+    return call_method(value, "__len__");
+  if (!is_list(type) && !type->is_text()) {
+    type_error(value->span, concat(quoted(type), " has no length"));
+  }
+  const Tree count =
+      is_list(type) ? list_field(value, "count") : call_library("string", "strlen", {value});
+  return with_width(represent(count, types_.int64), kLengthWidth);
 }
 
 Tree Checker::extreme(Token token, SyntaxList list) {
@@ -56,11 +55,52 @@ Tree Checker::extreme(Token token, SyntaxList list) {
       best = with_traits(represent(is_better->payload != 0 ? next : best, type),
                          best->traits & next->traits & kLiteral);
     } else {
-      best = sequence(
-          steps, make(Op::If, type, {is_better, represent(next, type), represent(best, type)}));
+      Node* choice = make(Op::If, type, {is_better, represent(next, type), represent(best, type)});
+      choice->width = width_of_either(next, best);
+      best = sequence(steps, choice);
     }
   }
   return best;
+}
+
+Tree Checker::absolute(Tree number) {
+  if (number->type->object_class() != nullptr) return call_method(number, "__abs__");
+  if (number->type->is(Kind::Float)) {
+    return call_library("math", number->type == types_.float32 ? "fabsf" : "fabs", {number});
+  }
+  Steps steps;
+  number = share(as_character(number), steps);
+  index_value(number);
+  const Tree negated = arithmetic(Token::Minus, literal(0), number);
+  const Tree is_negative = compare(Token::Less, number, literal(0));
+  if (is_negative->is(Op::Integer)) return is_negative->payload != 0 ? negated : number;
+  Node* result =
+      make(Op::If, negated->type, {is_negative, negated, represent(number, negated->type)});
+  result->width = number->width;
+  return sequence(steps, result);
+}
+
+/// `c.Set(p, v)` and `c.DerefAs(p, v)` are `*p = v`. Where they cannot mean that, the first is
+/// `p = v`, and the second with a type is `*T*(p)`.
+Tree Checker::store_through(Syntax call, Builtin builtin) {
+  const SyntaxList pair = operands(call, 2, 2);
+  if (builtin == Builtin::SetThrough && is_type(pair[1])) {
+    return pointee(cast(value(pair[0]), types_.pointer_to(type(pair[1]))));
+  }
+  const Tree target = expression(pair[0]);
+  const TypeRef type = target->type;
+  if (builtin == Builtin::Set && !type->is(Kind::Pointer)) {
+    return assign_place(target, value(pair[1], type));
+  }
+  const Tree place = pointee(load(target));
+  const Tree stored = value(pair[1], place->type);
+  const bool is_direct = builtin == Builtin::Set && try_convert(stored, place->type) == nullptr &&
+                         try_convert(stored, type) != nullptr;
+  return assign_place(is_direct ? target : place, stored);
+}
+
+void Checker::refuse_old_conditional(Span span) {
+  fail(Problem::Name, span, concat(quoted(span), " is gone: use 'cif', 'celif' and 'celse'"));
 }
 
 bool Checker::is_defined(Syntax name) {
@@ -85,26 +125,12 @@ Tree Checker::call_builtin(Builtin builtin, Syntax syntax) {
     case Builtin::Chr: return cast(index_value(value(only())), types_.character);
     case Builtin::Ord: {
       const Tree letter = as_character(value(only()));
-      const Tree byte =
-          letter->type->is_text() ? load(pointee(letter)) : convert(letter, types_.character);
-      return represent(represent(byte, types_.uint8), types_.int32);
+      const Tree byte = letter->type->is_text() ? load(pointee(letter)) : index_value(letter);
+      return with_width(represent(represent(byte, types_.uint8), types_.int32), 1);
     }
-    case Builtin::Abs: {
-      const Tree number = share(value(only()), steps);
-      if (number->type->object_class() != nullptr)
-        return sequence(steps, call_method(number, "__abs__"));
-      if (number->type->is(Kind::Float))
-        return sequence(steps, represent(call_library("math", "fabs", {number}), number->type));
-      const Tree negated = operate(Token::Minus, literal(0), number);
-      const Tree is_negative = compare(Token::Less, number, literal(0));
-      if (is_negative->is(Op::Integer)) return is_negative->payload != 0 ? negated : number;
-      Node* result =
-          make(Op::If, negated->type, {is_negative, negated, represent(number, negated->type)});
-      result->width = number->width;
-      return sequence(steps, result);
-    }
-    case Builtin::Min: return extreme(Token::Less, operands(syntax, 2, 64));
-    case Builtin::Max: return extreme(Token::Greater, operands(syntax, 2, 64));
+    case Builtin::Abs: return absolute(value(only()));
+    case Builtin::Min: return extreme(Token::Less, operands(syntax, 2, kMaxChain));
+    case Builtin::Max: return extreme(Token::Greater, operands(syntax, 2, kMaxChain));
     case Builtin::IsInstance: {
       const Tree object = share(settle(value(operands(syntax, 2, 2)[0])), steps);
       const Tree answer = is_instance(object, syntax->last());
@@ -125,26 +151,18 @@ Tree Checker::call_builtin(Builtin builtin, Syntax syntax) {
       return integer(
           types_.boolean,
           (is_type(only()) ? type(only()) : expression(only())->type)->is_address() ? 1 : 0);
-    case Builtin::Address: {
-      const Tree operand = expression(only());
-      if (operand->is(Op::Function) || operand->is(Op::Closure)) return operand;
-      return operand->type->is(Kind::Array) ? decay(operand) : address(place_of(operand));
-    }
+    case Builtin::Address: return address_of(only());
     case Builtin::Dereference: return pointee(value(only()));
-    case Builtin::Set: return assign(operands(syntax, 2, 2)[0], syntax->last());
-    case Builtin::SetThrough: {
-      const Tree place = pointee(value(operands(syntax, 2, 2)[0]));
-      return assign_place(place, value(syntax->last(), place->type));
-    }
-    case Builtin::Assembly: fail(Problem::Unsupported, span_, "inline assembly");
-    case Builtin::OldConditional:
-      fail(Problem::Name, syntax->child(0)->span,
-           concat("'", store_.sources.text(syntax->child(0)->span), "' is gone"),
-           "use 'cif', 'celif' and 'celse'");
+    case Builtin::Set:
+    case Builtin::SetThrough: return store_through(syntax, builtin);
+    case Builtin::Assembly: return assembly(syntax);
+    case Builtin::AssemblyInput:
+    case Builtin::AssemblyOutput: type_error(span_, "this can stand only in the text of 'c.Asm'");
+    case Builtin::OldConditional: refuse_old_conditional(syntax->child(0)->span);
     case Builtin::Range:
     case Builtin::Zip:
     case Builtin::Enumerate: type_error(span_, "this can stand only after 'in'");
-    default: type_error(span_, concat("'", store_.sources.text(span_), "' is not a value"));
+    default: type_error(span_, concat(quoted(span_), " is not a value"));
   }
 }
 

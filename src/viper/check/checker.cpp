@@ -5,7 +5,6 @@
 namespace dropforge::viper {
 namespace {
 
-constexpr unsigned kMaxDepth = 900;
 constexpr unsigned kMaxUseDepth = 40;
 constexpr size_t kMaxSpecialisations = 100'000;
 
@@ -14,8 +13,9 @@ constexpr size_t kMaxSpecialisations = 100'000;
 Checker::Checker(SyntaxStore& store, ModuleFinder finder, std::string_view architecture)
     : store_(store),
       finder_(std::move(finder)),
+      architecture_(architecture),
       builtins_(&scopes_.emplace_back(nullptr, nullptr)) {
-  declare_builtins(architecture);
+  declare_builtins();
 }
 
 std::optional<Unit> Checker::check(const SourceFile& file, std::string_view module_name,
@@ -36,6 +36,7 @@ std::optional<Unit> Checker::check(const SourceFile& file, std::string_view modu
     open_module(*root_);
     finish();
   });
+  unit_.variable_count = variables_.size();
   if (failures_ == 0 && !has_errors(store_.diagnostics)) return unit_;
 
   if (!has_errors(store_.diagnostics)) {
@@ -45,7 +46,29 @@ std::optional<Unit> Checker::check(const SourceFile& file, std::string_view modu
   for (const auto& [name, symbol] : known_before) root_->scope->set(name, symbol);
   opened_.clear();
   declared_.clear();
+  unchecked_nested_.clear();
   return {};
+}
+
+void Checker::check_declared(Symbol& symbol) {
+  resolve(symbol);
+  const bool is_template = symbol.is(Meaning::Function) || symbol.is(Meaning::Class);
+  if (!is_template || symbol.syntax->child(Generics)->count != 0) return;
+  // Defaults are compiled where they are used, which may be nowhere.
+  if (symbol.is(Meaning::Class)) {
+    for (const Field& field : complete(specialise(symbol, {})).fields) {
+      if (field.fallback != nullptr) attempt([&] { field_default(field); });
+    }
+    return;
+  }
+  Function& function = instantiate(symbol, symbol.definer, {});
+  require(function);
+  for (const Parameter& parameter : function.parameters) {
+    if (parameter.fallback != nullptr) attempt([&] { default_argument(function, parameter); });
+  }
+  if (function.is_declaration()) return;
+  unit_.functions.push_back(&function);
+  if (input_ == Input::Hosted && symbol.scope == root_->scope) add_host_entry(function);
 }
 
 void Checker::finish() {
@@ -56,15 +79,7 @@ void Checker::finish() {
       Symbol& symbol = *declared_[declared++];
       const Scoped context(context_, context_in(symbol.scope));
       const Scoped place(span_, symbol.syntax->span);
-      attempt([&] {
-        resolve(symbol);
-        const bool is_template = symbol.is(Meaning::Function) || symbol.is(Meaning::Class);
-        if (!is_template || symbol.syntax->child(Generics)->count != 0) return;
-        if (symbol.is(Meaning::Class)) return static_cast<void>(complete(specialise(symbol, {})));
-        Function& function = instantiate(symbol, symbol.definer, {});
-        require(function);
-        if (!function.is_declaration()) unit_.functions.push_back(&function);
-      });
+      attempt([&] { check_declared(symbol); });
     } else if (completed_classes_ < classes_.size()) {
       attempt([&] { complete(classes_[completed_classes_++]); });
     } else if (!queue_.empty()) {
@@ -162,10 +177,7 @@ void Checker::type_error(Span span, std::string message, std::string help) {
   fail(Problem::Type, span, std::move(message), std::move(help));
 }
 
-Scoped<unsigned> Checker::descend(Span span) {
-  if (depth_ > kMaxDepth) fail(Problem::Syntax, span, "this is nested too deeply");
-  return {depth_, depth_ + 1};
-}
+void Checker::too_deep(Span span) { fail(Problem::Syntax, span, "this is nested too deeply"); }
 
 Checker::Context Checker::context_in(Scope* scope, const Use* use) {
   return {.scope = scope, .function = &scratch_, .cleanups = &scratch_cleanups_, .use = use};
@@ -190,7 +202,7 @@ void Checker::link(Linked& entity, std::string_view name, Span span) {
   entity.symbol = is_plain ? std::string(name) : concat(entity.module->name, ".", name);
   if (entity.module->is_interface && !entity.is_shared) entity.marks |= kExtern;
   if ((entity.marks & kExtern) != 0 || symbols_in_use_.insert(entity.symbol).second) return;
-  if (is_plain && input_ == Input::File) {
+  if (is_plain && input_ != Input::Prompt) {
     fail(Problem::Name, span, concat("'", name, "' is exported twice"));
   }
   append(entity.symbol, ".", entity.index);

@@ -29,19 +29,28 @@ using ModuleFinder = std::function<std::optional<ModuleSource>(const std::string
 /// The text of a standard module, or empty.
 std::string_view library_source(std::string_view name);
 
+/// How a host calls a function: `thunk` takes the addresses of the arguments, null for a default,
+/// and the address of the result.
+struct HostEntry {
+  Function* function = nullptr;
+  Function* thunk = nullptr;
+};
+
 /// What one call of Checker::check adds to the program.
 struct Unit {
   std::vector<Function*> initialisers;  ///< The modules' top-level statements, in running order.
   std::vector<Function*> functions;     ///< Those that the user's modules define.
   std::vector<Variable*> variables;
+  std::vector<HostEntry> entries;
   Function* main = nullptr;
   Variable* pending = nullptr;  ///< The exception in flight, if anything can raise one.
   Function* uncaught = nullptr;
   Function* allocate = nullptr;  ///< For closures that escape.
   bool indirect_calls_raise = false;
+  size_t variable_count = 0;
 };
 
-enum class Input : uint8_t { File, Prompt };
+enum class Input : uint8_t { File, Prompt, Hosted };
 
 class Checker {
  public:
@@ -51,6 +60,10 @@ class Checker {
   std::string interface_text();
 
  private:
+  static constexpr unsigned kMaxDepth = 900;
+  /// For constructs that are flat in the source, but nest in the tree.
+  static constexpr size_t kMaxChain = 64;
+
   struct Jumps {
     std::optional<uint32_t> on_break, on_continue, on_fallthrough;
   };
@@ -62,7 +75,9 @@ class Checker {
     const Use* use = nullptr;
     Jumps jumps;
     uint16_t finally_depth = 0;
-    uint16_t block_depth = 0;
+    uint16_t loop_depth = 0;
+    uint32_t block = 0;  ///< Zero for the body of the function itself.
+    bool is_compile_time = false;
     Variable* allocator = nullptr;  ///< Of the enclosing `with`.
     Variable* handled = nullptr;    ///< The exception of the enclosing `except`.
   };
@@ -90,6 +105,27 @@ class Checker {
     Steps items;
     uint32_t done = 0;
   };
+  /// The values of an enum or the tags of a tagged union.
+  struct Numbering {
+    int64_t next = 0;
+    std::unordered_set<int64_t> reserved;
+  };
+  struct AssemblyOperand;
+  /// Makes what follows a block of its own, until the end of the scope.
+  class Nested {
+   public:
+    explicit Nested(Checker& checker)
+        : checker_(checker), block_(checker.context_.block, checker.is_block_open_.size()) {
+      checker.is_block_open_.push_back(1);
+    }
+    Nested(const Nested&) = delete;
+    Nested& operator=(const Nested&) = delete;
+    ~Nested() { checker_.is_block_open_[checker_.context_.block] = 0; }
+
+   private:
+    Checker& checker_;
+    Scoped<uint32_t> block_;
+  };
 
   // checker.cpp
   void report(Problem problem, Span span, std::string message, std::string help = {});
@@ -105,20 +141,30 @@ class Checker {
       return false;
     }
   }
-  Scoped<unsigned> descend(Span span);
+  [[noreturn]] void too_deep(Span span);
+  Scoped<unsigned> descend(Span span) {
+    if (depth_ > kMaxDepth) too_deep(span);
+    return {depth_, depth_ + 1};
+  }
   Context context_in(Scope* scope, const Use* use = nullptr);
   const Use* note_use(std::string_view name);
   std::string_view text(StringId name) const { return store_.names[name]; }
   StringId intern(std::string_view name) { return store_.names.intern(name); }
   std::string quoted(StringId name) const { return concat("'", text(name), "'"); }
   static std::string quoted(TypeRef type) { return concat("'", spell(type), "'"); }
+  std::string quoted(Span span) const { return concat("'", store_.sources.text(span), "'"); }
   void link(Linked& entity, std::string_view name, Span span);
   void finish();
+  void check_declared(Symbol& symbol);
   void find_raisers();
   void place_closures();
 
   // nodes.cpp
-  Node* make(Op op, TypeRef type, std::span<const Tree> children, uint64_t payload = 0);
+  Node* make(Op op, TypeRef type, std::span<const Tree> children, uint64_t payload = 0) {
+    return pool_.make<Node>(
+        {.op = op, .width = type->bytes, .type = type, .payload = payload, .span = span_},
+        children);
+  }
   Node* make(Op op, TypeRef type, std::initializer_list<Tree> children = {}, uint64_t payload = 0) {
     return make(op, type, std::span(children.begin(), children.size()), payload);
   }
@@ -126,6 +172,7 @@ class Checker {
   Node* copy(Tree tree) { return make_like(*tree, tree->children()); }
   Node* make_like(Node header, std::span<const Tree> children);
   Tree with_traits(Tree tree, uint8_t traits);
+  Tree with_width(Tree tree, uint8_t width);
   Tree integer(TypeRef type, uint64_t value);
   Tree literal(int64_t value);
   Tree real(TypeRef type, double value);
@@ -134,16 +181,18 @@ class Checker {
   Tree sequence(const Steps& steps) { return make(Op::Sequence, types_.none, steps); }
   Tree sequence(Steps steps, Tree result);
   Tree when(Tree condition, Tree then, Tree otherwise = nullptr);
+  Tree unless(Tree condition, Tree otherwise) { return when(condition, nothing(), otherwise); }
   Tree share(Tree value, Steps& steps);
   Tree share_place(Tree place, Steps& steps);
   Tree place_of(Variable& variable);
   Tree place_of(Tree value);
   Tree load(Tree tree);
   Tree load(Variable& variable) { return load(place_of(variable)); }
-  Tree store(Tree place, Tree value) { return make(Op::Store, types_.none, {place, value}); }
+  Tree store(Tree place, Tree value);
   Tree address(Tree place);
   Tree pointee(Tree pointer);
   Tree member(Tree place, const Field& field);
+  Tree tag_of(Tree object);
   Tree offset(Tree pointer, Tree index);
   Tree decay(Tree value);
   Tree object_pointer(Tree value);
@@ -167,16 +216,20 @@ class Checker {
   Symbol* find_export(Module& module, StringId name, Span span);
   Symbol& require_export(Module& module, StringId name, Span span, Problem problem);
   Syntax chosen_arm(Syntax cif);
+  Function& add_synthetic(std::string_view name, const TypeList& parameters = {});
   void check_initialiser(Module& module);
+  void await_initialiser();
 
   // names.cpp
-  void declare_builtins(std::string_view architecture);
+  void declare_builtins();
   Symbol& add_symbol(Scope& scope, StringId name, Symbol symbol);
   Scope& new_scope(Scope* parent) { return scopes_.emplace_back(parent, parent->module); }
   Symbol* find_in(const Scope& scope, StringId name);
   Symbol* lookup(StringId name);
   Symbol& resolve(Symbol& symbol);
   void resolve_binding(Symbol& symbol);
+  void resolve_variable(Symbol& symbol, const Annotation& declared);
+  [[noreturn]] void undefined(Syntax name);
   Symbol* symbol_of(Syntax syntax);
   bool names(Syntax syntax, Builtin builtin);
   Tree symbol_value(Symbol& symbol, TypeRef wanted);
@@ -191,6 +244,7 @@ class Checker {
   void gather(Syntax syntax, Annotation& parts);
   TypeRef base_type(Syntax syntax);
   TypeRef applied_type(Syntax syntax);
+  TypeRef parameter_type(TypeRef written);
   TypeRef array_type(Syntax element, Syntax length);
   TypeRef tuple_type(const TypeList& members);
   TypeList type_list(SyntaxList list);
@@ -201,41 +255,70 @@ class Checker {
   void mark_overrides(Symbol& derived, const Symbol& ancestor);
   Class& specialise(Symbol& symbol, TypeList arguments);
   void declare_members(Class& record, Syntax block);
-  void declare_alternative(Class& record, Syntax statement, int64_t& next);
+  void declare_member(Class& record, Syntax statement, Numbering& numbering);
+  bool is_old_definition(Syntax written);
+  void declare_alternative(Class& record, Syntax statement, Numbering& numbering);
   Class& complete(Class& record);
   void inherit(Class& record);
-  void lay_out(Class& record, const Attributes& attributes);
-  void fill_vtable(Class& record);
-  void require_vtables(TypeRef type);
+  void inherit_fields(Class& record);
   Symbol* find_member(Class& record, StringId name, const Class* after = nullptr);
   Symbol* find_method(TypeRef type, std::string_view name);
+  bool is_library_class(const Class* record, std::string_view name) const {
+    return record != nullptr && !record->is_tuple() && record->module->is_library &&
+           text(record->origin->name) == name;
+  }
+  bool is_list(TypeRef type) const { return is_library_class(type->object_class(), "list"); }
+  bool is_container(TypeRef type) const {
+    return is_list(type) || is_library_class(type->object_class(), "dict");
+  }
+  bool derives_from_library(Class& record, std::string_view name);
+
+  // layout.cpp
+  void lay_out(Class& record);
+  void place_field(Class& record, Field& field, uint64_t& next_bit);
+  void place_bit_field(const Class& record, Field& field, uint8_t width, uint64_t& next_bit);
+  void choose_slots(Class& record);
+  void fill_vtable(Class& record);
+  bool can_override(TypeRef mine, TypeRef theirs);
+  void require_vtables(TypeRef type);
   std::optional<int64_t> base_offset(Class& derived, Class& base);
-  bool is_library_class(const Class* record, std::string_view name) const;
 
   // functions.cpp
   Function& instantiate(Symbol& symbol, Class* owner, const TypeList& arguments);
   Function& declare_function(Syntax syntax, Scope* scope, std::string name);
   void declare_signature(Function& function, TypeRef wanted);
-  void read_decorators(Function& function);
-  void read_contract(Function& function, Syntax contract);
-  void read_attributes(Syntax decorator, Attributes& attributes, uint32_t& marks);
+  TypeRef declare_parameter(Function& function, Syntax written, TypeRef wanted);
+  Function& list_taker(Function& function);
   void require(Function& function);
   void check_body(Function& function);
+  void bind_parameters(Function& function);
+  Tree lambda_body(Function& function);
   void seal(Function& function, const Steps& steps, const Steps& cleanups);
   Function& nest(Syntax syntax, TypeRef wanted);
   Tree function_value(Function& function);
   void hand_over(Tree value, Variable* holder);
 
+  // decorators.cpp
+  void read_decorators(Function& function);
+  void read_contract(Function& function, Syntax contract);
+  void read_attributes(Syntax decorator, Attributes& attributes, uint32_t& marks);
+  void read_attribute(Syntax item, Attributes& attributes, uint32_t& marks);
+  Attributes attributes_of(Syntax variable);
+
   // conversions.cpp
   Tree convert(Tree value, TypeRef to);
   Tree try_convert(Tree value, TypeRef to);
   Tree convert_pointer(Tree value, TypeRef to);
+  Tree convert_number(Tree value, TypeRef to);
+  Tree convert_array(Tree value, TypeRef to);
   Tree adjust(Tree pointer, TypeRef to, int64_t bytes);
   Tree cast(Tree value, TypeRef to);
   Tree represent(Tree value, TypeRef to);
   Tree as_character(Tree value);
   Tree settle(Tree value);
+  Tree inferred(Tree value);
   Tree truth(Tree value);
+  static uint8_t width_of_either(Tree one, Tree other);
   Tree condition(Syntax syntax) { return truth(value(syntax)); }
   TypeRef common_type(Tree left, Tree right);
   TypeRef promoted(TypeRef type) const;
@@ -247,23 +330,30 @@ class Checker {
   Tree conditional(Syntax syntax, TypeRef wanted);
   Tree array_literal(Syntax syntax, TypeRef wanted);
   Tree tuple_literal(Syntax syntax, TypeRef wanted);
+  Tree pack(Steps items, TypeRef type = nullptr);
   Tree attribute(Syntax syntax, TypeRef wanted);
   Tree attribute_of(Tree object, StringId name);
   Tree find_field(Tree object, StringId name);
+  Tree variant_field(Tree object, StringId name);
   Tree documentation(Syntax suite);
   Tree subscript(Tree base, Syntax syntax);
+  Tree list_field(Tree list, std::string_view name);
   Tree list_element(Tree list, Tree index);
   Tree slice(Tree base, Syntax bounds);
   Tree index_value(Tree value);
 
   // operators.cpp
   Tree unary(Syntax syntax);
+  Tree address_of(Syntax operand);
   Tree binary(Syntax syntax, TypeRef wanted);
   Tree operate(Token token, Tree left, Tree right);
   Tree operator_method(Token token, Tree left, Tree right);
   Tree pointer_arithmetic(Token token, Tree left, Tree right);
   Tree arithmetic(Token token, Tree left, Tree right);
+  Tree power(Tree left, Tree right, TypeRef type);
   Tree fold(Token token, TypeRef type, Tree left, Tree right);
+
+  // comparisons.cpp
   Tree comparison(Syntax syntax);
   Tree compare(Token token, Tree left, Tree right);
   Tree contains(Tree item, Syntax container);
@@ -273,6 +363,7 @@ class Checker {
   // calls.cpp
   Tree call(Syntax syntax, TypeRef wanted);
   Tree call_attribute(Syntax callee, Arguments arguments, const TypeList& given, TypeRef wanted);
+  Tree call_super(Syntax callee, Arguments arguments, const TypeList& given);
   Tree call_symbol(Symbol& symbol, Class* owner, Arguments arguments, TypeList given = {},
                    Dispatch dispatch = Dispatch::Static);
   Tree call_method(Tree object, Symbol& method, Arguments arguments, const TypeList& given = {});
@@ -283,33 +374,61 @@ class Checker {
   Tree runtime(std::string_view name, std::initializer_list<Tree> arguments = {}) {
     return call_library("_runtime", name, arguments);
   }
+
+  // arguments.cpp
+  static Arguments arguments_of(Syntax call);
   Steps match_arguments(Function& function, const Arguments& arguments, Steps& steps);
+  size_t parameter_index(const Function& function, const Arguments& arguments, size_t position);
+  Tree pass(Function& function, Parameter& parameter, const Argument& argument);
+  Tree default_argument(const Function& function, const Parameter& parameter);
   Tree argument_value(const Argument& argument, TypeRef wanted);
   Tree variadic_argument(const Argument& argument);
+  bool forwards_arguments(const Function& function, Arguments& arguments);
   Tree for_c(Tree argument);
+
+  // inference.cpp
   TypeList infer(const Symbol& generic, SyntaxList parameters, Arguments& arguments);
   void unify(Syntax pattern, TypeRef actual, SyntaxList names, TypeList& found);
+  Class& infer_class(Symbol& generic, Syntax definition, Arguments& arguments, TypeRef wanted);
+  Class* generic_variant(Syntax callee, Arguments& arguments, TypeRef wanted);
 
   // objects.cpp
   Tree call_type(Syntax callee, Arguments arguments, TypeRef wanted);
   Tree construct(Class& record, Arguments arguments);
   void initialise(Tree place, Class& record, const Arguments& arguments, Steps& steps);
-  void fill_fields(Tree place, Class& record, const Arguments& arguments, Steps& steps);
+  Steps field_values(Class& record, Arguments arguments, Steps& steps);
+  std::vector<size_t> field_order(Class& record, Arguments& arguments);
+  Tree field_default(const Field& field);
   Tree clear(Tree place);
   Tree allocation(Syntax syntax);
+  Tree is_instance(Tree object, Syntax classes);
+  Tree is_instance(Tree object, Class& record);
+
+  // ownership.cpp
+  TypeRef allocator_type();
+  Tree own(Tree pointer, Tree allocator, Steps& steps);
   void make_owner(Variable& variable);
   Tree drop(Variable& owner);
   Tree assign_owner(Variable& variable, Tree value);
+  Tree release_to_caller(Tree result);
+  Tree consume(Tree argument);
+  static bool is_scratch_text(Tree value);
   Tree kept_by(Tree container, Tree item);
-  Tree is_instance(Tree object, Syntax classes);
-  Tree is_instance(Tree object, Class& record);
 
   // builtins.cpp
   Tree call_builtin(Builtin builtin, Syntax syntax);
   SyntaxList operands(Syntax call, size_t fewest, size_t most);
   Tree length(Tree value);
   Tree extreme(Token token, SyntaxList list);
+  Tree absolute(Tree number);
+  Tree store_through(Syntax call, Builtin builtin);
   bool is_defined(Syntax name);
+  [[noreturn]] void refuse_old_conditional(Span span);
+
+  // assembly.cpp
+  Tree assembly(Syntax call);
+  std::string constraint(Syntax syntax);
+  std::string assembly_field(Syntax field, std::vector<AssemblyOperand>& operands);
 
   // text.cpp
   Tree scratch_text();
@@ -317,8 +436,10 @@ class Checker {
   Tree printable(Tree value);
   void format(Tree buffer, Tree value, Tree specification, Steps& steps);
   Tree print(const Arguments& arguments);
+  void format_item(Tree buffer, Tree item, Steps& steps);
+  void format_fields(Tree buffer, Tree object, Steps& steps);
+  void format_items(Tree buffer, Tree sequence, Steps& steps);
   Tree echo(Tree value);
-  static Arguments arguments_of(Syntax call);
 
   // assignments.cpp
   Tree assignment(Syntax syntax);
@@ -327,12 +448,17 @@ class Checker {
   Tree assign_part(Syntax target, Tree object, const Argument& source);
   Tree assign_place(Tree place, Tree value);
   Tree unpack(Syntax targets, const Steps& values, Binding binding);
+  Tree update(Syntax syntax);
+
+  // variables.cpp
   Variable* assignable(Syntax name, Binding binding);
+  Symbol* declare_ahead(Syntax name);
   Variable& introduce(Syntax name, TypeRef type);
   Tree initialise_variable(Variable& variable, Tree value);
   Tree declaration(Syntax syntax);
+  Tree declare_variable(Syntax syntax);
+  void declare_static(Syntax syntax, TypeRef type, Tree initial);
   TypeRef sized_by(TypeRef type, Syntax initialiser);
-  Tree update(Syntax syntax);
   Tree share_scope(Syntax syntax);
 
   // statements.cpp
@@ -344,18 +470,22 @@ class Checker {
   Tree if_statement(Syntax syntax);
   Tree return_statement(Syntax syntax);
   Tree jump_statement(std::optional<uint32_t> target, std::string_view misuse);
+  Tree delete_statement(Syntax target);
   Tree with_statement(Syntax syntax);
 
   // loops.cpp
   Tree loop(Syntax syntax);
   void iterate(Syntax iterable, Iteration& iteration);
+  void iterate_as_one(Syntax iterable, Iteration& iteration);
   void iterate_range(SyntaxList bounds, Iteration& iteration);
   void iterate_object(Tree object, Iteration& iteration);
   Tree repeat(Iteration& iteration);
-  Tree count_up(Tree start, Tree step, Iteration& iteration);
+  Tree count_up(Tree start, Tree step, Iteration& iteration, uint8_t traits = kNoWrap);
 
   // match.cpp
   Tree match(Syntax syntax);
+  Tree jump_table(Syntax syntax, Tree subject, std::span<const uint32_t> entries);
+  bool is_exhaustive(SyntaxList cases, TypeRef subject);
   bool constant_cases(Syntax pattern, TypeRef subject, Steps& constants);
   bool is_capture(Syntax pattern);
   void match_pattern(Syntax pattern, Tree subject, uint32_t mismatch, Steps& steps);
@@ -364,14 +494,20 @@ class Checker {
   // exceptions.cpp
   Tree pending();
   Tree raise_statement(Syntax syntax);
+  Tree new_exception(Syntax source, Steps& steps);
   Tree try_statement(Syntax syntax);
   Tree handlers(Syntax syntax, uint32_t done);
+  Tree handler(Syntax syntax, Variable& caught, uint32_t done);
+
+  // host.cpp
+  void add_host_entry(Function& function);
 
   // interface.cpp
   void append_interface(std::string& out, Syntax block, uint32_t& copied, Scope& scope);
 
   SyntaxStore& store_;
   ModuleFinder finder_;
+  std::string architecture_;
   Types types_;
   NodePool pool_;
   std::deque<Scope> scopes_;
@@ -390,6 +526,7 @@ class Checker {
   std::vector<Symbol*> declared_;  ///< The user's, to be checked even if nothing uses them.
   std::vector<Function*> queue_;
   std::vector<Function*> unchecked_nested_;
+  std::vector<uint8_t> is_block_open_{1};
   size_t completed_classes_ = 0;
   Scope* builtins_;
   Module* root_ = nullptr;
@@ -406,6 +543,11 @@ class Checker {
   size_t failures_ = 0;
 };
 
+inline bool is_constructor(std::string_view name) {
+  return name == "__init__" || name == "__new__";
+}
+/// The operator that compares the same with its operands swapped.
+Token mirrored(Token token);
 /// "add" for `+`, as in `__add__`.
 std::string_view method_stem(Token token);
 

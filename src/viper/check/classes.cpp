@@ -1,17 +1,9 @@
-// Classes, unions, enums and tagged unions: their members, inheritance, layout and vtables.
+// Classes, unions, enums and tagged unions: their members and inheritance.
 #include "support/bits.h"
 #include "viper/check/checker.h"
 
 namespace dropforge::viper {
 namespace {
-
-constexpr uint64_t kTagSize = 4;
-
-uint64_t round_up(uint64_t size, uint64_t alignment) {
-  return (size + alignment - 1) / alignment * alignment;
-}
-
-bool is_constructor(std::string_view name) { return name == "__init__" || name == "__new__"; }
 
 /// Whether `test` holds for a method of the class, in any arm of a `cif` too.
 template <typename Test>
@@ -80,6 +72,7 @@ Class& Checker::specialise(Symbol& symbol, TypeList arguments) {
   uint32_t marks = symbol.syntax->marks & ~kExport;
   for (const Part part : {Decorators, Bases}) {
     for (const Syntax each : symbol.syntax->child(part)->children()) {
+      if (each->is(Form::Name) && lookup(each->name()) == nullptr) continue;  // Reported later.
       if (const uint32_t mark = mark_of(symbol_of(each)); mark != UINT32_MAX) marks |= mark;
     }
   }
@@ -103,66 +96,90 @@ Class& Checker::specialise(Symbol& symbol, TypeList arguments) {
 }
 
 void Checker::declare_members(Class& record, Syntax block) {
-  Scope* outer = record.members->parent;
-  const bool is_checked_whole = record.arguments.empty() && !record.module->is_library;
-  int64_t next = 0;
+  Numbering numbering;
+  // A variant without a tag of its own avoids those that the others name.
+  for (const Syntax each : (record.marks & kTagged) != 0 ? block->children() : SyntaxList()) {
+    if (each->is(Form::Assign) && each->last()->is(Form::Integer)) {
+      numbering.reserved.insert(static_cast<int64_t>(each->last()->value));
+    }
+  }
   for (const Syntax each : block->children()) {
-    const Scoped place(span_, each->span);
-    attempt([&] {
-      if (each->is(Form::Pass) || each->is(Form::String) || each->is(Form::Ellipsis)) return;
-      if (each->is(Form::Cif)) {
-        if (const Syntax arm = chosen_arm(each)) declare_members(record, arm);
-        return;
-      }
-      const bool is_template = each->is(Form::Function) || each->is(Form::Class);
-      const bool is_binding = each->is(Form::Declare) || each->is(Form::Define) ||
-                              each->is(Form::Typedef) ||
-                              (each->is(Form::Assign) && each->count == 2);
-      const bool is_bare = each->is(Form::Name) && (record.marks & (kEnum | kTagged)) != 0;
-      if (!is_template && !is_bare && !(is_binding && each->child(0)->is(Form::Name))) {
-        fail(Problem::Syntax, span_, "a class holds only fields, methods, constants and classes");
-      }
-      StringId name = is_binding ? each->child(0)->name() : each->name();
-      if (each->is(Form::Function)) {
-        for (const Syntax decorator : each->child(Decorators)->children()) {
-          if (decorator->is(Form::Attribute))
-            name = intern(concat(text(name), ".", text(decorator->name())));
-        }
-      }
-      if (record.members->find(name) != nullptr ||
-          std::ranges::find(record.fields, name, &Field::name) != record.fields.end()) {
-        fail(Problem::Name, span_, concat(quoted(name), " is defined twice"));
-      }
-      if ((record.marks & (kEnum | kTagged)) != 0 && !each->is(Form::Function)) {
-        return declare_alternative(record, each, next);
-      }
-      if (each->is(Form::Declare)) {
-        record.fields.push_back({.name = name, .fallback = each, .definer = &record});
-        return;
-      }
-      const Meaning meaning = each->is(Form::Function) ? Meaning::Function
-                              : is_template            ? Meaning::Class
-                                                       : Meaning::Unresolved;
-      Symbol& symbol = add_symbol(*record.members, name,
-                                  {.meaning = meaning,
-                                   .syntax = each,
-                                   .scope = is_template ? outer : record.members,
-                                   .definer = &record});
-      if (is_checked_whole) declared_.push_back(&symbol);
-    });
+    attempt([&] { declare_member(record, each, numbering); });
   }
 }
 
-void Checker::declare_alternative(Class& record, Syntax statement, int64_t& next) {
+void Checker::declare_member(Class& record, Syntax statement, Numbering& numbering) {
+  const Scoped place(span_, statement->span);
+  if (statement->is(Form::Pass) || statement->is(Form::String) || statement->is(Form::Ellipsis))
+    return;
+  if (statement->is(Form::Cif)) {
+    const Scoped scope(context_.scope, record.members);
+    if (const Syntax arm = chosen_arm(statement)) {
+      for (const Syntax each : arm->children())
+        attempt([&] { declare_member(record, each, numbering); });
+    }
+    return;
+  }
+  const bool has_alternatives = (record.marks & (kEnum | kTagged)) != 0;
+  const bool is_method = statement->is(Form::Function);
+  const bool is_template = is_method || statement->is(Form::Class);
+  const bool is_binding = statement->is(Form::Declare) || statement->is(Form::Define) ||
+                          statement->is(Form::Typedef) ||
+                          (statement->is(Form::Assign) && statement->count == 2);
+  const Syntax title = is_binding ? statement->child(0) : statement;
+  const bool is_field = statement->is(Form::Declare) && !has_alternatives;
+  if ((!is_template && !(title->is(Form::Name) && (is_binding || has_alternatives))) ||
+      (is_field && statement->child(1) == nullptr)) {
+    fail(Problem::Syntax, span_, "a class holds only fields, methods, constants and classes");
+  }
+  StringId name = title->name();
+  for (const Syntax decorator : is_method ? statement->decorators() : SyntaxList()) {
+    if (decorator->is(Form::Attribute))
+      name = intern(concat(text(name), ".", text(decorator->name())));
+  }
+  if (record.members->find(name) != nullptr ||
+      std::ranges::find(record.fields, name, &Field::name) != record.fields.end()) {
+    fail(Problem::Name, span_, concat(quoted(name), " is defined twice"));
+  }
+  if (has_alternatives && !is_method) return declare_alternative(record, statement, numbering);
+  if (is_field && !is_old_definition(statement->child(1))) {
+    if (statement->marks != 0)
+      type_error(span_, "a field has no linkage", "declare it in the module");
+    record.fields.push_back({.name = name, .fallback = statement, .definer = &record});
+    return;
+  }
+  const Meaning meaning = is_method     ? Meaning::Function
+                          : is_template ? Meaning::Class
+                                        : Meaning::Unresolved;
+  Symbol& symbol = add_symbol(*record.members, name,
+                              {.meaning = meaning,
+                               .syntax = statement,
+                               .scope = is_template ? record.members->parent : record.members,
+                               .definer = &record});
+  if (record.use == nullptr && !record.module->is_library) declared_.push_back(&symbol);
+}
+
+/// Whether an annotation has `t.CDefine` or `t.CTypedef`, without reading the types beside it.
+bool Checker::is_old_definition(Syntax written) {
+  if (written->is(Form::Binary, Token::Bar)) {
+    return is_old_definition(written->child(0)) || is_old_definition(written->last());
+  }
+  const bool is_named = written->is(Form::Name) || written->is(Form::Attribute);
+  return is_named && (text(written->name()) == "CDefine" || text(written->name()) == "CTypedef");
+}
+
+void Checker::declare_alternative(Class& record, Syntax statement, Numbering& numbering) {
   const bool is_named = statement->is(Form::Class) || statement->is(Form::Name);
   const StringId name = is_named ? statement->name() : statement->child(0)->name();
   if (!is_named && statement->last() != nullptr) {
     const Scoped scope(context_.scope, record.members);
     const int64_t number = constant_integer(statement->last());
     if (!fits_signed(number, 32)) type_error(span_, concat(number, " does not fit in 'int'"));
-    next = number;
+    numbering.next = number;
+  } else {
+    while (numbering.reserved.contains(numbering.next)) ++numbering.next;
   }
-  const int64_t number = next++;
+  const int64_t number = numbering.next++;
   if ((record.marks & kEnum) != 0) {
     add_symbol(*record.members, name,
                {.meaning = Meaning::Constant, .constant = integer(record.type, number)});
@@ -182,6 +199,7 @@ void Checker::declare_alternative(Class& record, Syntax statement, int64_t& next
   variant.members = &new_scope(record.members->parent);
   variant.type = types_.intern({.kind = Kind::Class, .record = &variant});
   record.variants.push_back(&variant);
+  numbering.reserved.insert(number);
   add_symbol(*record.members, name, {.meaning = Meaning::Type, .type = variant.type});
   if (statement->is(Form::Class)) declare_members(variant, statement->child(Suite));
 }
@@ -198,23 +216,23 @@ Class& Checker::complete(Class& record) {
   record.lineage = {&record};
   const size_t known_failures = failures_;
   attempt([&] {
-    Attributes attributes;
     if (!record.is_tuple() && record.tagged == nullptr) {
       const Scoped place(span_, record.origin->syntax->child(Generics)->span);
-      for (const Syntax decorator : record.origin->syntax->child(Decorators)->children()) {
-        if (!decorator->is(Form::Call) && mark_of(symbol_of(decorator)) != UINT32_MAX) continue;
-        read_attributes(decorator, attributes, record.marks);
+      for (const Syntax decorator : record.origin->syntax->decorators()) {
+        const bool is_unknown = decorator->is(Form::Name) && lookup(decorator->name()) == nullptr;
+        if (is_unknown || mark_of(symbol_of(decorator)) == UINT32_MAX) {
+          read_attributes(decorator, record.attributes, record.marks);
+        }
       }
       inherit(record);
     }
-    lay_out(record, attributes);
+    lay_out(record);
   });
   record.progress = failures_ > known_failures ? Progress::Failed : Progress::Done;
   return complete(record);
 }
 
 void Checker::inherit(Class& record) {
-  std::vector<Field> fields;
   for (const Syntax written : record.origin->syntax->child(Bases)->children()) {
     if (mark_of(symbol_of(written)) != UINT32_MAX) continue;
     const Scoped place(span_, written->span);
@@ -233,7 +251,29 @@ void Checker::inherit(Class& record) {
     record.has_several_bases |= !record.bases.empty() || base.has_several_bases;
     record.is_virtual |= base.is_virtual;
     record.bases.push_back(&base);
-    for (const Field& field : base.fields) {
+    for (Class* ancestor : base.lineage) {
+      std::erase(record.lineage, ancestor);
+      record.lineage.push_back(ancestor);
+    }
+  }
+  inherit_fields(record);
+  // At the prompt, a later entry may override any method.
+  const bool may_be_overridden =
+      record.origin->is_overridden ||
+      (input_ == Input::Prompt && record.module->is_root &&
+       any_method(record.origin->syntax->child(Suite),
+                  [&](Syntax method) { return !is_constructor(text(method->name())); }));
+  const bool is_open = !record.module->is_interface && !record.module->is_library &&
+                       (record.marks & (kNoVirtual | kUnion | kEnum | kTagged)) == 0;
+  record.is_virtual |= (record.marks & kVirtual) != 0 || (may_be_overridden && is_open);
+  if (record.is_virtual) choose_slots(record);
+}
+
+void Checker::inherit_fields(Class& record) {
+  std::vector<Field> fields;
+  for (const Class* base : record.bases) {
+    if (base->message_position) record.message_position = base->message_position;
+    for (const Field& field : base->fields) {
       const auto same = std::ranges::find(fields, field.name, &Field::name);
       if (same == fields.end()) {
         fields.push_back(field);
@@ -241,129 +281,21 @@ void Checker::inherit(Class& record) {
         fail(Problem::Name, span_, concat("two bases have a field ", quoted(field.name)));
       }
     }
-    for (Class* ancestor : base.lineage) {
-      std::erase(record.lineage, ancestor);
-      record.lineage.push_back(ancestor);
-    }
   }
   for (const Field& field : record.fields) {
-    if (std::ranges::find(fields, field.name, &Field::name) != fields.end()) {
+    const auto same =
+        record.bases.empty() ? fields.end() : std::ranges::find(fields, field.name, &Field::name);
+    if (same == fields.end()) {
+      fields.push_back(field);
+    } else if (is_library_class(same->definer, "Exception") &&
+               type(field.fallback->child(1)) == same->type) {
+      record.message_position = fields.size() - 1;
+    } else {
       fail(Problem::Name, field.fallback->span,
            concat("a base already has a field ", quoted(field.name)));
     }
   }
-  record.fields.insert(record.fields.begin(), fields.begin(), fields.end());
-  const bool is_open = !record.module->is_interface && !record.module->is_library;
-  record.is_virtual |= (record.marks & kVirtual) != 0 || (record.origin->is_overridden && is_open &&
-                                                          (record.marks & kNoVirtual) == 0);
-  if (!record.is_virtual) return;
-  if ((record.marks & (kUnion | kEnum | kTagged)) != 0)
-    type_error(span_, "only a class can be virtual");
-  for (const Class* ancestor : record.lineage) {
-    for (const auto& [name, symbol] : ancestor->members->entries) {
-      if (!symbol->is(Meaning::Function) || is_constructor(text(name)) ||
-          symbol->syntax->child(Generics)->count != 0 ||
-          std::ranges::find(record.slots, name) != record.slots.end()) {
-        continue;
-      }
-      const auto is_static = [&](Syntax decorator) {
-        return decorator->is(Form::Name) && text(decorator->name()).ends_with("method");
-      };
-      if (std::ranges::none_of(symbol->syntax->child(Decorators)->children(), is_static)) {
-        record.slots.push_back(name);
-      }
-    }
-  }
-}
-
-void Checker::lay_out(Class& record, const Attributes& attributes) {
-  record.holds_vtable = record.is_virtual;
-  if (record.is_virtual) record.size = record.alignment = kPointerSize;
-  if (record.tagged != nullptr || (record.marks & kTagged) != 0)
-    record.size = record.alignment = kTagSize;
-  for (Class* variant : record.variants) {
-    record.size = std::max(record.size, complete(*variant).size);
-    record.alignment = std::max(record.alignment, variant->alignment);
-  }
-  uint64_t next_bit = record.size * 8;
-  for (Field& field : record.fields) {
-    attempt([&] {
-      const Scoped place(span_, field.type == nullptr ? field.fallback->child(1)->span : span_);
-      uint8_t width = field.type != nullptr ? field.type->bit_width : 0;
-      if (field.type == nullptr) {
-        const Annotation parts = annotation(field.fallback->child(1));
-        if (parts.type == nullptr || parts.marks != 0)
-          type_error(span_, "only a type can stand here");
-        field.fallback = field.fallback->last();
-        field.type = sized_by(parts.type, field.fallback);
-        width = parts.bit_width;
-      }
-      const uint64_t size = require_size(field.type);
-      const uint64_t alignment = attributes.is_packed ? 1 : alignment_of(field.type);
-      if ((record.marks & kUnion) != 0) next_bit = 0;
-      if (width == 0) {
-        field.offset = round_up(round_up(next_bit, 8) / 8, alignment);
-        next_bit = (field.offset + size) * 8;
-      } else {
-        if (!field.type->is_integer() || width > size * 8) {
-          type_error(span_, concat(quoted(field.type), " cannot hold a field of ", width, " bits"));
-        }
-        if (attributes.is_packed && size > 1) {
-          fail(Problem::Unsupported, span_,
-               "a bit-field of a type wider than a byte in a packed class");
-        }
-        if (next_bit % (size * 8) + width > size * 8) next_bit = round_up(next_bit, size * 8);
-        Type placed = *field.type;
-        placed.bit_width = width;
-        placed.bit_offset = next_bit % (size * 8);
-        field.type = types_.intern(std::move(placed));
-        field.offset = next_bit / (size * 8) * size;
-        next_bit += width;
-      }
-      record.size = std::max(record.size, round_up(next_bit, 8) / 8);
-      record.alignment = std::max<uint32_t>(record.alignment, alignment);
-      record.holds_vtable |= holds_vtable(field.type) && (record.marks & kUnion) == 0;
-    });
-  }
-  record.alignment = std::max(record.alignment, attributes.alignment);
-  record.size = round_up(record.size, record.alignment);
-  require_size(types_.array_of(types_.uint8, record.size));
-}
-
-void Checker::fill_vtable(Class& record) {
-  if (std::exchange(complete(record).has_vtable, true)) return;
-  for (Class* base : record.bases) {
-    if (base->is_virtual) fill_vtable(*base);
-  }
-  for (const StringId name : record.slots) {
-    Symbol& symbol = *find_member(record, name);
-    if (!symbol.is(Meaning::Function))
-      type_error(span_, concat(quoted(name), " hides a virtual method"));
-    Function& method = instantiate(symbol, &record, {});
-    const size_t slot = record.vtable.size();
-    if (!record.bases.empty() && slot < record.bases[0]->vtable.size()) {
-      const TypeRef mine = method.type;
-      const TypeRef theirs = record.bases[0]->vtable[slot]->type;
-      if (mine->element != theirs->element || mine->is_variadic != theirs->is_variadic ||
-          mine->parameters.empty() ||
-          !std::ranges::equal(std::span(mine->parameters).subspan(1),
-                              std::span(theirs->parameters).subspan(1))) {
-        type_error(
-            symbol.syntax->child(Generics)->span,
-            concat("'", method.name, "' has another signature than the method that it overrides"));
-      }
-    }
-    method.is_address_taken = true;
-    require(method);
-    record.vtable.push_back(&method);
-  }
-}
-
-void Checker::require_vtables(TypeRef type) {
-  if (!holds_vtable(type)) return;
-  if (type->is(Kind::Array)) return require_vtables(type->element);
-  if (type->record->is_virtual) fill_vtable(*type->record);
-  for (const Field& field : type->record->fields) require_vtables(field.type);
+  record.fields = std::move(fields);
 }
 
 Symbol* Checker::find_member(Class& record, StringId name, const Class* after) {
@@ -382,28 +314,9 @@ Symbol* Checker::find_method(TypeRef type, std::string_view name) {
   return symbol != nullptr && symbol->is(Meaning::Function) ? symbol : nullptr;
 }
 
-/// Where a base lies within a class, if it lies there in one piece.
-std::optional<int64_t> Checker::base_offset(Class& derived, Class& base) {
-  if (std::ranges::find(complete(derived).lineage, &base) == derived.lineage.end()) return {};
-  std::optional<int64_t> offset;
-  if (base.is_virtual) {
-    const Class* first = &derived;
-    while (first != &base && !first->bases.empty()) first = first->bases[0];
-    if (first != &base) return {};
-    offset = 0;
-  }
-  for (const Field& field : base.fields) {
-    const Field& moved = *std::ranges::find(derived.fields, field.name, &Field::name);
-    const auto distance = static_cast<int64_t>(moved.offset - field.offset);
-    if (offset.value_or(distance) != distance || moved.type != field.type) return {};
-    offset = distance;
-  }
-  return offset.value_or(0);
-}
-
-bool Checker::is_library_class(const Class* record, std::string_view name) const {
-  return record != nullptr && !record->is_tuple() && record->module->is_library &&
-         text(record->origin->name) == name;
+bool Checker::derives_from_library(Class& record, std::string_view name) {
+  return std::ranges::any_of(complete(record).lineage,
+                             [&](const Class* each) { return is_library_class(each, name); });
 }
 
 }  // namespace dropforge::viper

@@ -67,6 +67,25 @@ Tree Checker::settle(Tree value) {
   return represent(value, value->type->is(Kind::Null) ? types_.raw_pointer : value->type);
 }
 
+/// What `name = value` declares: another array is referred to, as both Python and C would have it.
+Tree Checker::inferred(Tree value) {
+  const Variable* source = variable_read_by(value);
+  const bool is_named_array = value->type->is(Kind::Array) && value->is(Op::Load) &&
+                              !value->has(kFresh) && (source == nullptr || source->name);
+  return is_named_array ? decay(value) : settle(value);
+}
+
+/// For the rule on narrowing, where the result is one of two values. A constant is as wide as it
+/// needs to be.
+uint8_t Checker::width_of_either(Tree one, Tree other) {
+  const auto width = [](Tree side) -> uint8_t {
+    if (!side->is(Op::Integer)) return side->is(Op::Float) && side->has(kLiteral) ? 4 : side->width;
+    const uint64_t magnitude = side->integer() < 0 ? ~side->payload * 2 : side->payload;
+    return std::bit_ceil((std::bit_width(magnitude) + 7U) / 8);
+  };
+  return std::max(width(one), width(other));
+}
+
 Tree Checker::adjust(Tree pointer, TypeRef to, int64_t bytes) {
   if (bytes == 0) return represent(pointer, to);
   Steps steps;
@@ -81,9 +100,19 @@ Tree Checker::convert_pointer(Tree value, TypeRef to) {
   const TypeRef source = value->type->element;
   const TypeRef target = to->element;
   if (source->is(Kind::Void) || target->is(Kind::Void)) return represent(value, to);
-  if ((source->qualifiers & ~target->qualifiers) != 0 ||
-      ((source->qualifiers ^ target->qualifiers) & kBigEndian) != 0) {
+  const bool is_reordered = ((source->qualifiers ^ target->qualifiers) & kBigEndian) != 0;
+  if ((source->qualifiers & ~target->qualifiers & (kConst | kVolatile)) != 0 ||
+      (is_reordered && source->bytes != 1 && target->bytes != 1)) {
     return nullptr;
+  }
+  if (value->is(Op::Address) && value->last()->is(Op::Variable) &&
+      value->last()->variable().is_container && source->element == target) {
+    return load(value->last());
+  }
+  // A dict's value may be of any of its types.
+  if (value->is(Op::Call) && is_library_class(value->function().owner, "dict") &&
+      source == types_.int64) {
+    return represent(value, to);
   }
   if (source->plain == target->plain || (source->is_integer() && target->is_integer())) {
     return represent(value, to);
@@ -106,37 +135,45 @@ Tree Checker::convert_pointer(Tree value, TypeRef to) {
   return nullptr;
 }
 
+Tree Checker::convert_number(Tree value, TypeRef to) {
+  const TypeRef from = value->type;
+  if (to->is(Kind::Enum) || (from->is(Kind::Float) && !to->is(Kind::Float))) return nullptr;
+  bool is_safe = from->bytes <= to->bytes || (!value->is_constant() && value->width <= to->bytes);
+  if (to->is(Kind::Float)) {
+    is_safe |= from->is_integer() || value->is_constant();
+  } else if (value->is(Op::Integer)) {
+    is_safe = fits(value, to) || (is_safe && !to->is(Kind::Bool));
+  }
+  return is_safe ? represent(value, to) : nullptr;
+}
+
+Tree Checker::convert_array(Tree value, TypeRef to) {
+  if (value->is(Op::String) && to->element->is_integer() && to->element->bytes == 1) {
+    const std::string_view content = text(StringId(value->payload));
+    if (content.size() > to->length) return nullptr;
+    Steps letters;
+    for (const char letter : content) letters.push_back(integer(to->element->plain, letter));
+    return make(Op::Elements, to, letters);
+  }
+  if (!value->type->is(Kind::Array)) return nullptr;
+  constexpr uint8_t kIrrelevant = kConst | kVolatile;  // To a copy.
+  return types_.qualified(value->type, kIrrelevant) == types_.qualified(to, kIrrelevant) ? value
+                                                                                         : nullptr;
+}
+
 Tree Checker::try_convert(Tree value, TypeRef to) {
   to = to->plain;
   if (to->is_number()) value = as_character(value);
   const TypeRef from = value->type;
   if (from == to)
     return value->has(kCharacter) ? string(text(StringId(value->payload))) : represent(value, to);
-  if (from->is_number() && to->is_number()) {
-    if (to->is(Kind::Enum) || (from->is(Kind::Float) && !to->is(Kind::Float))) return nullptr;
-    bool is_safe = from->bytes <= to->bytes || (!value->is_constant() && value->width <= to->bytes);
-    if (to->is(Kind::Float)) {
-      is_safe |= from->is_integer() || value->is_constant();
-    } else if (value->is(Op::Integer)) {
-      is_safe = fits(value, to) || (is_safe && !to->is(Kind::Bool));
-    }
-    return is_safe ? represent(value, to) : nullptr;
-  }
-  if (to->is(Kind::Array)) {
-    if (value->is(Op::String) && to->element->is_integer() && to->element->bytes == 1) {
-      const std::string_view content = text(StringId(value->payload));
-      if (content.size() > to->length) return nullptr;
-      Steps letters;
-      for (const char letter : content) letters.push_back(integer(to->element->plain, letter));
-      return make(Op::Elements, to, letters);
-    }
-    const uint8_t added = to->element->qualifiers & (kConst | kVolatile);
-    return from->is(Kind::Array) && types_.qualified(from, added) == to ? value : nullptr;
-  }
+  if (from->is_number() && to->is_number()) return convert_number(value, to);
+  if (to->is(Kind::Array)) return convert_array(value, to);
   if (to->is(Kind::Class)) {
     // `x: C = C()` is a copy even if `__new__` chose where the object is made.
-    const bool is_made = value->has(kFresh) && from->is(Kind::Pointer) && from->element == to;
-    return is_made ? load(pointee(value)) : nullptr;
+    const bool is_object =
+        from->is(Kind::Pointer) && from->element == to && (value->has(kFresh) || is_container(to));
+    return is_object ? load(pointee(value)) : nullptr;
   }
   if (!to->is_address()) return nullptr;
   value = object_pointer(decay(value));
@@ -175,10 +212,7 @@ Tree Checker::cast(Tree value, TypeRef to) {
   if (to->is_number()) value = as_character(value);
   if (to->is(Kind::Bool)) return truth(value);
   if (const Tree converted = try_convert(value, to)) {
-    if (!converted->is(Op::Arithmetic)) return converted;
-    Node* widened = copy(converted);  // The cast's type is now that of the operand.
-    widened->width = to->bytes;
-    return widened;
+    return converted->width == to->bytes ? converted : with_width(converted, to->bytes);
   }
   if (to->is_address() || value->type->is(Kind::Array)) value = object_pointer(decay(value));
   const TypeRef from = value->type;
@@ -198,6 +232,10 @@ Tree Checker::truth(Tree value) {
     for (const char* name : {"__bool__", "__len__"}) {
       if (find_method(type, name) != nullptr) return truth(call_method(value, name));
     }
+  }
+  if (value->is(Op::Load) && value->last()->is(Op::Variable) &&
+      value->last()->variable().is_container) {
+    return logical(Op::And, truth(represent(value, types_.raw_pointer)), truth(length(value)));
   }
   if (!type->is_number() && !type->is_address()) {
     type_error(value->span, concat(quoted(type), " is neither true nor false"));

@@ -45,7 +45,15 @@ Tree Checker::expression(Syntax syntax, TypeRef wanted) {
       return function_value(
           nest(syntax, wanted != nullptr && wanted->is(Kind::Callable) ? wanted : &open));
     }
-    default: type_error(span_, concat("'", store_.sources.text(span_), "' is not a value"));
+    case Form::Named: {
+      Steps steps;
+      {
+        const Nested maybe_skipped(*this);
+        steps.push_back(assign(syntax->child(0), syntax->last()));
+      }
+      return sequence(steps, value(syntax->child(0)));
+    }
+    default: type_error(span_, concat(quoted(span_), " is not a value"));
   }
 }
 
@@ -68,20 +76,19 @@ Tree Checker::conditional(Syntax syntax, TypeRef wanted) {
     type = then->type;
     if (type != otherwise->type && type->is_number() && otherwise->type->is_number()) {
       type = common_type(then, otherwise);
-    } else if (type->is(Kind::Null) || try_convert(otherwise, type) == nullptr) {
+    } else if (type->is(Kind::Null) ||
+               (!otherwise->type->is(Kind::Null) && try_convert(otherwise, type) == nullptr)) {
       type = otherwise->type;
     }
   }
-  const auto width = [](Tree side) { return side->is_constant() ? uint8_t{0} : side->width; };
   Node* node = make(Op::If, type, {test, convert(then, type), convert(otherwise, type)});
   node->traits = (then->traits | otherwise->traits) & kScratchText;
-  if (width(then) != 0 && width(otherwise) != 0)
-    node->width = std::max(width(then), width(otherwise));
+  node->width = std::min(node->width, width_of_either(then, otherwise));
   return node;
 }
 
 Tree Checker::array_literal(Syntax syntax, TypeRef wanted) {
-  if (wanted != nullptr && is_library_class(wanted->object_class(), "list")) {
+  if (wanted != nullptr && is_list(wanted)) {
     Steps steps;
     const Tree list = share(construct(*wanted->object_class(), {}), steps);
     for (const Syntax item : syntax->children())
@@ -128,15 +135,23 @@ Tree Checker::tuple_literal(Syntax syntax, TypeRef wanted) {
                         wanted->record->is_tuple() &&
                         wanted->record->arguments.size() == syntax->count;
   Steps items;
-  TypeList members;
   for (const Syntax item : syntax->children()) {
     items.push_back(is_typed ? value_as(item, wanted->record->arguments[items.size()])
                              : settle(value(item)));
-    members.push_back(items.back()->type);
   }
-  const Tree tuple = place_of(new_variable(is_typed ? wanted->plain : tuple_type(members)));
+  return pack(std::move(items), is_typed ? wanted->plain : nullptr);
+}
+
+/// Without a type, the tuple is that of the items' own types.
+Tree Checker::pack(Steps items, TypeRef type) {
+  if (type == nullptr) {
+    TypeList members;
+    for (const Tree item : items) members.push_back(item->type);
+    type = tuple_type(members);
+  }
+  const Tree tuple = place_of(new_variable(type));
   for (size_t index = 0; index < items.size(); ++index) {
-    items[index] = store(member(tuple, tuple->type->record->fields[index]), items[index]);
+    items[index] = store(member(tuple, type->record->fields[index]), items[index]);
   }
   return sequence(items, load(tuple));
 }
@@ -155,6 +170,13 @@ Tree Checker::attribute(Syntax syntax, TypeRef wanted) {
     if (outer->is(Meaning::Function) || outer->is(Meaning::Class))
       return documentation(outer->syntax->child(Suite));
   }
+  if (outer == nullptr && object->is(Form::Attribute) && text(syntax->name()) == "__doc__") {
+    const Syntax holder = object->last();
+    const TypeRef owner = is_type(holder) ? type(holder) : value(holder)->type;
+    if (const Symbol* method = find_method(owner, text(object->name()))) {
+      return documentation(method->syntax->child(Suite));
+    }
+  }
   if (!is_type(object)) return attribute_of(value(object), syntax->name());
   const TypeRef owner = type(object);
   Symbol* symbol = owner->record != nullptr ? find_member(*owner->record, syntax->name()) : nullptr;
@@ -170,21 +192,43 @@ Tree Checker::attribute(Syntax syntax, TypeRef wanted) {
 Tree Checker::find_field(Tree object, StringId name) {
   Class* record = object->type->object_class();
   if (record == nullptr) return nullptr;
-  const Field* found = nullptr;
-  const auto search = [&](const Class& holder) {
-    const auto field = std::ranges::find(holder.fields, name, &Field::name);
-    if (field == holder.fields.end()) return;
-    if (found != nullptr && (found->type != field->type || found->offset != field->offset)) {
-      type_error(span_, concat("the variants of '", record->name, "' disagree on ", quoted(name)),
+  if (!complete(*record).variants.empty()) return variant_field(object, name);
+  const auto field = std::ranges::find(record->fields, name, &Field::name);
+  if (field == record->fields.end()) return nullptr;
+  if (object->is(Op::Load) && object->last()->is(Op::Variable)) --object->last()->variable().copies;
+  return member(object->type->is(Kind::Class) ? place_of(object) : pointee(object), *field);
+}
+
+/// Where the variants that have the field keep it at different offsets, the tag decides.
+Tree Checker::variant_field(Tree object, StringId name) {
+  const Class& record = *object->type->object_class();
+  std::vector<std::pair<const Class*, const Field*>> found;
+  for (const Class* variant : record.variants) {
+    const auto field = std::ranges::find(variant->fields, name, &Field::name);
+    if (field == variant->fields.end()) continue;
+    if (!found.empty() && found[0].second->type != field->type) {
+      type_error(span_, concat("the variants of '", record.name, "' disagree on ", quoted(name)),
                  "use 'match'");
     }
-    found = &*field;
-  };
-  search(complete(*record));
-  for (const Class* variant : record->variants) search(*variant);
-  if (found == nullptr) return nullptr;
-  if (object->is(Op::Load) && object->last()->is(Op::Variable)) --object->last()->variable().copies;
-  return member(object->type->is(Kind::Class) ? place_of(object) : pointee(object), *found);
+    if (found.empty() || found[0].second->offset != field->offset)
+      found.emplace_back(variant, &*field);
+  }
+  if (found.empty()) return nullptr;
+  const Field& first = *found[0].second;
+  if (found.size() == 1)
+    return member(object->type->is(Kind::Class) ? place_of(object) : pointee(object), first);
+  Steps steps;
+  const Tree pointer = share(object_pointer(object), steps);
+  const Tree distance = place_of(new_local(types_.int64));
+  for (const auto& [variant, field] : found) {
+    const Tree choice = store(distance, integer(types_.int64, field->offset));
+    steps.push_back(
+        field == &first
+            ? choice
+            : when(compare(Token::Equal, tag_of(pointer), literal(variant->tag)), choice));
+  }
+  const Tree moved = sequence(steps, make(Op::Offset, pointer->type, {pointer, load(distance)}, 1));
+  return member(pointee(moved), {.type = first.type});
 }
 
 Tree Checker::attribute_of(Tree object, StringId name) {
@@ -223,26 +267,30 @@ Tree Checker::index_value(Tree value) {
   return represent(value, types_.int64);
 }
 
+Tree Checker::list_field(Tree list, std::string_view name) {
+  return load(with_traits(find_field(list, intern(name)), kListField));
+}
+
 Tree Checker::list_element(Tree list, Tree index) {
   Steps steps;
   list = share(object_pointer(list), steps);
   index = share(index_value(index), steps);
-  const Tree count = load(find_field(list, intern("count")));
+  const Tree count = list_field(list, "count");
   const Tree is_outside = compare(Token::GreaterEqual, represent(index, types_.uint64), count);
   steps.push_back(when(is_outside, panic("list index out of range")));
-  return pointee(sequence(steps, offset(load(find_field(list, intern("data"))), index)));
+  return with_traits(pointee(sequence(steps, offset(list_field(list, "data"), index))),
+                     kListElement);
 }
 
 Tree Checker::subscript(Tree base, Syntax syntax) {
   const TypeRef type = base->type;
   const Syntax index = syntax->last();
   if (index->is(Form::Slice) && syntax->count == 2) return slice(base, index);
-  const bool is_list = is_library_class(type->object_class(), "list");
-  if (Symbol* method = is_list ? nullptr : find_method(type, "__getitem__")) {
+  if (Symbol* method = find_method(type, "__getitem__")) {
     return call_method(base, *method, arguments_of(syntax));
   }
   if (syntax->count > 2) type_error(span_, concat(quoted(type), " takes one index"));
-  if (is_list) return list_element(base, value(index));
+  if (is_list(type)) return list_element(base, value(index));
   const bool is_tuple = type->is(Kind::Class) && type->record->is_tuple();
   if (!type->is(Kind::Array) && !type->is(Kind::Pointer) && !is_tuple) {
     type_error(span_, concat(quoted(type), " cannot be indexed"),
@@ -263,7 +311,8 @@ Tree Checker::subscript(Tree base, Syntax syntax) {
 Tree Checker::slice(Tree base, Syntax bounds) {
   base = decay(base);
   const Syntax end = bounds->child(1);
-  if (!base->type->is(Kind::Pointer) || find_method(base->type, "__getitem__") != nullptr) {
+  if (!base->type->is(Kind::Pointer) || is_list(base->type) ||
+      find_method(base->type, "__getitem__") != nullptr) {
     type_error(span_, concat(quoted(base->type), " cannot be sliced"));
   }
   if (bounds->last() != nullptr) type_error(bounds->last()->span, "a slice has no step");

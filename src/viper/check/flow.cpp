@@ -9,6 +9,8 @@ namespace {
 
 /// What a value may point to: kInFrame, kOnHeap, kScratchText and these.
 constexpr uint8_t kConsumed = 1, kStale = 2;
+/// The variable's name was last assigned under another type.
+constexpr uint8_t kSuperseded = 4;
 
 struct Origin {
   uint8_t traits = 0;
@@ -60,7 +62,7 @@ class Flow {
   void run() {
     visit(function_.body);
     if (!state_.is_reachable || function_.result()->is(Kind::Void)) return;
-    errors_.push_back({Problem::Type, function_.syntax->child(Generics)->span,
+    errors_.push_back({Problem::Type, function_.span,
                        concat("'", function_.name, "' can end without returning '",
                               spell(function_.result()), "'")});
   }
@@ -75,15 +77,42 @@ class Flow {
     state_ = {};
   }
 
+  /// A loop's variable passes, since the loop is taken to have run.
+  void check_current(Tree place) {
+    const Variable& variable = place->variable();
+    if (variable.namesake == nullptr || variable.is_loop_target || !state_.is_reachable ||
+        !state_.get(variable).has(kSuperseded))
+      return;
+    errors_.push_back({Problem::Type, place->span,
+                       concat("'", names_[variable.name], "' is '", spell(variable.type),
+                              "' here, but on some path it was last given another type"),
+                       "give the two variables different names"});
+  }
+
+  void assign(const Variable& variable, Origin origin) {
+    if (origin || !state_.facts.empty()) state_.set(variable, origin);
+    for (const Variable* other = variable.namesake; other != nullptr && other != &variable;
+         other = other->namesake) {
+      state_.set(*other, {kSuperseded});
+    }
+  }
+
   Origin read(Tree place) {
-    const Origin origin = state_.get(place->variable());
-    const std::string_view name = origin ? names_[place->variable().name] : "";
-    if (origin.has(kConsumed))
-      report(place->span, concat("'", name, "' may have been freed or moved"));
-    if (origin.has(kStale))
-      report(place->span, concat("'", name, "' points to a temporary of an earlier pass of a loop"),
+    const Variable& variable = place->variable();
+    const Origin origin = state_.get(variable);
+    if (!origin) return {};
+    check_current(place);
+    if (!variable.name && variable.type->is_aggregate()) state_.set(variable, {});  // Read once.
+    if (origin.has(kConsumed)) {
+      report(place->span, concat("'", names_[variable.name], "' may have been freed or moved"));
+    }
+    if (origin.has(kStale) && variable.name) {
+      report(place->span,
+             concat("'", names_[variable.name],
+                    "' points to a temporary of an earlier pass of a loop"),
              kUseNew);
-    return {static_cast<uint8_t>(origin.traits & ~(kConsumed | kStale)), origin.loop};
+    }
+    return {static_cast<uint8_t>(origin.traits & ~(kConsumed | kStale | kSuperseded)), origin.loop};
   }
 
   /// Where the place itself lies.
@@ -91,6 +120,7 @@ class Flow {
     if (place->is(Op::Member)) return locate(place->last());
     if (place->is(Op::Variable)) {
       const Variable& variable = place->variable();
+      check_current(place);
       if (variable.owner != &function_ || variable.closure != nullptr) return {};
       return {kInFrame, variable.name ? uint16_t{0} : loop_depth_};
     }
@@ -100,15 +130,25 @@ class Flow {
   }
 
   void store(Tree place, Tree value) {
-    const Origin origin = value->type->is_address() ? visit(value) : (visit(value), Origin());
-    if (place->is(Op::Variable) &&
-        (place->variable().owner == &function_ || function_.is_initialiser)) {
-      return state_.set(place->variable(), origin);
-    }
-    if (place->is(Op::Variable)) state_.set(place->variable(), {});
-    const Origin home = locate(place);
+    const Origin origin = visit(value);
+    Tree root = place;
+    while (root->is(Op::Member)) root = root->last();
+    const Variable* variable = root->is(Op::Variable) ? &root->variable() : nullptr;
+    const bool is_own =
+        variable != nullptr && (variable->owner == &function_ || function_.is_initialiser);
+    // Of aggregates, only temporaries are followed: nothing overwrites a part of them.
+    if (is_own && !variable->name && root != place)
+      return assign(*variable, state_.get(*variable) | origin);
+    if (variable != nullptr)
+      assign(*variable, is_own && place->type->is_address() && root == place ? origin : Origin());
+    if (is_own && root == place) return;
+    Origin home = locate(place);
+    if (is_own) home.loop = variable->loop_depth;
+    const bool is_element = root->is(Op::Pointee) && root->last()->is(Op::Offset);
     if (origin.has(kScratchText) && !home.has(kInFrame) && !function_.is_initialiser) {
       report(value->span, "this string lives only until the function returns", kCopyText);
+    } else if (value->has(kScratchText) && is_element && loop_depth_ > home.loop) {
+      report(value->span, "the next pass of the loop reuses this string", kCopyText);
     } else if (origin.has(kInFrame) && home.has(kOnHeap)) {
       report(value->span, "an address in this frame is stored in an object on the heap", kUseNew);
     } else if (origin.loop > home.loop) {
@@ -118,12 +158,11 @@ class Flow {
 
   void leave(Tree node) {
     const Origin origin = node->count != 0 ? visit(node->last()) : Origin();
-    if (function_.result()->is_address()) {
-      if (origin.has(kScratchText))
-        report(node->last()->span, "this string lives only until the function returns", kCopyText);
-      if (origin.has(kInFrame) && (function_.result_traits & kInFrame) == 0) {
-        report(node->last()->span, "this returns an address in the function's own frame", kUseNew);
-      }
+    if (origin.has(kScratchText)) {
+      report(node->last()->span, "this string lives only until the function returns", kCopyText);
+    }
+    if (origin.has(kInFrame) && (function_.result_traits & kInFrame) == 0) {
+      report(node->last()->span, "this returns an address in the function's own frame", kUseNew);
     }
     state_ = {};
   }
@@ -136,9 +175,18 @@ class Flow {
       const Origin origin = visit(node->child(index));
       if (index < parameters.size() && parameters[index].is_borrowed) result = result | origin;
     }
+    // The user's own code may assign a variable that it shares with this function.
+    const bool is_known = node->is(Op::Call) && (node->function().module->is_library ||
+                                                 node->function().is_declaration());
+    if (!is_known && std::ranges::none_of(parameters, &Parameter::is_consumed)) {
+      std::erase_if(state_.facts, [](const auto& fact) {
+        return fact.second.has(kConsumed) &&
+               (fact.first->owner == nullptr || fact.first->is_captured);
+      });
+    }
     if (handler_ != nullptr) handler_->merge(state_);
     if (node->is(Op::Call) && node->function().attributes.never_returns) state_ = {};
-    return result;
+    return node->type->is_address() ? result : Origin();
   }
 
   Origin branch(Tree node) {
@@ -197,7 +245,10 @@ class Flow {
         if (node->last()->is(Op::Variable)) read(node->last());
         return locate(node->last());
       case Op::Store: store(node->child(0), node->last()); return {};
-      case Op::Clear: locate(node->last()); return {};
+      case Op::Clear:
+        if (node->last()->is(Op::Variable)) assign(node->last()->variable(), {});
+        locate(node->last());
+        return {};
       case Op::Bind: slots_[node->payload] = visit(node->last()); return {};
       case Op::Use: return slots_[node->payload];
       case Op::Consume: state_.set(node->variable(), {kConsumed}); return {};
@@ -206,7 +257,10 @@ class Flow {
       case Op::If: return branch(node);
       case Op::Loop: loop(node->last()); return {};
       case Op::Label: state_.merge(std::exchange(labels_[node->payload], {})); return {};
-      case Op::Goto: leave_for(labels_[node->payload]); return {};
+      case Op::Goto:
+        if (node->has(kNoCaseMatched)) state_ = {};
+        leave_for(labels_[node->payload]);
+        return {};
       case Op::Return: leave(node); return {};
       case Op::Try:
       case Op::Finally: guard(node); return {};
@@ -239,7 +293,7 @@ class Flow {
     }
     Origin last;
     for (const Tree child : node->children()) last = visit(child);
-    if (!node->type->is_address()) return {};
+    if (!node->type->is_address() && !node->type->is_aggregate()) return {};
     return last | Origin{static_cast<uint8_t>(node->traits & kScratchText)};
   }
 

@@ -1,4 +1,4 @@
-// Functions: signatures, decorators, specialisation, bodies and closures.
+// Functions: signatures, specialisation, bodies and closures.
 #include "viper/check/checker.h"
 
 namespace dropforge::viper {
@@ -11,7 +11,7 @@ Function& Checker::instantiate(Symbol& symbol, Class* owner, const TypeList& arg
   // With several bases, a base's fields may lie anywhere, so its methods are compiled again.
   if (owner != nullptr && owner != symbol.definer && !complete(*owner).has_several_bases &&
       base_offset(*owner, *symbol.definer) &&
-      std::ranges::none_of(symbol.syntax->child(Decorators)->children(), [&](Syntax each) {
+      std::ranges::none_of(symbol.syntax->decorators(), [&](Syntax each) {
         return each->is(Form::Name) && text(each->name()) == "classmethod";
       })) {
     owner = symbol.definer;
@@ -55,10 +55,62 @@ Function& Checker::declare_function(Syntax syntax, Scope* scope, std::string nam
   Function& function = functions_.emplace_back();
   function.name = std::move(name);
   function.syntax = syntax;
+  function.span = syntax->child(Generics)->span;
   function.scope = scope;
   function.marks = syntax->marks;
   function.use = context_.use;
   return function;
+}
+
+TypeRef Checker::declare_parameter(Function& function, Syntax written, TypeRef wanted) {
+  const Scoped place(span_, written->span);
+  const size_t index = function.parameters.size();
+  Parameter parameter{.name = written->child(0)->name(), .fallback = written->last()};
+  if (std::ranges::find(function.parameters, parameter.name, &Parameter::name) !=
+      function.parameters.end()) {
+    fail(Problem::Name, span_, concat(quoted(parameter.name), " is defined twice"));
+  }
+  TypeRef declared = nullptr;
+  if (written->marks == kVariadic) {
+    declared = types_.raw_pointer;
+  } else if (index == 0 &&
+             (function.receiver == Receiver::Object || function.receiver == Receiver::Property)) {
+    const TypeRef self = function.owner->type;
+    declared = self->is(Kind::Enum) ? self : types_.pointer_to(self);
+  } else if (written->child(1) != nullptr) {
+    declared = type(written->child(1));
+  } else if (function.syntax->is(Form::Lambda)) {
+    const bool is_given = wanted != nullptr && index < wanted->parameters.size();
+    declared = is_given ? wanted->parameters[index] : types_.int32;
+  } else if (parameter.fallback != nullptr) {
+    declared = settle(constant(parameter.fallback))->type;
+  } else {
+    type_error(span_, concat("parameter ", quoted(parameter.name), " needs a type"));
+  }
+  parameter.type = parameter_type(declared);
+  parameter.is_container = declared->is(Kind::Class) && parameter.type != declared;
+  require_size(parameter.type);
+  return function.parameters.emplace_back(parameter).type;
+}
+
+/// The twin of a variadic function that takes a `va_list`: for C's, the one whose name starts with
+/// `v`.
+Function& Checker::list_taker(Function& function) {
+  if (function.is_declaration()) {
+    Symbol* twin = find_export(*function.module, intern("v" + function.name), span_);
+    if (twin != nullptr && twin->is(Meaning::Function)) return instantiate(*twin, nullptr, {});
+    type_error(span_, concat("'*args' cannot be forwarded to '", function.name, "'"),
+               concat("declare 'v", function.name, "' beside it, with a 'va_list' last"));
+  }
+  if (function.list_taker != nullptr) return *function.list_taker;
+  const Scoped context(context_, context_in(function.scope, function.use));
+  Function& twin = declare_function(function.syntax, function.scope, function.name + ".forwarded");
+  twin.marks |= kVariadic;
+  twin.owner = function.owner;
+  twin.definer = function.definer;
+  twin.is_shared = true;
+  declare_signature(twin, nullptr);
+  return *(function.list_taker = &twin);
 }
 
 void Checker::declare_signature(Function& function, TypeRef wanted) {
@@ -66,7 +118,7 @@ void Checker::declare_signature(Function& function, TypeRef wanted) {
   const Scoped place(span_, syntax->child(Generics)->span);
   function.receiver = function.owner != nullptr ? Receiver::Object : Receiver::None;
   SyntaxList parameters = syntax->child(Parameters)->children();
-  for (const Syntax decorator : syntax->child(Decorators)->children()) {
+  for (const Syntax decorator : syntax->decorators()) {
     const std::string_view word =
         decorator->is(Form::Name) && function.owner ? text(decorator->name()) : "";
     if (word == "staticmethod") function.receiver = Receiver::None;
@@ -82,42 +134,25 @@ void Checker::declare_signature(Function& function, TypeRef wanted) {
                {.meaning = Meaning::Type, .type = function.owner->type});
     parameters = parameters.subspan(1);
   }
+  const Scoped scope(context_.scope, function.scope);
   Type shape{.kind = Kind::Callable, .bytes = kPointerSize, .element = types_.none};
+  shape.parameters.reserve(parameters.size());
+  function.parameters.reserve(parameters.size());
   for (const Syntax written : parameters) {
-    const Scoped parameter_place(span_, written->span);
-    const size_t index = function.parameters.size();
-    Parameter parameter{.name = written->child(0)->name(), .fallback = written->last()};
-    if (std::ranges::find(function.parameters, parameter.name, &Parameter::name) !=
-        function.parameters.end()) {
-      fail(Problem::Name, span_, concat(quoted(parameter.name), " is defined twice"));
-    }
-    if (written->marks == kVariadic) {
+    if (written->marks == kVariadic && (function.marks & kVariadic) == 0) {
       if (function.parent != nullptr)
-        fail(Problem::Unsupported, span_, "'*args' in a nested function");
+        fail(Problem::Unsupported, written->span, "'*args' in a nested function");
       shape.is_variadic = true;
-      break;
-    }
-    if (index == 0 &&
-        (function.receiver == Receiver::Object || function.receiver == Receiver::Property)) {
-      const TypeRef self = function.owner->type;
-      parameter.type = self->is(Kind::Enum) ? self : types_.pointer_to(self);
-    } else if (written->child(1) != nullptr) {
-      parameter.type = type(written->child(1));
-    } else if (syntax->is(Form::Lambda)) {
-      const bool is_given = wanted != nullptr && index < wanted->parameters.size();
-      parameter.type = is_given ? wanted->parameters[index] : types_.int32;
     } else {
-      type_error(span_, concat("parameter ", quoted(parameter.name), " needs a type"));
+      shape.parameters.push_back(declare_parameter(function, written, wanted)->plain);
     }
-    if (parameter.type->is(Kind::Array))
-      parameter.type = types_.pointer_to(parameter.type->element);
-    require_size(parameter.type);
-    shape.parameters.push_back(parameter.type->plain);
-    function.parameters.push_back(parameter);
   }
   if (syntax->child(Result) != nullptr) {
     const Annotation result = annotation(syntax->child(Result));
-    function.marks |= result.marks;
+    if (result.bit_width != 0 || (result.marks & kTypeAlias) != 0) {
+      type_error(syntax->child(Result)->span, "only a type can stand here");
+    }
+    function.marks |= result.marks | ((result.marks & kDefinition) != 0 ? kAlwaysInline : 0);
     if (result.type != nullptr) shape.element = result.type->plain;
     if (!shape.element->is(Kind::Void)) require_size(shape.element);
   } else if (wanted != nullptr && wanted->element != nullptr) {
@@ -142,103 +177,9 @@ void Checker::declare_signature(Function& function, TypeRef wanted) {
     }
     function.marks &= ~kExport;
   }
+  if ((function.marks & kVariadic) != 0) function.marks &= ~kExport;
   link(function, function.name, span_);
   function.type = types_.intern(std::move(shape));
-}
-
-void Checker::read_decorators(Function& function) {
-  for (const Syntax decorator : function.syntax->child(Decorators)->children()) {
-    const Syntax head = decorator->is(Form::Call) ? decorator->child(0) : decorator;
-    const std::string_view word =
-        head->is(Form::Name) || head->is(Form::Attribute) ? text(head->name()) : "";
-    const bool is_method_kind =
-        decorator->is(Form::Attribute)
-            ? word == "setter" || word == "deleter"
-            : word == "staticmethod" || word == "classmethod" || word == "property";
-    if (is_method_kind && function.owner != nullptr && head == decorator) continue;
-    if (word == "raises" && function.scope->module->is_interface) {
-      function.may_raise = true;
-      pending();
-    } else if (word == "life" && head != decorator) {
-      for (const Syntax contract : decorator->children(1)) read_contract(function, contract);
-    } else {
-      read_attributes(decorator, function.attributes, function.marks);
-    }
-  }
-}
-
-void Checker::read_contract(Function& function, Syntax contract) {
-  const auto word = [&](Syntax each) {
-    return each->is(Form::Name) || each->is(Form::Keyword) ? text(each->name()) : "";
-  };
-  const auto parameter = [&](Syntax name) -> Parameter& {
-    const auto found = std::ranges::find(function.parameters, name->name(), &Parameter::name);
-    if (name->is(Form::Name) && found != function.parameters.end()) return *found;
-    fail(Problem::Name, name->span, "this is not a parameter");
-  };
-  const auto malformed = [&](Syntax part) {
-    fail(Problem::Syntax, part->span,
-         "expected willFree(p) or ret(heap | static | frame | borrows=p)");
-  };
-  const std::string_view head = contract->is(Form::Call) ? word(contract->child(0)) : "";
-  if (head != "willFree" && head != "ret") malformed(contract);
-  for (const Syntax item : contract->children(1)) {
-    if (head == "willFree") {
-      parameter(item).is_consumed = true;
-    } else if (item->is(Form::Keyword) && word(item) == "borrows") {
-      parameter(item->last()).is_borrowed = true;
-    } else if (word(item) == "heap" || word(item) == "frame") {
-      function.result_traits |= word(item) == "heap" ? kOnHeap : kInFrame;
-    } else if (word(item) != "static") {
-      malformed(item);
-    }
-  }
-}
-
-void Checker::read_attributes(Syntax decorator, Attributes& attributes, uint32_t& marks) {
-  if (!decorator->is(Form::Call) || !decorator->child(0)->is(Form::Name) ||
-      text(decorator->child(0)->name()) != "__attribute__") {
-    fail(Problem::Syntax, decorator->span, "a user-written decorator is not part of Viper");
-  }
-  const std::pair<std::string_view, bool*> switches[] = {
-      {"packed", &attributes.is_packed},
-      {"weak", &attributes.is_weak},
-      {"used", &attributes.is_used},
-      {"constructor", &attributes.is_constructor},
-      {"destructor", &attributes.is_destructor},
-      {"noinline", &attributes.never_inlines},
-      {"noreturn", &attributes.never_returns},
-      {"cold", &attributes.is_cold}};
-  // These only inform or warn, so the code is right without them.
-  constexpr std::string_view kHints[] = {
-      "hot",     "pure",   "unused",     "malloc",  "nothrow",           "leaf",
-      "nonnull", "format", "deprecated", "flatten", "warn_unused_result"};
-  for (const Syntax item : decorator->children(1)) {
-    const Syntax head = item->is(Form::Call) ? item->child(0) : item;
-    const std::string_view word = head->is(Form::Name) ? text(head->name()) : "";
-    const auto* found =
-        std::ranges::find_if(switches, [&](const auto& each) { return each.first == word; });
-    if (found != std::end(switches) && head == item) {
-      *found->second = true;
-    } else if (word == "always_inline") {
-      marks |= kAlwaysInline;
-    } else if (word == "aligned") {
-      const int64_t bytes = head == item ? 16 : constant_integer(operands(item, 1, 1)[0]);
-      if (bytes > 4096 || !std::has_single_bit(static_cast<uint64_t>(bytes)) || bytes < 0) {
-        type_error(item->span, "an alignment is a power of two, up to 4096");
-      }
-      attributes.alignment = bytes;
-    } else if (word == "section" && head != item) {
-      const Tree name = constant(operands(item, 1, 1)[0]);
-      if (!name->is(Op::String)) type_error(item->span, "a section's name is a string");
-      attributes.section = StringId(name->payload);
-    } else if (std::ranges::find(kHints, word) == std::end(kHints)) {
-      NearMiss near(word);
-      for (const auto& each : switches) near.consider(each.first);
-      fail(Problem::Name, item->span,
-           concat("unknown attribute '", store_.sources.text(item->span), "'"), near.help());
-    }
-  }
 }
 
 void Checker::require(Function& function) {
@@ -249,48 +190,60 @@ void Checker::require(Function& function) {
   queue_.push_back(&function);
 }
 
+void Checker::bind_parameters(Function& function) {
+  const auto bind = [&](Variable& variable) {
+    variable.is_initialised = true;
+    variable.stores = 1;
+    variable.needs_memory = variable.type->is_aggregate() || variable.type != variable.type->plain;
+    add_symbol(*context_.scope, variable.name,
+               {.meaning = Meaning::Variable, .variable = &variable});
+  };
+  for (Parameter& parameter : function.parameters) {
+    if (parameter.variable != nullptr) {  // A closure was passed to it already.
+      function.locals.push_back(parameter.variable);
+    } else {
+      parameter.variable = &new_local(parameter.type, parameter.name);
+    }
+    parameter.variable->is_container = parameter.is_container;
+    bind(*parameter.variable);
+  }
+  if (function.type->is_variadic) {
+    const StringId name = function.syntax->child(Parameters)->last()->child(0)->name();
+    function.variadic = &new_local(types_.raw_pointer, name);
+    function.variadic->is_argument_list = true;
+    bind(*function.variadic);
+  } else if ((function.marks & kVariadic) != 0) {
+    function.parameters.back().variable->is_argument_list = true;
+  }
+}
+
+Tree Checker::lambda_body(Function& function) {
+  const bool is_inferred = function.result()->is(Kind::Null);
+  Tree result = value(function.syntax->child(Suite), is_inferred ? nullptr : function.result());
+  if (is_inferred) {
+    if (!result->type->is(Kind::Void)) result = settle(result);
+    Type shape = *function.type;
+    shape.element = result->type;
+    function.type = types_.intern(std::move(shape));
+  }
+  if (function.result()->is(Kind::Void)) return result;
+  return make(Op::Return, types_.none, {convert(result, function.result())});
+}
+
 void Checker::check_body(Function& function) {
   Steps steps;
   Steps cleanups;
   const Scoped context(context_, {&new_scope(function.scope), &function, &cleanups, function.use});
-  const Scoped place(span_, function.syntax->child(Generics)->span);
+  const Scoped place(span_, function.span);
   function.progress = Progress::Working;
   const size_t known_failures = failures_;
-  const auto bind = [&](StringId name, TypeRef type) {
-    Variable* variable = &new_local(type, name);
-    add_symbol(*context_.scope, name, {.meaning = Meaning::Variable, .variable = variable});
-    return variable;
-  };
-  for (Parameter& parameter : function.parameters) {
-    if (parameter.variable == nullptr) {
-      parameter.variable = bind(parameter.name, parameter.type);
-    } else {  // A closure was passed to it already.
-      function.locals.push_back(parameter.variable);
-      add_symbol(*context_.scope, parameter.name,
-                 {.meaning = Meaning::Variable, .variable = parameter.variable});
-    }
-  }
-  if (function.type->is_variadic) {
-    function.variadic =
-        bind(function.syntax->child(Parameters)->last()->child(0)->name(), types_.raw_pointer);
-  }
-  const Syntax suite = function.syntax->child(Suite);
-  if (suite->is(Form::Block)) {
-    statements(suite, steps);
+  prefetch_between(function.syntax->child(Parameters), function.syntax);
+  function.first_node = nothing();
+  bind_parameters(function);
+  if (function.syntax->is(Form::Lambda)) {
+    attempt([&] { steps.push_back(lambda_body(function)); });
   } else {
-    attempt([&] {
-      const bool is_inferred = function.result()->is(Kind::Null);
-      Tree result = value(suite, is_inferred ? nullptr : function.result());
-      if (is_inferred) {
-        if (!result->type->is(Kind::Void)) result = settle(result);
-        Type shape = *function.type;
-        shape.element = result->type;
-        function.type = types_.intern(std::move(shape));
-      }
-      steps.push_back(function.result()->is(Kind::Void)
-                          ? result
-                          : make(Op::Return, types_.none, {convert(result, function.result())}));
-    });
+    statements(function.syntax->child(Suite), steps);
   }
   if (failures_ > known_failures) function.progress = Progress::Failed;
   seal(function, steps, cleanups);
@@ -307,6 +260,10 @@ void Checker::seal(Function& function, const Steps& steps, const Steps& cleanups
   const size_t known = store_.diagnostics.size();
   check_flow(function, store_.names, store_.diagnostics);
   function.progress = store_.diagnostics.size() > known ? Progress::Failed : Progress::Done;
+  if (function.has_exhaustive_match && !function.result()->is(Kind::Void)) {
+    function.body =
+        sequence({function.body, panic("no case of a 'match' applied, so there is no result")});
+  }
   if (cleanups.empty()) return;
   for (uint16_t& depth : function.label_depths) ++depth;
   function.body = make(Op::Finally, types_.none,

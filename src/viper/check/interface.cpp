@@ -19,6 +19,11 @@ void Checker::append_interface(std::string& out, Syntax block, uint32_t& copied,
     append(out, store_.sources.text({copied, span.begin}), replacement);
     copied = span.end;
   };
+  const auto is_complete = [&](Syntax written) {
+    const Scoped context(context_, context_in(&scope));
+    const TypeRef declared = annotation(written).type;
+    return declared != nullptr && declared->length != kUnknownLength;
+  };
   const bool is_module = &scope == root_->scope;
   for (const Syntax each : block->children()) {
     const auto own = std::ranges::find_if(
@@ -50,8 +55,8 @@ void Checker::append_interface(std::string& out, Syntax block, uint32_t& copied,
                each->span.end},
               first->is(Form::String) ? "" : " ...");
     } else if (symbol != nullptr && symbol->is(Meaning::Variable)) {
-      const bool is_sized = each->is(Form::Declare) && each->child(1) != nullptr &&
-                            each->child(1)->is(Form::ArrayOf) == false;
+      const bool is_sized =
+          each->is(Form::Declare) && each->child(1) != nullptr && is_complete(each->child(1));
       replace({is_sized ? each->child(1)->span.end : each->child(0)->span.end, each->span.end},
               is_sized ? "" : ": " + spell(symbol->variable->type));
     } else if (is_module && symbol == nullptr && !each->is(Form::Import) && !each->is(Form::From) &&

@@ -7,24 +7,23 @@ namespace dropforge::viper {
 Tree Checker::loop(Syntax syntax) {
   Iteration iteration{.done = new_label()};
   const Jumps jumps{new_label(), new_label(), context_.jumps.on_fallthrough};
-  const bool has_header = attempt([&] {
-    if (syntax->is(Form::While)) {
-      return iteration.advance.push_back(
-          when(condition(syntax->child(0)), nothing(), jump(iteration.done)));
-    }
-    const Scoped depth(context_.block_depth, context_.block_depth + 1);
-    iterate(syntax->child(1), iteration);
-    Syntax target = syntax->child(0);
-    while (target->is(Form::Parenthesis)) target = target->last();
-    if (iteration.items.size() > 1 && !target->is(Form::Tuple)) {
-      type_error(target->span, concat("this loop needs ", iteration.items.size(), " variables"));
-    }
-    iteration.advance.push_back(iteration.items.size() == 1
-                                    ? assign(target, iteration.items[0], Binding::Target)
-                                    : unpack(target, iteration.items, Binding::Target));
-  });
-  if (!has_header && syntax->is(Form::For)) throw Abandoned();
   {
+    const Nested nested(*this);
+    const Scoped depth(context_.loop_depth, context_.loop_depth + 1);
+    if (syntax->is(Form::While)) {
+      attempt([&] {
+        iteration.advance.push_back(unless(condition(syntax->child(0)), jump(iteration.done)));
+      });
+    } else if (const Syntax target = without_parentheses(syntax->child(0));
+               target->is(Form::Tuple)) {
+      iterate(syntax->child(1), iteration);
+      iteration.advance.push_back(iteration.items.size() == 1
+                                      ? assign(target, iteration.items[0], Binding::Target)
+                                      : unpack(target, iteration.items, Binding::Target));
+    } else {
+      iterate_as_one(syntax->child(1), iteration);
+      iteration.advance.push_back(assign(target, iteration.items[0], Binding::Target));
+    }
     const Scoped inside(context_.jumps, jumps);
     iteration.advance.insert(iteration.advance.end(),
                              {block(syntax->child(syntax->count - 2)), label(*jumps.on_continue)});
@@ -33,12 +32,12 @@ Tree Checker::loop(Syntax syntax) {
 }
 
 /// Gives the counter's value in this pass.
-Tree Checker::count_up(Tree start, Tree step, Iteration& iteration) {
+Tree Checker::count_up(Tree start, Tree step, Iteration& iteration, uint8_t traits) {
   const Tree counter = place_of(new_local(start->type));
   iteration.setup.push_back(store(counter, settle(start)));
   const Tree current = share(load(counter), iteration.advance);
-  iteration.step.push_back(
-      store(counter, represent(arithmetic(Token::Plus, current, step), start->type)));
+  const Tree next = with_traits(arithmetic(Token::Plus, current, step), traits);
+  iteration.step.push_back(store(counter, represent(next, start->type)));
   return current;
 }
 
@@ -48,7 +47,7 @@ void Checker::iterate(Syntax iterable, Iteration& iteration) {
   if (callee != nullptr && names(callee, Builtin::Range))
     return iterate_range(operands(iterable, 1, 3), iteration);
   if (callee != nullptr && names(callee, Builtin::Zip)) {
-    for (const Syntax each : operands(iterable, 1, 64)) iterate(each, iteration);
+    for (const Syntax each : operands(iterable, 1, kMaxChain)) iterate_as_one(each, iteration);
   } else if (callee != nullptr && names(callee, Builtin::Enumerate)) {
     Syntax first = iterable->count == 3 ? iterable->last() : nullptr;
     if (first != nullptr && first->is(Form::Keyword) && text(first->name()) == "start") {
@@ -56,13 +55,24 @@ void Checker::iterate(Syntax iterable, Iteration& iteration) {
     } else {
       operands(iterable, 1, 2);
     }
-    const Tree start = first != nullptr ? value(first) : literal(0);
+    const Tree start = first != nullptr ? as_character(value(first)) : literal(0);
     index_value(start);
-    iteration.items.push_back(count_up(start, literal(1), iteration));
-    iterate(iterable->child(1), iteration);
+    iteration.items.push_back(count_up(start, literal(1), iteration, 0));
+    iterate_as_one(iterable->child(1), iteration);
+  } else if (const Syntax inner = without_parentheses(iterable); inner->is(Form::Tuple)) {
+    iterate_object(array_literal(inner, nullptr), iteration);
   } else {
     iterate_object(value(iterable), iteration);
   }
+}
+
+/// Adds one item: a tuple, if the iterable gives several.
+void Checker::iterate_as_one(Syntax iterable, Iteration& iteration) {
+  const Steps earlier = std::exchange(iteration.items, {});
+  iterate(iterable, iteration);
+  if (iteration.items.size() > 1)
+    iteration.items = {share(pack(iteration.items), iteration.advance)};
+  iteration.items.insert(iteration.items.begin(), earlier.begin(), earlier.end());
 }
 
 void Checker::iterate_range(SyntaxList bounds, Iteration& iteration) {
@@ -73,7 +83,12 @@ void Checker::iterate_range(SyntaxList bounds, Iteration& iteration) {
     index_value(limits.back());
   }
   const Tree step = limits.size() == 3 ? limits[2] : literal(1);
-  const TypeRef item = common_type(limits[0], limits[1]);
+  TypeRef item = common_type(limits[0], limits[1]);
+  const auto may_be_negative = [](Tree limit) {
+    return limit->type->is_signed && (!limit->is(Op::Integer) || limit->integer() < 0);
+  };
+  if (!item->is_signed && (may_be_negative(limits[0]) || may_be_negative(limits[1])))
+    item = types_.int64;
   // Any other step could pass the end of the item's type, or go below zero.
   const bool is_unit = step->is(Op::Integer) && step->payload == 1;
   const TypeRef type = is_unit ? item : types_.int64;
@@ -81,36 +96,35 @@ void Checker::iterate_range(SyntaxList bounds, Iteration& iteration) {
   if (step->is(Op::Integer) && step->payload == 0)
     type_error(step->span, "a range's step cannot be zero");
   if (!step->is(Op::Integer))
-    iteration.setup.push_back(when(truth(step), nothing(), panic("a range's step cannot be zero")));
-  const Tree current = count_up(represent(limits[0], type), represent(step, type), iteration);
+    iteration.setup.push_back(unless(truth(step), panic("a range's step cannot be zero")));
+  const bool stays_in_range =
+      is_unit || (item->bytes < type->bytes && step->type->bytes < type->bytes);
+  const Tree current = count_up(represent(limits[0], type), represent(step, type), iteration,
+                                stays_in_range ? kNoWrap : 0);
   const Tree rises = compare(Token::Greater, step, literal(0));
   const Tree below = compare(Token::Less, current, end);
   const Tree above = compare(Token::Greater, current, end);
   const Tree goes_on = !rises->is(Op::Integer) ? make(Op::If, types_.boolean, {rises, below, above})
                        : rises->payload != 0   ? below
                                                : above;
-  iteration.advance.push_back(when(goes_on, nothing(), jump(iteration.done)));
-  Node* value = copy(represent(current, item));
-  value->width = std::max(limits[0]->width, limits[1]->width);
-  iteration.items.push_back(value);
+  iteration.advance.push_back(unless(goes_on, jump(iteration.done)));
+  iteration.items.push_back(
+      with_width(represent(current, item), width_of_either(limits[0], limits[1])));
 }
 
 void Checker::iterate_object(Tree object, Iteration& iteration) {
   const TypeRef type = object->type;
   const auto stop_unless = [&](Tree test) {
-    iteration.advance.push_back(when(test, nothing(), jump(iteration.done)));
+    iteration.advance.push_back(unless(test, jump(iteration.done)));
   };
   const auto yield = [&](Tree item) { iteration.items.push_back(share(item, iteration.advance)); };
-  const bool is_list = is_library_class(type->object_class(), "list");
-  const bool is_dict = is_library_class(type->object_class(), "dict");
-  if (type->is(Kind::Array) || type->is_text() || is_list || is_dict) {
+  if (type->is(Kind::Array) || type->is_text() || is_container(type)) {
     const Tree base = share(object_pointer(decay(object)), iteration.setup);
     const Tree index = count_up(integer(types_.int64, 0), literal(1), iteration);
-    if (is_list || is_dict) {
-      stop_unless(compare(Token::Less, index,
-                          represent(load(find_field(base, intern("count"))), types_.int64)));
-      return yield(is_dict ? call_method(base, "key_at", {{.value = index}})
-                           : load(pointee(offset(load(find_field(base, intern("data"))), index))));
+    if (is_container(type)) {
+      stop_unless(compare(Token::Less, index, represent(list_field(base, "count"), types_.int64)));
+      return yield(!is_list(type) ? call_method(base, "key_at", {{.value = index}})
+                                  : load(pointee(offset(list_field(base, "data"), index))));
     }
     if (type->is(Kind::Array))
       stop_unless(compare(Token::Less, index, literal(static_cast<int64_t>(type->length))));

@@ -18,7 +18,7 @@ bool Checker::constant_cases(Syntax pattern, TypeRef subject, Steps& constants) 
     return std::ranges::all_of(
         pattern->children(), [&](Syntax each) { return constant_cases(each, subject, constants); });
   }
-  if (is_capture(pattern)) return false;
+  if (is_capture(pattern) || pattern->is(Form::Named)) return false;
   const Tree written = as_character(constant(pattern));
   if (!written->type->is_integer()) convert(written, subject);
   constants.push_back(
@@ -26,36 +26,29 @@ bool Checker::constant_cases(Syntax pattern, TypeRef subject, Steps& constants) 
   return true;
 }
 
-Tree Checker::match(Syntax syntax) {
-  Steps steps;
-  const Tree subject = share(settle(value(syntax->child(0))), steps);
+/// `entries` are the labels of the cases, and last the one for a value that none of them takes.
+/// Null unless all cases are integer constants.
+Tree Checker::jump_table(Syntax syntax, Tree subject, std::span<const uint32_t> entries) {
   const SyntaxList cases = syntax->children(1);
-  const bool is_switch = syntax->is(Form::Switch);
-  const uint32_t done = new_label();
-  std::vector<uint32_t> entries(cases.size());
-  for (uint32_t& entry : entries) entry = new_label();
-  const auto is_default = [&](Syntax arm) {
-    const Syntax pattern = arm->child(0);
-    return arm->child(1) == nullptr &&
-           (pattern == nullptr || (pattern->is(Form::Name) && text(pattern->name()) == "_"));
-  };
-
   bool is_table = subject->type->is_integer();
   Steps table{is_table ? represent(subject, promoted(subject->type)) : nullptr};
   std::optional<uint32_t> fallback;
   std::set<uint64_t> seen;
   for (size_t index = 0; index < cases.size(); ++index) {
     const Syntax pattern = cases[index]->child(0);
-    if (fallback && (!is_switch || is_default(cases[index]))) {
+    const bool has_guard = cases[index]->child(1) != nullptr;
+    const bool is_default =
+        !has_guard &&
+        (pattern == nullptr || (pattern->is(Form::Name) && text(pattern->name()) == "_"));
+    if (fallback && (syntax->is(Form::Match) || is_default)) {
       fail(Problem::Syntax, cases[index]->span,
            "an earlier case takes everything that this one could");
     }
     Steps constants;
-    if (is_default(cases[index])) {
+    if (is_default) {
       fallback = entries[index];
     } else if (is_table) {
-      is_table =
-          cases[index]->child(1) == nullptr && constant_cases(pattern, subject->type, constants);
+      is_table = !has_guard && constant_cases(pattern, subject->type, constants);
     }
     for (const Tree each : constants) {
       if (is_table && !seen.insert(each->payload).second)
@@ -63,26 +56,75 @@ Tree Checker::match(Syntax syntax) {
       table.insert(table.end(), {each, jump(entries[index])});
     }
   }
-  if (is_switch && !is_table)
+  return is_table ? make(Op::Switch, types_.none, table, fallback.value_or(entries.back()))
+                  : nullptr;
+}
+
+/// Whether the cases name every alternative of an enum or a tagged union, with nothing more to
+/// test.
+bool Checker::is_exhaustive(SyntaxList cases, TypeRef subject) {
+  const Class* record = subject->is(Kind::Enum) ? subject->record : subject->object_class();
+  if (record == nullptr || (record->marks & (kEnum | kTagged)) == 0) return false;
+  std::vector<Syntax> patterns;
+  for (const Syntax each : cases) {
+    if (each->child(0) != nullptr && each->child(1) == nullptr) patterns.push_back(each->child(0));
+  }
+  std::set<uint32_t> named;
+  while (!patterns.empty()) {
+    Syntax pattern = without_parentheses(patterns.back());
+    patterns.pop_back();
+    if (pattern->is(Form::Binary, Token::Bar)) patterns.push_back(pattern->child(0));
+    if (pattern->is(Form::Binary, Token::Bar) || pattern->is(Form::Named))
+      patterns.push_back(pattern->last());
+    const auto takes_all = [&](Syntax part) {
+      return is_capture(part->is(Form::Keyword) ? part->last() : part);
+    };
+    if (pattern->is(Form::Call) && std::ranges::all_of(pattern->children(1), takes_all))
+      pattern = pattern->child(0);
+    if (pattern->is(Form::Attribute)) named.insert(pattern->name().index);
+  }
+  return std::ranges::all_of(record->members->entries, [&](const auto& entry) {
+    return entry.second->is(Meaning::Function) || named.contains(entry.first.index);
+  });
+}
+
+Tree Checker::match(Syntax syntax) {
+  Steps steps;
+  const Tree subject = share(decay(settle(value(syntax->child(0)))), steps);
+  const SyntaxList cases = syntax->children(1);
+  const uint32_t done = new_label();
+  std::vector<uint32_t> entries(cases.size() + 1);
+  for (uint32_t& entry : entries) entry = new_label();
+  const Tree table = jump_table(syntax, subject, entries);
+  if (table != nullptr) {
+    steps.push_back(table);
+  } else if (syntax->is(Form::Switch)) {
     type_error(syntax->child(0)->span, "'switch' takes an integer and constant cases",
                "use 'match'");
-  if (is_table) steps.push_back(make(Op::Switch, types_.none, table, fallback.value_or(done)));
+  }
 
   Jumps jumps = context_.jumps;
   jumps.on_break = done;
   for (size_t index = 0; index < cases.size(); ++index) {
-    const bool is_last = index + 1 == cases.size();
+    const Scoped place(span_, cases[index]->span);
+    const uint32_t next = entries[index + 1];
+    if (syntax->is(Form::Switch)) {
+      jumps.on_fallthrough = index + 1 < cases.size() ? std::optional(next) : std::nullopt;
+    }
     steps.push_back(label(entries[index]));
-    const bool has_pattern = is_table || attempt([&] {
-                               const Scoped depth(context_.block_depth, context_.block_depth + 1);
-                               const uint32_t mismatch = is_last ? done : entries[index + 1];
-                               match_pattern(cases[index]->child(0), subject, mismatch, steps);
-                               if (const Syntax guard = cases[index]->child(1))
-                                 steps.push_back(when(condition(guard), nothing(), jump(mismatch)));
-                             });
-    if (is_switch) jumps.on_fallthrough = is_last ? std::optional<uint32_t>() : entries[index + 1];
-    const Scoped inside(context_.jumps, jumps);
-    if (has_pattern) steps.insert(steps.end(), {block(cases[index]->last()), jump(done)});
+    attempt([&] {
+      const Nested nested(*this);
+      if (table == nullptr) match_pattern(cases[index]->child(0), subject, next, steps);
+      if (const Syntax guard = cases[index]->child(1))
+        steps.push_back(unless(condition(guard), jump(next)));
+      const Scoped inside(context_.jumps, jumps);
+      steps.insert(steps.end(), {block(cases[index]->last()), jump(done)});
+    });
+  }
+  steps.push_back(label(entries.back()));
+  if (is_exhaustive(cases, subject->type)) {
+    context_.function->has_exhaustive_match = true;
+    steps.push_back(with_traits(jump(done), kNoCaseMatched));
   }
   steps.push_back(label(done));
   return sequence(steps);
@@ -95,7 +137,11 @@ void Checker::match_pattern(Syntax pattern, Tree subject, uint32_t mismatch, Ste
     if (text(pattern->name()) != "_") steps.push_back(assign(pattern, subject, Binding::Target));
   } else if (pattern->is(Form::Parenthesis)) {
     match_pattern(pattern->last(), subject, mismatch, steps);
+  } else if (pattern->is(Form::Named)) {
+    match_pattern(pattern->last(), subject, mismatch, steps);
+    steps.push_back(assign(pattern->child(0), subject, Binding::Target));
   } else if (pattern->is(Form::Binary, Token::Bar)) {
+    const Nested maybe_skipped(*this);
     const uint32_t second = new_label();
     const uint32_t matched = new_label();
     match_pattern(pattern->child(0), subject, second, steps);
@@ -109,7 +155,7 @@ void Checker::match_pattern(Syntax pattern, Tree subject, uint32_t mismatch, Ste
     const Tree test = expected->is(Op::String) && !subject->type->is_number()
                           ? truth(call_library("string", "samestr", {subject, expected}))
                           : compare(Token::Equal, subject, expected);
-    steps.push_back(when(test, nothing(), jump(mismatch)));
+    steps.push_back(unless(test, jump(mismatch)));
   }
 }
 
@@ -136,7 +182,8 @@ void Checker::match_class(Syntax pattern, Tree subject, uint32_t mismatch, Steps
                                        record->type, pointer->type->element->qualifiers)))
             : nullptr;
     if (typed == nullptr) type_error(span_, concat("this cannot match ", quoted(subject->type)));
-    steps.push_back(when(is_instance(pointer, *record), nothing(), jump(mismatch)));
+    if (subject->type->is(Kind::Pointer)) steps.push_back(unless(truth(pointer), jump(mismatch)));
+    steps.push_back(unless(is_instance(pointer, *record), jump(mismatch)));
     pointer = share(typed, steps);
   }
   const std::vector<Field>& fields = complete(*record).fields;

@@ -54,7 +54,7 @@ Module& Checker::require_module(const std::string& name, Span span) {
   if (Module* module = load_module(name, span)) return *module;
   NearMiss near(name);
   for (const char* standard : {"stdio", "stdlib", "string", "math", "stdint", "ctraits", "viperlib",
-                               "memhub", "testcheck", "platmacro"}) {
+                               "memhub", "testcheck", "platmacro", "mlirlite"}) {
     near.consider(standard);
   }
   fail(Problem::Import, span, concat("there is no module '", name, "'"), near.help());
@@ -92,7 +92,8 @@ Symbol& Checker::declare(Syntax declaration) {
   const Syntax title = declaration->child(is_template ? Generics : 0);
   const StringId name = is_template ? declaration->name() : title->name();
   Scope& scope = *context_.scope;
-  if (Symbol* known = scope.find(name); known != nullptr && known->syntax != nullptr) {
+  Symbol* known = scope.find(name);
+  if (known != nullptr && known->syntax != nullptr) {
     const auto is_variable = [](Syntax each) {
       return each->is(Form::Declare) || each->is(Form::Assign);
     };
@@ -111,6 +112,7 @@ Symbol& Checker::declare(Syntax declaration) {
                           : is_template ? Meaning::Class
                                         : Meaning::Unresolved;
   Symbol& symbol = add_symbol(scope, name, {.meaning = meaning, .syntax = declaration});
+  if (known != nullptr) symbol.only_in_block = context_.block;
   if (!scope.module->is_library && context_.function == &scratch_) declared_.push_back(&symbol);
   return symbol;
 }
@@ -179,7 +181,9 @@ Symbol& Checker::require_export(Module& module, StringId name, Span span, Proble
   if (Symbol* symbol = find_export(module, name, span)) return *symbol;
   NearMiss near(text(name));
   for (const auto& entry : module.scope->entries) near.consider(text(entry.first));
-  fail(problem, span, concat("module '", module.name, "' has no ", quoted(name)), near.help());
+  const auto hidden = module.is_library ? finder_(module.name) : std::nullopt;
+  fail(problem, span, concat("module '", module.name, "' has no ", quoted(name)),
+       hidden ? concat("the standard module of that name hides ", hidden->path) : near.help());
 }
 
 Syntax Checker::chosen_arm(Syntax cif) {
@@ -187,6 +191,7 @@ Syntax Checker::chosen_arm(Syntax cif) {
       known != chosen_arms_.end() && context_.function->is_initialiser) {
     return known->second;
   }
+  const Scoped compile_time(context_.is_compile_time, true);
   for (size_t arm = 0; arm + 1 < cif->count; arm += 2) {
     const Tree test = condition(cif->child(arm));
     if (!test->is(Op::Integer)) {
@@ -197,24 +202,48 @@ Syntax Checker::chosen_arm(Syntax cif) {
   return cif->last();
 }
 
+/// A function of the current module that has no text.
+Function& Checker::add_synthetic(std::string_view name, const TypeList& parameters) {
+  Function& function = functions_.emplace_back();
+  function.scope = context_.scope;
+  function.span = span_;
+  function.type = types_.intern({.kind = Kind::Callable,
+                                 .bytes = kPointerSize,
+                                 .element = types_.none,
+                                 .parameters = parameters});
+  link(function, name, span_);
+  return function;
+}
+
+/// An interface's top-level statements, if it has any, are in its object. They run before the
+/// importer's, in whatever order the objects are linked.
+void Checker::await_initialiser() {
+  Function& theirs = add_synthetic("top_level");
+  theirs.attributes.is_weak = true;
+  Function& waiter = add_synthetic("await");
+  waiter.marks = kStatic;
+  const Scoped inside(context_.function, &waiter);
+  const Tree exists = truth(make(Op::Function, theirs.type, {}, bits(&theirs)));
+  seal(waiter, {when(exists, call_function(theirs, {}))}, {});
+  unit_.initialisers.push_back(&waiter);
+}
+
 void Checker::check_initialiser(Module& module) {
-  // The standard modules have no top-level code, and an interface's is in its object.
+  // The standard modules have no top-level code.
   if (module.is_library) return;
   for (size_t next = 0; next < declared_.size();) {  // The list may grow meanwhile.
     Symbol& symbol = *declared_[next++];
     if (!symbol.is(Meaning::Class) || symbol.type != nullptr || symbol.definer != nullptr) continue;
-    if (symbol.target == nullptr) attempt([&] { mark_overrides(symbol, symbol); });
+    if (symbol.target == nullptr && !attempt([&] { mark_overrides(symbol, symbol); })) {
+      symbol.meaning = Meaning::Poisoned;
+    }
     symbol.target = &symbol;
   }
-  if (module.is_interface) return;
   const Scoped outside(context_, context_in(module.scope));
   const Scoped place(span_, module.syntax->span);
-  Function& function = functions_.emplace_back();
+  if (module.is_interface) return await_initialiser();
+  Function& function = add_synthetic("top_level");
   function.is_initialiser = true;
-  function.scope = module.scope;
-  function.type =
-      types_.intern({.kind = Kind::Callable, .bytes = kPointerSize, .element = types_.none});
-  link(function, "top_level", span_);
   Steps steps;
   Steps cleanups;
   const Scoped context(context_, {module.scope, &function, &cleanups});

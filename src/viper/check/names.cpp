@@ -13,7 +13,7 @@ constexpr std::string_view kBuiltinNames =
     "__object__ __union__ __struct__ __enum__ __renum__ print len ord chr abs min max isinstance "
     "super va_arg range zip enumerate defined __is_pointer__ __address__ __dereference__ __store__ "
     "__store_through__ "
-    "__asm__ __old_cif__ __caller__ __allocator__ __name__ __doc__";
+    "__asm__ __asm_input__ __asm_output__ __old_cif__ __caller__ __allocator__ __name__ __doc__";
 
 /// Built-in names that are library code, loaded when first used.
 constexpr std::pair<std::string_view, const char*> kLibraryNames[] = {
@@ -24,11 +24,15 @@ constexpr std::pair<std::string_view, const char*> kLibraryNames[] = {
     {"ValueError", "_exceptions"},
     {"KeyError", "_exceptions"},
     {"IndexError", "_exceptions"},
+    {"TypeError", "_exceptions"},
+    {"OSError", "_exceptions"},
+    {"OverflowError", "_exceptions"},
+    {"NotImplementedError", "_exceptions"},
     {"RuntimeError", "_exceptions"}};
 
 }  // namespace
 
-void Checker::declare_builtins(std::string_view architecture) {
+void Checker::declare_builtins() {
   uint8_t code = 0;
   for (std::string_view rest = kBuiltinNames; !rest.empty();) {
     add_symbol(*builtins_, intern(take_until(rest, ' ')),
@@ -48,6 +52,7 @@ void Checker::declare_builtins(std::string_view architecture) {
       {types_.uint64, "uint64 ulonglong ulong sizet size_t"},
       {types_.float32, "float"},
       {types_.float64, "double"},
+      {types_.raw_pointer, "va_list"},
       {types_.text, "str bytes"}};
   for (auto [scalar, rest] : scalars) {
     while (!rest.empty()) {
@@ -59,11 +64,11 @@ void Checker::declare_builtins(std::string_view architecture) {
     add_symbol(*builtins_, intern(name),
                {.meaning = Meaning::Constant, .constant = literal(number)});
   };
-  define(concat("__", architecture, "__"), 1);
+  define(concat("__", architecture_, "__"), 1);
   define("__linux__", 1);
   define("SIZEOF_VOID_P", kPointerSize);
   // Another target's mark reads as 0, as in C's `#if`; `defined` says that it is not.
-  define(architecture == "x86_64" ? "__aarch64__" : "__x86_64__", 0);
+  define(architecture_ == "x86_64" ? "__aarch64__" : "__x86_64__", 0);
 }
 
 Symbol& Checker::add_symbol(Scope& scope, StringId name, Symbol symbol) {
@@ -143,38 +148,63 @@ void Checker::resolve_binding(Symbol& symbol) {
     symbol.constant = constant(source, declared.type);
     symbol.meaning = Meaning::Constant;
   } else {
-    if (syntax->is(Form::Declare) && declared.type == nullptr && source == nullptr) {
-      type_error(span_, "this needs a type");
-    }
-    const TypeRef held =
-        declared.type != nullptr ? sized_by(declared.type, source) : settle(value(source))->type;
-    require_size(held);
-    Variable& variable = variables_.emplace_back(Variable{.name = symbol.name, .type = held});
-    variable.global = &globals_.emplace_back(Linked{.marks = syntax->marks | declared.marks});
-    link(*variable.global, text(symbol.name), span_);
-    if (variable.global->module->is_library) {
-      variable.is_thread_local = (variable.global->marks & (kExtern | kExport)) == 0;
-    } else {
-      unit_.variables.push_back(&variable);
-    }
-    symbol.variable = &variable;
-    symbol.meaning = Meaning::Variable;
+    resolve_variable(symbol, declared);
   }
+}
+
+void Checker::resolve_variable(Symbol& symbol, const Annotation& declared) {
+  const Syntax syntax = symbol.syntax;
+  const Syntax source = syntax->last();
+  if ((declared.type == nullptr && source == nullptr) || declared.bit_width != 0) {
+    type_error(syntax->child(1)->span, "only a type can stand here");
+  }
+  const Tree initial = declared.type == nullptr ? inferred(value(source)) : nullptr;
+  const TypeRef held = initial != nullptr ? initial->type : sized_by(declared.type, source);
+  require_size(held);
+  Variable& variable = variables_.emplace_back(Variable{.name = symbol.name, .type = held});
+  variable.global = &globals_.emplace_back(
+      Linked{.marks = syntax->marks | declared.marks, .attributes = attributes_of(syntax)});
+  link(*variable.global, text(symbol.name), span_);
+  if (variable.global->module->is_library) {
+    variable.is_thread_local = (variable.global->marks & (kExtern | kExport)) == 0;
+  } else {
+    unit_.variables.push_back(&variable);
+  }
+  symbol.variable = &variable;
+  symbol.meaning = Meaning::Variable;
+}
+
+void Checker::undefined(Syntax name) {
+  const std::string_view written = text(name->name());
+  NearMiss near(written);
+  for (const Scope* scope = context_.scope; scope != nullptr; scope = scope->parent) {
+    for (const auto& [known, symbol] : scope->entries) {
+      if (symbol != nullptr) near.consider(text(known));
+    }
+  }
+  std::string help = near.help();
+  if (!library_source(written).empty()) help = concat("add 'import ", written, "'");
+  if (const Class* owner = context_.function->owner;
+      owner != nullptr &&
+      (owner->members->find(name->name()) != nullptr ||
+       std::ranges::find(owner->fields, name->name(), &Field::name) != owner->fields.end())) {
+    help = concat("did you mean 'self.", written, "'?");
+  }
+  fail(Problem::Name, name->span, concat("'", written, "' is not defined"), help);
 }
 
 /// What a name, or a path through modules and classes, means. Null for any other expression.
 Symbol* Checker::symbol_of(Syntax syntax) {
   if (syntax->is(Form::Name)) {
-    if (Symbol* symbol = lookup(syntax->name())) return &resolve(*symbol);
-    const std::string_view name = text(syntax->name());
-    NearMiss near(name);
-    for (const Scope* scope = context_.scope; scope != nullptr; scope = scope->parent) {
-      for (const auto& [known, symbol] : scope->entries) {
-        if (symbol != nullptr) near.consider(text(known));
-      }
+    Symbol* symbol = lookup(syntax->name());
+    if (symbol == nullptr) symbol = declare_ahead(syntax);
+    if (symbol == nullptr) undefined(syntax);
+    if (is_block_open_[symbol->only_in_block] == 0 && symbol->scope == context_.scope) {
+      fail(Problem::Name, syntax->span,
+           concat("which definition of ", quoted(symbol->name), " holds here depends on the path"),
+           "give them different names, and assign one to a variable");
     }
-    fail(Problem::Name, syntax->span, concat("'", name, "' is not defined"),
-         library_source(name).empty() ? near.help() : concat("add 'import ", name, "'"));
+    return symbol->meaning >= Meaning::Variable ? symbol : &resolve(*symbol);
   }
   if (!syntax->is(Form::Attribute)) return nullptr;
   const Symbol* outer = symbol_of(syntax->last());
@@ -225,10 +255,11 @@ Tree Checker::symbol_value(Symbol& symbol, TypeRef wanted) {
   if (symbol.is(Builtin::Allocator)) {
     return call_allocator_ != nullptr ? load(*call_allocator_) : integer(types_.null, 0);
   }
+  if (symbol.is(Builtin::OldConditional)) refuse_old_conditional(span_);
   const Module& module = *context_.scope->module;
   if (symbol.is(Builtin::ModuleName)) return string(module.is_root ? "__main__" : module.name);
   if (symbol.is(Builtin::Doc)) return documentation(module.syntax);
-  type_error(span_, concat(quoted(symbol.name), " is not a value"));
+  type_error(span_, concat(quoted(span_), " is not a value"));
 }
 
 void Checker::capture(Variable& variable) {
@@ -240,7 +271,7 @@ void Checker::capture(Variable& variable) {
     if (std::ranges::find(user->captures, &variable) == user->captures.end()) {
       user->captures.push_back(&variable);
     }
-    variable.is_captured = true;
+    variable.is_captured = variable.needs_memory = true;
   }
 }
 

@@ -4,11 +4,6 @@
 
 namespace dropforge::viper {
 
-Node* Checker::make(Op op, TypeRef type, std::span<const Tree> children, uint64_t payload) {
-  return pool_.make<Node>(
-      {.op = op, .width = type->bytes, .type = type, .payload = payload, .span = span_}, children);
-}
-
 Node* Checker::make_like(Node header, std::span<const Tree> children) {
   header.span = span_;
   return pool_.make(header, children);
@@ -17,6 +12,13 @@ Node* Checker::make_like(Node header, std::span<const Tree> children) {
 Tree Checker::with_traits(Tree tree, uint8_t traits) {
   Node* result = copy(tree);
   result->traits |= traits;
+  return result;
+}
+
+Tree Checker::with_width(Tree tree, uint8_t width) {
+  if (tree->is_constant()) return tree;
+  Node* result = copy(tree);
+  result->width = width;
   return result;
 }
 
@@ -73,11 +75,15 @@ Tree Checker::share(Tree value, Steps& steps) {
 Tree Checker::share_place(Tree place, Steps& steps) {
   if (place->is(Op::Variable)) return place;
   const Tree pointer = make(Op::Address, types_.pointer_to(place->type), {place});
-  return make(Op::Pointee, place->type, {share(pointer, steps)});
+  Node* same = make(Op::Pointee, place->type, {share(pointer, steps)});
+  same->traits = place->traits;
+  same->span = place->span;
+  return same;
 }
 
 Tree Checker::place_of(Variable& variable) {
   if (variable.owner != nullptr && variable.owner != context_.function) capture(variable);
+  if (is_block_open_[variable.block] == 0) variable.starts_at_zero = variable.needs_memory = true;
   return make(Op::Variable, variable.type, {}, bits(&variable));
 }
 
@@ -94,16 +100,36 @@ Tree Checker::place_of(Tree value) {
 
 Tree Checker::load(Tree tree) {
   if (!tree->is_place()) return tree;
-  if (tree->is(Op::Variable)) ++tree->variable().copies;
   Node* node = make(Op::Load, tree->type->plain, {tree});
+  if (tree->is(Op::Variable)) {
+    ++tree->variable().copies;
+    if (tree->variable().holds_length) node->width = kLengthWidth;
+  }
   node->span = tree->span;
-  if (tree->type->bit_width != 0) node->width = (tree->type->bit_width + 7) / 8;
+  if (const uint8_t bits = tree->type->bit_width; bits != 0) {
+    node->width = (bits + 7) / 8;
+    if (node->type == types_.uint32 && bits < 32) node->type = types_.int32;  // As C promotes it.
+  }
   return node;
+}
+
+Tree Checker::store(Tree place, Tree value) {
+  if (place->is(Op::Variable)) {
+    Variable& variable = place->variable();
+    ++variable.stores;
+    if (!value->is_constant() && value->width > kLengthWidth) variable.holds_length = false;
+    variable.holds_closure = value->is(Op::Closure);
+    if (value->type->is_text()) variable.holds_scratch_text |= is_scratch_text(value);
+  }
+  return make(Op::Store, types_.none, {place, value});
 }
 
 Tree Checker::address(Tree place) {
   if (place->type->bit_width != 0) type_error(place->span, "a bit-field has no address");
-  if (place->is(Op::Variable)) ++place->variable().copies;
+  if (place->is(Op::Variable)) {
+    ++place->variable().copies;
+    place->variable().needs_memory = true;
+  }
   Node* node = make(Op::Address, types_.pointer_to(place->type), {place});
   node->span = place->span;
   return node;
@@ -126,10 +152,16 @@ Tree Checker::member(Tree place, const Field& field) {
               field.offset);
 }
 
+Tree Checker::tag_of(Tree object) {
+  return load(member(pointee(object_pointer(object)), {.type = types_.int32}));
+}
+
 Tree Checker::offset(Tree pointer, Tree index) {
   const TypeRef element = pointer->type->element;
-  return make(Op::Offset, pointer->type, {pointer, index_value(index)},
-              element->is(Kind::Void) ? 1 : require_size(element));
+  Node* node = make(Op::Offset, pointer->type, {pointer, index_value(index)},
+                    element->is(Kind::Void) ? 1 : require_size(element));
+  node->traits = pointer->traits & kScratchText;
+  return node;
 }
 
 Tree Checker::decay(Tree value) {

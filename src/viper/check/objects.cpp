@@ -1,4 +1,6 @@
-// Making objects: in the frame, with `new`, and owned ones that the function frees.
+// Making objects, in the frame or with `new`, and asking for their class.
+#include <numeric>
+
 #include "viper/check/checker.h"
 
 namespace dropforge::viper {
@@ -7,44 +9,33 @@ Tree Checker::call_type(Syntax callee, Arguments arguments, TypeRef wanted) {
   Symbol* symbol = symbol_of(callee);
   if (symbol != nullptr && symbol->is(Meaning::Class) &&
       symbol->syntax->child(Generics)->count != 0) {
-    Class* expected = wanted != nullptr ? wanted->object_class() : nullptr;
-    if (expected != nullptr && expected->origin == symbol)
-      return construct(*expected, std::move(arguments));
-    std::vector<Syntax> parameters;
-    for (const Syntax each : symbol->syntax->child(Suite)->children()) {
-      if (each->is(Form::Declare)) parameters.push_back(each);
-      if (!each->is(Form::Function) || text(each->name()) != "__init__" ||
-          each->child(Parameters)->count == 0)
-        continue;
-      parameters.assign(each->child(Parameters)->children(1).begin(),
-                        each->child(Parameters)->children().end());
-      break;
-    }
-    Class& record = specialise(*symbol, infer(*symbol, parameters, arguments));
+    Class& record = infer_class(*symbol, symbol->syntax, arguments, wanted);
     return construct(record, std::move(arguments));
   }
   TypeRef target = type(callee);
-  while (arguments.size() > 1 && arguments.back().syntax->is(Form::Attribute) &&
-         names(arguments.back().syntax, Builtin::Pointer)) {
+  while (arguments.size() > 1 && names(arguments.back().syntax, Builtin::Pointer)) {
     target = types_.pointer_to(target);
     arguments.pop_back();
   }
   if (target->is(Kind::Class)) return construct(*target->record, std::move(arguments));
   if (arguments.empty() && target->bytes != 0) return cast(literal(0), target);
   if (arguments.size() != 1 || arguments[0].keyword) type_error(span_, "a cast takes one value");
-  Node* result =
-      copy(cast(argument_value(arguments[0], target->is(Kind::Array) ? target : nullptr), target));
-  return result;
+  return copy(
+      cast(argument_value(arguments[0], target->is(Kind::Array) ? target : nullptr), target));
 }
 
 Tree Checker::clear(Tree place) {
   require_vtables(place->type);
+  if (place->is(Op::Variable)) place->variable().needs_memory = true;
   return make(Op::Clear, types_.none, {place});
 }
 
 Tree Checker::construct(Class& record, Arguments arguments) {
   Steps steps;
   Symbol* allocator = find_method(complete(record).type, "__new__");
+  if (allocator != nullptr && instantiate(*allocator, &record, {}).result()->is(Kind::Void)) {
+    type_error(span_, concat("'", record.name, ".__new__' must return the object's storage"));
+  }
   if (allocator == nullptr) {
     const Tree object =
         place_of(new_variable(record.tagged != nullptr ? record.tagged->type : record.type));
@@ -53,66 +44,101 @@ Tree Checker::construct(Class& record, Arguments arguments) {
   }
   // Both `__new__` and `__init__` see the arguments, which are evaluated once.
   const Function& maker = instantiate(*allocator, &record, {});
-  Arguments passed{{.value = integer(types_.null, 0)}};
+  Arguments passed;
+  if (maker.receiver == Receiver::Object) passed.push_back({.value = integer(types_.null, 0)});
+  const size_t hidden = passed.size();
   for (Argument& argument : arguments) {
     const Tree operand = argument_value(argument, nullptr);
     argument.value = share(operand, steps);
-    if (maker.parameters.size() > 1) passed.push_back(argument);
+    if (maker.parameters.size() > hidden) passed.push_back(argument);
   }
   const TypeRef pointer = types_.pointer_to(record.type);
   const Tree storage = share(convert(call_symbol(*allocator, &record, passed), pointer), steps);
   Steps filling;
-  const bool is_spent = passed.size() > 1 && find_method(record.type, "__init__") == nullptr;
+  const bool is_spent = passed.size() > hidden && find_method(record.type, "__init__") == nullptr;
   initialise(pointee(storage), record, is_spent ? Arguments() : arguments, filling);
   steps.push_back(when(truth(storage), sequence(filling)));
   return with_traits(sequence(steps, storage), kFresh);
 }
 
 void Checker::initialise(Tree place, Class& record, const Arguments& arguments, Steps& steps) {
-  steps.push_back(clear(place));
+  Symbol* method = find_method(record.type, "__init__");
+  Steps values = field_values(record, method != nullptr ? Arguments() : arguments, steps);
+  uint64_t filled = 0;
+  for (size_t index = 0; index < values.size(); ++index) {
+    const Field& field = record.fields[index];
+    if (values[index] == nullptr && field.fallback != nullptr) values[index] = field_default(field);
+    if (values[index] != nullptr && field.type->bit_width == 0) filled += size_of(field.type);
+  }
+  if (filled != size_of(place->type) || filled == 0 || (record.marks & kUnion) != 0)
+    steps.push_back(clear(place));
   if (record.tagged != nullptr) {
     steps.push_back(
         store(member(place, {.type = types_.int32}), integer(types_.int32, record.tag)));
   }
-  Symbol* method = find_method(record.type, "__init__");
-  fill_fields(place, record, method != nullptr ? Arguments() : arguments, steps);
-  if (method != nullptr)
-    steps.push_back(
-        call_method(represent(address(place), types_.pointer_to(record.type)), *method, arguments));
+  for (size_t index = 0; index < values.size(); ++index) {
+    if (values[index] != nullptr)
+      steps.push_back(store(member(place, record.fields[index]), values[index]));
+  }
+  if (method == nullptr) return;
+  steps.push_back(
+      call_method(represent(address(place), types_.pointer_to(record.type)), *method, arguments));
 }
 
-void Checker::fill_fields(Tree place, Class& record, const Arguments& arguments, Steps& steps) {
-  std::vector<bool> is_given(record.fields.size());
+Tree Checker::field_default(const Field& field) {
+  const Scoped scope(context_.scope, field.definer->members);
+  return value_as(field.fallback, field.type);
+}
+
+/// Which field each positional argument fills. An exception's message comes first if the arguments
+/// start with one, and otherwise after the fields that its class declares.
+std::vector<size_t> Checker::field_order(Class& record, Arguments& arguments) {
+  std::vector<size_t> order(record.fields.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (order.size() < 2 || arguments.empty() ||
+      !is_library_class(record.fields[0].definer, "Exception"))
+    return order;
+  arguments[0].value = argument_value(arguments[0], record.fields[1].type);
+  const bool starts_with_message =
+      arguments[0].value->type->is_text() &&
+      (arguments.size() == order.size() || !record.fields[1].type->is_text());
+  const size_t position =
+      record.message_position.value_or(starts_with_message ? 0 : order.size() - 1);
+  std::rotate(order.begin(), order.begin() + 1, order.begin() + position + 1);
+  return order;
+}
+
+/// For each field, its argument or null. They are evaluated before the object is touched.
+Steps Checker::field_values(Class& record, Arguments arguments, Steps& steps) {
+  const std::vector<size_t> order = field_order(record, arguments);
+  Steps values(order.size());
   for (size_t position = 0; position < arguments.size(); ++position) {
     const Argument& argument = arguments[position];
     const Span span = argument.syntax != nullptr ? argument.syntax->span : span_;
-    const size_t index = argument.keyword
-                             ? std::ranges::find(record.fields, argument.keyword, &Field::name) -
-                                   record.fields.begin()
-                             : position;
-    if (index >= is_given.size()) {
-      type_error(span, argument.keyword
-                           ? concat("'", record.name, "' has no field ", quoted(argument.keyword))
-                           : concat("'", record.name, "' has ", is_given.size(), " field",
-                                    is_given.size() == 1 ? "" : "s", ", not ", arguments.size()));
+    const auto named = std::ranges::find(record.fields, argument.keyword, &Field::name);
+    if (argument.keyword && named == record.fields.end()) {
+      type_error(span, concat("'", record.name, "' has no field ", quoted(argument.keyword)));
     }
+    if (!argument.keyword && position >= order.size()) {
+      type_error(span, concat("'", record.name, "' has ", order.size(), " field",
+                              order.size() == 1 ? "" : "s", ", not ", arguments.size()));
+    }
+    const size_t index = argument.keyword ? named - record.fields.begin() : order[position];
     const Field& field = record.fields[index];
-    if (is_given[index]) type_error(span, concat(quoted(field.name), " is given twice"));
-    is_given[index] = true;
-    steps.push_back(
-        store(member(place, field), convert(argument_value(argument, field.type), field.type)));
+    if (values[index] != nullptr) type_error(span, concat(quoted(field.name), " is given twice"));
+    values[index] = share(convert(argument_value(argument, field.type), field.type), steps);
   }
-  for (size_t index = 0; index < is_given.size(); ++index) {
-    const Field& field = record.fields[index];
-    if (is_given[index] || field.fallback == nullptr) continue;
-    const Scoped scope(context_.scope, field.definer->members);
-    steps.push_back(store(member(place, field), value_as(field.fallback, field.type)));
-  }
+  return values;
 }
 
 Tree Checker::allocation(Syntax syntax) {
   const Syntax made = syntax->child(0);
-  const TypeRef target = type(made->child(0));
+  Arguments arguments = arguments_of(made);
+  Symbol* named = symbol_of(made->child(0));
+  const bool is_generic =
+      named != nullptr && named->is(Meaning::Class) && named->syntax->child(Generics)->count != 0;
+  const TypeRef target = is_generic ? infer_class(*named, named->syntax, arguments, nullptr).type
+                                    : type(made->child(0));
   Class* record = target->is(Kind::Class) ? target->record : nullptr;
   const TypeRef held =
       record != nullptr && record->tagged != nullptr ? record->tagged->type : target;
@@ -128,9 +154,7 @@ Tree Checker::allocation(Syntax syntax) {
   if (is_on_stack) {
     pointer = address(place_of(new_variable(held)));
   } else if (syntax->last() != nullptr) {
-    const TypeRef manager =
-        types_.pointer_to(specialise(library_symbol("memhub", "MemManager"), {}).type);
-    allocator = share(value_as(syntax->last(), manager), steps);
+    allocator = share(value_as(syntax->last(), allocator_type()), steps);
     pointer = with_traits(call_method(allocator, "alloc", {{.value = size}}), kOnHeap);
   } else {
     pointer = runtime("allocate", {size, literal(alignment_of(held))});
@@ -139,85 +163,22 @@ Tree Checker::allocation(Syntax syntax) {
   const Tree object = make(Op::Pointee, held, {pointer});
   Steps filling;
   if (record != nullptr) {
-    initialise(object, *record, arguments_of(made), filling);
+    initialise(object, *record, arguments, filling);
   } else {
     filling.push_back(made->count == 1 ? clear(object)
                                        : store(object, value_as(operands(made, 1, 1)[0], held)));
   }
   steps.push_back(allocator != nullptr ? when(truth(pointer), sequence(filling))
                                        : sequence(filling));
-  if (is_on_stack || (syntax->marks & kScopeLife) == 0) return sequence(steps, pointer);
-
-  // A hidden variable owns the object until an assignment moves it.
-  Variable& holder = new_variable(pointer_type);
-  make_owner(holder);
-  steps.insert(steps.end(), {drop(holder), store(place_of(holder), pointer),
-                             store(place_of(*holder.owned), pointer)});
-  const Tree source = place_of(*holder.allocator);
-  steps.push_back(store(source, allocator != nullptr ? allocator : integer(source->type, 0)));
-  return sequence(steps, load(holder));
-}
-
-void Checker::make_owner(Variable& variable) {
-  if (variable.owned != nullptr) return;
-  variable.owned = &new_variable(variable.type);
-  variable.allocator =
-      &new_variable(types_.pointer_to(specialise(library_symbol("memhub", "MemManager"), {}).type));
-  variable.owned->starts_at_zero = variable.allocator->starts_at_zero = true;
-  context_.cleanups->push_back(drop(variable));
-}
-
-Tree Checker::drop(Variable& owner) {
-  Steps steps;
-  const Tree object = share(load(*owner.owned), steps);
-  Steps freeing{store(place_of(*owner.owned), integer(object->type, 0))};
-  if (find_method(object->type, "__del__") != nullptr)
-    freeing.push_back(call_method(object, "__del__"));
-  freeing.push_back(call_library("memhub", "release", {load(*owner.allocator), object}));
-  steps.push_back(when(truth(object), sequence(freeing)));
-  return sequence(steps);
-}
-
-/// Null if the assignment has nothing to do with ownership.
-Tree Checker::assign_owner(Variable& variable, Tree value) {
-  Tree read = value;
-  while (read->is(Op::Convert) || (read->is(Op::Sequence) && read->count > 0)) read = read->last();
-  Variable* source =
-      read->is(Op::Load) && read->last()->is(Op::Variable) ? &read->last()->variable() : nullptr;
-  if (source != nullptr && source->owned == nullptr) source = nullptr;
-  if ((source == nullptr && variable.owned == nullptr) || !variable.type->is(Kind::Pointer))
-    return nullptr;
-  if (source == &variable) return sequence({value});
-  Steps steps;
-  value = share(value, steps);
-  if (variable.owned != nullptr) steps.push_back(drop(variable));
-  steps.push_back(store(place_of(variable), value));
-  if (source == nullptr) return sequence(steps);
-  const Tree owned = place_of(*source->owned);
-  if (variable.owner == context_.function || context_.function->is_initialiser) {
-    make_owner(variable);
-    steps.push_back(store(place_of(*variable.owned), represent(load(owned), variable.type)));
-    steps.push_back(store(place_of(*variable.allocator), load(*source->allocator)));
-  }
-  steps.push_back(store(owned, integer(owned->type, 0)));
-  if (source->name) steps.push_back(make(Op::Consume, types_.none, {}, bits(source)));
-  return sequence(steps);
-}
-
-/// A temporary that goes into a container is copied into the container's allocator.
-Tree Checker::kept_by(Tree container, Tree item) {
-  const bool is_object = item->type->is(Kind::Class) && (!item->is(Op::Load) || item->has(kFresh));
-  if (!is_object && !item->has(kScratchText)) return item;
-  const Tree pool = load(find_field(container, intern("pool")));
-  if (!is_object) return call_library("memhub", "copy_text", {pool, item});
-  const Tree size = literal(static_cast<int64_t>(require_size(item->type)));
-  return represent(call_library("memhub", "copy_bytes", {pool, object_pointer(item), size}),
-                   types_.pointer_to(item->type));
+  const bool is_owned = !is_on_stack && (syntax->marks & kScopeLife) != 0;
+  const Tree result = is_owned ? own(pointer, allocator, steps) : pointer;
+  return sequence(steps, result);
 }
 
 Tree Checker::is_instance(Tree object, Syntax classes) {
-  while (classes->is(Form::Parenthesis)) classes = classes->last();
+  classes = without_parentheses(classes);
   if (classes->is(Form::Tuple)) {
+    if (classes->count > kMaxChain) too_deep(classes->span);
     Tree any = integer(types_.boolean, 0);
     for (const Syntax each : classes->children())
       any = logical(Op::Or, any, is_instance(object, each));
@@ -231,13 +192,16 @@ Tree Checker::is_instance(Tree object, Syntax classes) {
 
 Tree Checker::is_instance(Tree object, Class& record) {
   Class& actual = complete(*object->type->object_class());
+  const bool is_exact = object->type->is(Kind::Class);
   object = object_pointer(object);
-  if (record.tagged == &actual) {
-    return compare(Token::Equal, load(member(pointee(object), {.type = types_.int32})),
-                   literal(record.tag));
-  }
+  if (record.tagged == &actual) return compare(Token::Equal, tag_of(object), literal(record.tag));
   if (std::ranges::find(actual.lineage, &record) != actual.lineage.end())
     return integer(types_.boolean, 1);
+  if (!actual.is_virtual && !is_exact && base_offset(record, actual)) {
+    report(Problem::Warning, span_,
+           concat("this is always false, since '", actual.name, "' has no vtable"),
+           "declare it as a 'virtual class'");
+  }
   if (!actual.is_virtual || !complete(record).is_virtual) return integer(types_.boolean, 0);
   fill_vtable(record);
   return runtime("is_instance", {object, make(Op::Vtable, types_.raw_pointer, {}, bits(&record))});

@@ -1,4 +1,4 @@
-// Arithmetic, comparisons and operator methods, with constants folded as they are met.
+// Arithmetic and operator methods, with constants folded as they are met.
 #include <cmath>
 
 #include "support/bits.h"
@@ -15,28 +15,6 @@ bool is_division(Token token) {
   return token == Token::Slash || token == Token::SlashSlash || token == Token::Percent;
 }
 bool is_shift(Token token) { return token == Token::ShiftLeft || token == Token::ShiftRight; }
-
-Token mirrored(Token token) {
-  switch (token) {
-    case Token::Less: return Token::Greater;
-    case Token::Greater: return Token::Less;
-    case Token::LessEqual: return Token::GreaterEqual;
-    case Token::GreaterEqual: return Token::LessEqual;
-    default: return token;
-  }
-}
-
-template <typename Number>
-bool holds(Token token, Number left, Number right) {
-  switch (token) {
-    case Token::Equal: return left == right;
-    case Token::NotEqual: return left != right;
-    case Token::Less: return left < right;
-    case Token::LessEqual: return left <= right;
-    case Token::Greater: return left > right;
-    default: return left >= right;
-  }
-}
 
 uint64_t fold_integers(Token token, TypeRef type, uint64_t left, uint64_t right) {
   const auto signed_left = static_cast<int64_t>(left);
@@ -83,15 +61,17 @@ std::string_view method_stem(Token token) {
   return kMethodStems[static_cast<size_t>(token) - static_cast<size_t>(Token::Plus)];
 }
 
+Tree Checker::address_of(Syntax operand) {
+  const Tree named = expression(operand);
+  if (named->is(Op::Function) || named->is(Op::Closure)) return named;
+  return named->type->is(Kind::Array) ? decay(named) : address(place_of(named));
+}
+
 Tree Checker::unary(Syntax syntax) {
   const Token token = syntax->token;
   if (token == Token::Not) return negation(condition(syntax->last()));
   if (token == Token::Star) return pointee(value(syntax->last()));
-  if (token == Token::Ampersand) {
-    const Tree operand = expression(syntax->last());
-    if (operand->is(Op::Function) || operand->is(Op::Closure)) return operand;
-    return operand->type->is(Kind::Array) ? decay(operand) : address(place_of(operand));
-  }
+  if (token == Token::Ampersand) return address_of(syntax->last());
   const Tree operand = as_character(value(syntax->last()));
   const char* name = token == Token::Minus  ? "__neg__"
                      : token == Token::Plus ? "__pos__"
@@ -111,23 +91,15 @@ Tree Checker::unary(Syntax syntax) {
   return make(Op::Negate, operand->type, {operand});
 }
 
-Tree Checker::negation(Tree condition) {
-  return compare(Token::Equal, condition, integer(types_.boolean, 0));
-}
-
-Tree Checker::logical(Op op, Tree left, Tree right) {
-  if (left->is(Op::Integer)) return (left->payload != 0) == (op == Op::And) ? right : left;
-  return make(op, types_.boolean, {left, right});
-}
-
 Tree Checker::binary(Syntax syntax, TypeRef wanted) {
   const Token token = syntax->token;
   if (token == Token::And || token == Token::Or) {
     const Tree left = condition(syntax->child(0));
     // `defined(N) and N > 1` must not read N.
-    if (left->is(Op::Integer) && syntax->child(0)->is(Form::Call) &&
-        (left->payload != 0) == (token == Token::Or) &&
-        names(syntax->child(0)->child(0), Builtin::Defined)) {
+    const bool is_decided = left->is(Op::Integer) && (left->payload != 0) == (token == Token::Or);
+    if (is_decided &&
+        (context_.is_compile_time || (syntax->child(0)->is(Form::Call) &&
+                                      names(syntax->child(0)->child(0), Builtin::Defined)))) {
       return left;
     }
     return logical(token == Token::And ? Op::And : Op::Or, left, condition(syntax->last()));
@@ -170,8 +142,16 @@ Tree Checker::operate(Token token, Tree left, Tree right) {
   // `"a" + 1` could be either; as in C, the quotes decide.
   const bool is_offset = token == Token::Plus && left->is(Op::String) && !left->has(kCharacter) &&
                          right->type->is_integer();
-  left = is_offset ? left : decay(as_character(left));
-  right = decay(as_character(right));
+  // Python's `s + "!"` and `"-" * 40` must not pass for arithmetic on a letter's code.
+  const bool is_python =
+      token == Token::Star ||
+      (token == Token::Plus && (left->type->is_text() || left->type->is(Kind::Array)) &&
+       !left->has(kCharacter));
+  const auto operand = [&](Tree side) {
+    return is_python && !side->has(kCharacter) ? decay(side) : decay(as_character(side));
+  };
+  left = is_offset ? left : operand(left);
+  right = operand(right);
   const bool needs_integers = token >= Token::Ampersand;
   if (token != Token::At &&
       (needs_integers ? left->type->is_integer() && right->type->is_integer()
@@ -224,6 +204,18 @@ Tree Checker::fold(Token token, TypeRef type, Tree left, Tree right) {
   return with_traits(integer(type, result), is_literal ? kLiteral : 0);
 }
 
+Tree Checker::power(Tree left, Tree right, TypeRef type) {
+  if (right->is(Op::Integer) && right->payload == 2) {
+    Steps steps;
+    left = share(represent(left, type), steps);
+    return sequence(steps, arithmetic(Token::Star, left, left));
+  }
+  if (!type->is_integer()) return represent(call_library("math", "pow", {left, right}), type);
+  return represent(
+      runtime("power", {represent(left, types_.int64), represent(right, types_.int64), location()}),
+      type);
+}
+
 Tree Checker::arithmetic(Token token, Tree left, Tree right) {
   const TypeRef type = is_shift(token) ? promoted(left->type) : common_type(left, right);
   const bool divides = is_division(token) && type->is_integer();
@@ -233,21 +225,15 @@ Tree Checker::arithmetic(Token token, Tree left, Tree right) {
   if (is_inverse) type_error(right->span, "an integer cannot be raised to a negative power");
   if (left->is_constant() && right->is_constant() && !(divides && is_zero))
     return fold(token, type, left, right);
-  if (token == Token::StarStar) {
-    if (type->is_integer()) {
-      return represent(runtime("power", {represent(left, types_.int64),
-                                         represent(right, types_.int64), location()}),
-                       type);
-    }
-    return represent(call_library("math", "pow", {left, right}), type);
-  }
+  if (token == Token::StarStar)
+    return with_width(power(left, right, type), width_of_either(left, right));
   if (token == Token::SlashSlash && !divides) {
     return represent(call_library("math", "floor", {arithmetic(Token::Slash, left, right)}), type);
   }
-  // A constant counts as an operand only if it is what made the operation wide.
+  // A constant counts as an operand only if it was given a type that makes the operation wide.
   const auto width = [&](Tree side, Tree other) -> uint8_t {
     if (!side->is_constant()) return side->width;
-    return type->bytes > promoted(other->type)->bytes ? type->bytes : 0;
+    return !side->has(kLiteral) && type->bytes > promoted(other->type)->bytes ? type->bytes : 0;
   };
   Tree operands[] = {represent(left, type), represent(right, type), nullptr};
   const bool may_panic = divides && (!right->is(Op::Integer) || is_zero);
@@ -257,117 +243,6 @@ Tree Checker::arithmetic(Token token, Tree left, Tree right) {
   node->width = std::max(width(left, right),
                          is_shift(token) && !left->is_constant() ? uint8_t{0} : width(right, left));
   return node;
-}
-
-Tree Checker::comparison(Syntax syntax) {
-  Tree left = value(syntax->child(0));
-  Tree result = nullptr;
-  for (const Syntax link : syntax->children(1)) {
-    Tree test = nullptr;
-    if (link->token == Token::In || link->token == Token::NotIn) {
-      if (link != syntax->last()) type_error(link->span, "'in' must end a chain of comparisons");
-      test = contains(left, link->last());
-      if (link->token == Token::NotIn) test = negation(test);
-    } else if (link == syntax->last()) {
-      test = compare(link->token, left, value(link->last()));
-    } else {
-      Steps steps;
-      left = share(left, steps);
-      const Tree right = share(value(link->last()), steps);
-      test = sequence(steps, truth(compare(link->token, left, right)));
-      left = right;
-    }
-    result = result == nullptr ? test : logical(Op::And, result, truth(test));
-  }
-  return result;
-}
-
-Tree Checker::compare(Token token, Tree left, Tree right) {
-  const Token written = token;
-  const bool is_identity = token == Token::Is || token == Token::IsNot;
-  if (is_identity) token = token == Token::Is ? Token::Equal : Token::NotEqual;
-  const bool has_null = left->type->is(Kind::Null) || right->type->is(Kind::Null);
-  if (!is_identity && !has_null && (left->type->object_class() || right->type->object_class())) {
-    if (const Tree result = operator_method(token, left, right)) return result;
-  }
-  if (left->is(Op::String) && right->is(Op::String)) {
-    return integer(types_.boolean,
-                   holds(token, text(StringId(left->payload)), text(StringId(right->payload))));
-  }
-  if (right->type->is_number()) left = as_character(left);
-  if (left->type->is_number()) right = as_character(right);
-  TypeRef type = types_.raw_pointer;
-  if (left->type->is_number() && right->type->is_number()) {
-    const bool is_same = left->type == right->type && !left->has(kLiteral);
-    type = is_same ? left->type : common_type(left, right);
-  } else {
-    left = is_identity ? object_pointer(decay(left)) : decay(left);
-    right = is_identity ? object_pointer(decay(right)) : decay(right);
-    const auto is_address = [](Tree side) {
-      return side->type->is_address() ||
-             (side->has(kLiteral) && side->is(Op::Integer) && side->payload == 0);
-    };
-    if (!is_address(left) || !is_address(right)) {
-      type_error(span_, concat("'", spelling(written), "' does not apply to ", quoted(left->type),
-                               " and ", quoted(right->type)));
-    }
-    if (!is_identity && !has_null && (left->is(Op::String) || right->is(Op::String))) {
-      report(Problem::Warning, span_, "this compares addresses, not text",
-             "use string.samestr(a, b)");
-    }
-    if (left->type->object_class() != nullptr && right->type->object_class() != nullptr) {
-      if (const Tree aligned = try_convert(right, left->type)) right = aligned;
-    }
-  }
-  left = represent(left, type);
-  right = represent(right, type);
-  if (left->is(Op::Float) && right->is(Op::Float))
-    return integer(types_.boolean, holds(token, left->real(), right->real()));
-  if (left->is(Op::Integer) && right->is(Op::Integer)) {
-    return integer(types_.boolean, type->is_signed ? holds(token, left->integer(), right->integer())
-                                                   : holds(token, left->payload, right->payload));
-  }
-  Node* node = make(Op::Compare, types_.boolean, {left, right});
-  node->token = token;
-  return node;
-}
-
-Tree Checker::contains(Tree item, Syntax container) {
-  Steps steps;
-  item = share(item, steps);
-  while (container->is(Form::Parenthesis)) container = container->last();
-  const auto equals = [&](Tree other) {
-    if (item->type->is_text() && other->type->is_text())
-      return truth(call_library("string", "samestr", {item, other}));
-    return truth(compare(Token::Equal, item, other));
-  };
-  const bool is_listed = container->is(Form::Tuple) || container->is(Form::List);
-  const bool is_range = container->is(Form::Call) && names(container->child(0), Builtin::Range);
-  const Tree whole = is_listed || is_range ? nullptr : value(container);
-  if (whole != nullptr && find_method(whole->type, "__contains__") != nullptr) {
-    return sequence(steps, truth(call_method(whole, "__contains__", {{.value = item}})));
-  }
-  if (whole != nullptr && whole->type->is_text()) {
-    const bool is_letter = item->type->is_integer() || item->has(kCharacter);
-    return sequence(steps,
-                    call_library("_text", is_letter ? "has_letter" : "has_text", {whole, item}));
-  }
-  const Tree found = place_of(new_local(types_.boolean));
-  const uint32_t done = new_label();
-  const auto stop_at = [&](Tree other) {
-    return when(equals(other), sequence({store(found, integer(types_.boolean, 1)), jump(done)}));
-  };
-  steps.push_back(store(found, integer(types_.boolean, 0)));
-  if (is_listed) {
-    for (const Syntax each : container->children()) steps.push_back(stop_at(value(each)));
-  } else {
-    Iteration iteration{.done = new_label()};
-    is_range ? iterate(container, iteration) : iterate_object(whole, iteration);
-    iteration.advance.push_back(stop_at(iteration.items[0]));
-    steps.push_back(repeat(iteration));
-  }
-  steps.push_back(label(done));
-  return sequence(steps, load(found));
 }
 
 }  // namespace dropforge::viper

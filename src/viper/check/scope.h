@@ -15,7 +15,8 @@ enum class Builtin : uint8_t {
   Virtual, NoVirtual, Object, Union, Struct, Enum, Tagged,
   // Functions.
   Print, Len, Ord, Chr, Abs, Min, Max, IsInstance, Super, VaArg, Range, Zip, Enumerate, Defined,
-  IsPointer, Address, Dereference, Set, SetThrough, Assembly, OldConditional,
+  IsPointer, Address, Dereference, Set, SetThrough, Assembly, AssemblyInput, AssemblyOutput,
+  OldConditional,
   // Values.
   Caller, Allocator, ModuleName, Doc,
 };
@@ -40,6 +41,8 @@ struct Symbol {
   Builtin builtin = Builtin::Pointer;
   bool is_overridden = false;  ///< A class with a method that some subclass defines again.
   StringId name;
+  /// If it replaced another definition from within a block, it is sure to hold only in that block.
+  uint32_t only_in_block = 0;
   Syntax syntax = nullptr;
   Scope* scope = nullptr;  ///< Where `syntax` is to be read.
   Symbol* target = nullptr;

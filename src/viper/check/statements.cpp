@@ -15,7 +15,7 @@ void Checker::statements(Syntax block, Steps& steps) {
 Tree Checker::block(Syntax syntax) {
   Steps steps;
   if (syntax == nullptr) return nothing();
-  const Scoped depth(context_.block_depth, context_.block_depth + 1);
+  const Nested nested(*this);
   steps.reserve(syntax->count);
   statements(syntax, steps);
   return sequence(steps);
@@ -61,24 +61,16 @@ Tree Checker::statement(Syntax syntax) {
       const Tree test = condition(syntax->child(0));
       const Tree detail = syntax->last() != nullptr ? value_as(syntax->last(), types_.text)
                                                     : integer(types_.null, 0);
-      return when(test, nothing(),
-                  runtime("panic", {location(), string("assertion failed"), detail}));
+      return unless(test, runtime("panic", {location(), string("assertion failed"), detail}));
     }
-    case Form::Delete: {
-      const Syntax target = syntax->last();
-      if (target->is(Form::Index))
-        return call_method(value(target->child(0)), "__delitem__", arguments_of(target));
-      if (!target->is(Form::Attribute))
-        type_error(span_, "'del' needs a property with a deleter, or '__delitem__'");
-      return call_method(value(target->last()), concat(text(target->name()), ".deleter"));
-    }
+    case Form::Delete: return delete_statement(syntax->last());
     default: return expression_statement(syntax);
   }
 }
 
 Tree Checker::local_declaration(Syntax syntax) {
   // At the top level these were collected before anything was checked.
-  if (context_.function->is_initialiser && context_.block_depth == 0) return nothing();
+  if (context_.function->is_initialiser && context_.block == 0) return nothing();
   if (syntax->is(Form::Import) || syntax->is(Form::From)) {
     import(syntax);
     return nothing();
@@ -149,18 +141,19 @@ Tree Checker::return_statement(Syntax syntax) {
   }
   if (source == nullptr)
     type_error(span_, concat("'", function.name, "' must return ", quoted(function.result())));
-  Tree result = value_as(source, function.result());
-  Tree read = result;
-  while (read->is(Op::Convert) || (read->is(Op::Sequence) && read->count > 0)) read = read->last();
-  if (read->is(Op::Load) && read->last()->is(Op::Variable) &&
-      read->last()->variable().owned != nullptr) {
-    Steps steps;  // The object moves to the caller.
-    result = share(result, steps);
-    const Tree owned = place_of(*read->last()->variable().owned);
-    steps.push_back(store(owned, integer(owned->type, 0)));
-    result = sequence(steps, result);
-  }
-  return make(Op::Return, types_.none, {result});
+  return make(Op::Return, types_.none, {release_to_caller(value_as(source, function.result()))});
+}
+
+Tree Checker::delete_statement(Syntax target) {
+  if (target->is(Form::Index))
+    return call_method(value(target->child(0)), "__delitem__", arguments_of(target));
+  const Tree object = target->is(Form::Attribute) ? value(target->last()) : nullptr;
+  Symbol* deleter = object != nullptr
+                        ? find_method(object->type, concat(text(target->name()), ".deleter"))
+                        : nullptr;
+  if (deleter == nullptr)
+    type_error(span_, "'del' needs a property with a deleter, or '__delitem__'");
+  return call_method(object, *deleter, {});
 }
 
 Tree Checker::jump_statement(std::optional<uint32_t> target, std::string_view misuse) {
@@ -175,15 +168,15 @@ Tree Checker::with_statement(Syntax syntax) {
   steps.push_back(store(place_of(manager), object));
   const Tree entered = call_method(load(manager), "__enter__");
   const Tree leave = call_method(load(manager), "__exit__");
-  if (syntax->child(1) == nullptr || entered->type->is(Kind::Void)) steps.push_back(entered);
-  if (syntax->child(1) != nullptr) {
-    steps.push_back(assign(syntax->child(1),
-                           entered->type->is(Kind::Void) ? load(manager) : entered,
-                           Binding::Target));
-  }
-  const bool is_allocator =
-      std::ranges::any_of(object->type->object_class()->lineage,
-                          [&](const Class* each) { return is_library_class(each, "MemManager"); });
+  // An allocator keeps its own class, which its inherited `__enter__` does not know.
+  const bool is_allocator = derives_from_library(*object->type->object_class(), "MemManager");
+  const bool binds_itself =
+      entered->type->is(Kind::Void) ||
+      (is_allocator && find_method(object->type, "__enter__")->scope->module->is_library);
+  const Syntax name = syntax->child(1);
+  if (name == nullptr || binds_itself) steps.push_back(entered);
+  if (name != nullptr)
+    steps.push_back(assign(name, binds_itself ? load(manager) : entered, Binding::Target));
   const Scoped allocator(context_.allocator, is_allocator ? &manager : context_.allocator);
   const Scoped depth(context_.finally_depth, context_.finally_depth + 1);
   steps.push_back(make(Op::Finally, types_.none, {block(syntax->last()), leave}));

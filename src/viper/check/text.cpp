@@ -46,36 +46,56 @@ Tree Checker::printable(Tree value) {
   return decay(settle(value));
 }
 
+/// A part of something larger, in which a string has quotes.
+void Checker::format_item(Tree buffer, Tree item, Steps& steps) {
+  const auto nested = descend(span_);
+  item = printable(item);
+  if (item->type->is_text())
+    return steps.push_back(call_library("_text", "put_quoted", {buffer, item}));
+  if (item->type->is(Kind::Class) && !is_container(item->type) && input_ == Input::Prompt) {
+    return format_fields(buffer, item, steps);
+  }
+  format(buffer, item, nullptr, steps);
+}
+
+/// A tuple, or at the prompt any object.
+void Checker::format_fields(Tree buffer, Tree object, Steps& steps) {
+  const Class& record = *object->type->record;
+  object = share(object, steps);
+  std::string lead = record.is_tuple() ? "(" : record.name + "(";
+  for (const Field& field : record.fields) {
+    if (!record.is_tuple()) append(lead, text(field.name), "=");
+    format(buffer, string(std::exchange(lead, ", ")), nullptr, steps);
+    format_item(buffer, load(member(place_of(object), field)), steps);
+  }
+  format(buffer, string(record.fields.empty() ? lead + "...)" : ")"), nullptr, steps);
+}
+
+void Checker::format_items(Tree buffer, Tree sequence, Steps& steps) {
+  sequence = share(sequence, steps);
+  format(buffer, string("["), nullptr, steps);
+  Iteration iteration{.done = new_label()};
+  iterate_object(sequence, iteration);
+  const Tree is_later = truth(count_up(integer(types_.int64, 0), literal(1), iteration));
+  iteration.advance.push_back(
+      when(is_later, call_library("_text", "put_text", {buffer, string(", ")})));
+  // A list holds a tuple by pointer.
+  const Tree item = iteration.items[0];
+  const bool is_held =
+      item->type->points_to(Kind::Class) && item->type->element->record->is_tuple();
+  format_item(buffer, is_held ? load(pointee(item)) : item, iteration.advance);
+  steps.push_back(repeat(iteration));
+  format(buffer, string("]"), nullptr, steps);
+}
+
 void Checker::format(Tree buffer, Tree value, Tree specification, Steps& steps) {
   const TypeRef type = value->type;
-  const auto put = [&](std::string_view piece) {
-    return call_library("_text", "put_text", {buffer, string(piece)});
-  };
-  const bool is_tuple = type->is(Kind::Class) && type->record->is_tuple();
-  const bool is_list = type->is(Kind::Array) || is_library_class(type->object_class(), "list");
-  if ((is_tuple || is_list) && specification == nullptr) {
-    const auto format_item = [&](Tree item, Steps& out) {
-      item = printable(item);
-      if (item->type->is_text())
-        return out.push_back(call_library("_text", "put_quoted", {buffer, item}));
-      format(buffer, item, nullptr, out);
-    };
-    value = share(value, steps);
-    steps.push_back(put(is_tuple ? "(" : "["));
-    if (is_tuple) {
-      for (const Field& field : type->record->fields) {
-        if (&field != type->record->fields.data()) steps.push_back(put(", "));
-        format_item(load(member(place_of(value), field)), steps);
-      }
-    } else {
-      Iteration iteration{.done = new_label()};
-      iterate_object(value, iteration);
-      iteration.advance.push_back(
-          when(truth(count_up(literal(0), literal(1), iteration)), put(", ")));
-      format_item(iteration.items[0], iteration.advance);
-      steps.push_back(repeat(iteration));
-    }
-    return steps.push_back(put(is_tuple ? ")" : "]"));
+  if (specification == nullptr) {
+    if (type->is(Kind::Class) && type->record->is_tuple())
+      return format_fields(buffer, value, steps);
+    if (type->is(Kind::Array) || is_list(type)) return format_items(buffer, value, steps);
+    if (is_container(type))
+      return steps.push_back(call_method(value, "write", {{.value = buffer}}));
   }
   if (type->is(Kind::Null)) return format(buffer, string("None"), specification, steps);
   if (type->is_aggregate()) {
@@ -92,6 +112,7 @@ void Checker::format(Tree buffer, Tree value, Tree specification, Steps& steps) 
     accepted = "eEfFgGn%";
   } else if (type->is_character) {
     kind = "letter";
+    accepted = "bcdoxXneEfFgG%s";
   } else if (type->is(Kind::Bool) && specification == nullptr) {
     kind = "truth";
   } else if (type->is_address()) {
@@ -142,6 +163,7 @@ Tree Checker::print(const Arguments& arguments) {
     if (keyword.empty()) {
       items.push_back(share(printable(argument_value(argument, nullptr)), steps));
     } else if (keyword == "sep" || keyword == "end") {
+      if (argument.syntax->is(Form::None)) continue;
       (keyword == "sep" ? separator : end) = share(value_as(argument.syntax, types_.text), steps);
     } else if (keyword == "flush") {
       flushes = share(condition(argument.syntax), steps);
@@ -163,9 +185,10 @@ Tree Checker::print(const Arguments& arguments) {
 
 Tree Checker::echo(Tree value) {
   if (value->type->is(Kind::Void) || value->type->is(Kind::Null)) return value;
-  if (!value->type->is_text() || value->has(kCharacter)) return print({{.value = value}});
-  return sequence(
-      {call_library("_text", "put_quoted", {integer(types_.null, 0), value}), print({})});
+  Steps steps;
+  format_item(integer(types_.null, 0), value, steps);
+  steps.push_back(print({}));
+  return sequence(steps);
 }
 
 }  // namespace dropforge::viper

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <bit>
+#include <optional>
 
 #include "viper/check/types.h"
 #include "viper/parse/syntax.h"
@@ -43,17 +44,18 @@ enum class Op : uint8_t {
   Sequence,      ///< ; step...: the last gives the value
   If,            ///< ; condition, then, else
 
-  Store,    ///< ; place, value
-  Clear,    ///< ; place: zeros, and vtable pointers
-  Loop,     ///< ; body, repeated until a jump leaves it
-  Label,    ///< label
-  Goto,     ///< label, which lies ahead
-  Switch,   ///< default label; value, (Integer, Goto)...
-  Return,   ///< ; value?
-  Raise,    ///< Jumps to the handler; the exception is already pending.
-  Try,      ///< ; body, handler
-  Finally,  ///< ; body, cleanup that runs on every way out of it
-  Consume,  ///< Variable, which must not be read until it is assigned again
+  Store,     ///< ; place, value
+  Clear,     ///< ; place: zeros, and vtable pointers
+  Loop,      ///< ; body, repeated until a jump leaves it
+  Label,     ///< label
+  Goto,      ///< label, which lies ahead
+  Switch,    ///< default label; value, (Integer, Goto)...
+  Return,    ///< ; value?
+  Raise,     ///< Jumps to the handler; the exception is already pending.
+  Try,       ///< ; body, handler
+  Finally,   ///< ; body, cleanup that runs on every way out of it
+  Assembly,  ///< the template's StringId; constraints, input..., then the outputs' places
+  Consume,   ///< Variable, which must not be read until it is assigned again
 };
 
 // Node::traits
@@ -61,8 +63,18 @@ inline constexpr uint16_t kLiteral = 1;    ///< A number that takes its type fro
 inline constexpr uint16_t kCharacter = 2;  ///< A String in single quotes.
 inline constexpr uint16_t kFresh = 4;      ///< An object made by this expression.
 inline constexpr uint16_t kInFrame = 8, kOnHeap = 16, kScratchText = 32;  ///< What it points to.
-inline constexpr uint16_t kForC = 64;        ///< A Function or Closure that C will call.
+/// A Function that C will call, or a Call that hands C a function which is not known.
+inline constexpr uint16_t kForC = 64;
 inline constexpr uint16_t kPlainCode = 128;  ///< A CallIndirect whose callee is no closure.
+/// A Goto out of a `match` that has a case for every alternative: no `return` is owed on that path.
+inline constexpr uint16_t kNoCaseMatched = 128;
+inline constexpr uint16_t kNoWrap = 128;  ///< An Arithmetic that steps a counter towards its limit.
+/// Places that never overlap each other: a list's own fields, and its elements.
+inline constexpr uint16_t kListField = 64, kListElement = 128;
+
+/// The Node::width of what `len` gives: an int64, so that `len(x) - 1` behaves, that passes for an
+/// int.
+inline constexpr uint8_t kLengthWidth = 4;
 
 struct Variable;
 struct Function;
@@ -93,6 +105,15 @@ static_assert(sizeof(Node) == 32);
 using Tree = const Node*;
 using Steps = std::vector<Tree>;
 
+/// The variable whose value this is, converted or not; else null.
+inline Variable* variable_read_by(Tree value) {
+  while (value->is(Op::Convert) || (value->is(Op::Sequence) && value->count > 0)) {
+    value = value->last();
+  }
+  const bool is_read = value->is(Op::Load) && value->last()->is(Op::Variable);
+  return is_read ? &value->last()->variable() : nullptr;
+}
+
 /// What `@__attribute__` says.
 struct Attributes {
   bool is_packed = false;
@@ -103,6 +124,8 @@ struct Attributes {
   bool never_inlines = false;
   bool never_returns = false;
   bool is_cold = false;
+  bool is_hidden = false;
+  bool returns_twice = false;
   uint32_t alignment = 0;
   StringId section;
 };
@@ -113,6 +136,7 @@ struct Linked {
   Module* module = nullptr;
   uint32_t index = 0;  ///< Dense, for lowering's tables.
   uint32_t marks = 0;
+  Attributes attributes;
   bool is_shared = false;   ///< Any object that needs it holds a copy.
   bool is_emitted = false;  ///< By an earlier entry at the prompt.
 };
@@ -129,12 +153,28 @@ struct Variable {
   /// allocator.
   Variable* owned = nullptr;
   Variable* allocator = nullptr;
+  /// The ring of variables that one name has stood for in one scope, each of another type.
+  Variable* namesake = nullptr;
   uint32_t copies = 0;  ///< Reads that might keep its value, unlike a call or a field access.
-  bool starts_at_zero = false;
+  uint32_t stores = 0;
+  uint32_t block = 0;  ///< The one that declares it.
+  uint16_t loop_depth = 0;
+  uint16_t alignment = 0;     ///< If an attribute asks for one.
+  bool holds_length = false;  ///< An int64 that, like the `len` it came from, may pass for an int.
+  bool needs_memory = true;
+  bool is_initialised = false;
+  bool starts_at_zero = false;  ///< Since some use may come before any assignment.
   bool is_captured = false;
   bool is_on_heap = false;
   bool is_loop_target = false;
   bool is_thread_local = false;
+  bool is_argument_list = false;
+  bool is_container = false;  ///< A pointer that the source treats as a list or dict itself.
+  bool holds_scratch_text = false;
+  bool holds_closure = false;
+
+  /// Assigned once, before every use, and never by address: so it is only a name for its value.
+  bool is_value() const { return !needs_memory && stores == 1; }
 };
 
 /// A link in the chain of uses that led to a specialisation.
@@ -153,6 +193,7 @@ struct Parameter {
   Variable* variable = nullptr;
   bool is_consumed = false;
   bool is_borrowed = false;  ///< By the result.
+  bool is_container = false;
 };
 
 enum class Progress : uint8_t { Declared, Queued, Working, Done, Failed };
@@ -161,6 +202,7 @@ enum class Receiver : uint8_t { None, Object, Class, Property };
 struct Function : Linked {
   std::string name;
   Syntax syntax = nullptr;
+  Span span;                   ///< Of its name, or of what a function without text stands for.
   Scope* scope = nullptr;      ///< Where it is defined, with its type arguments.
   Class* owner = nullptr;      ///< The class of `self`.
   Class* definer = nullptr;    ///< The class whose text holds it.
@@ -168,14 +210,15 @@ struct Function : Linked {
   const Use* use = nullptr;
   Progress progress = Progress::Declared;
   Receiver receiver = Receiver::None;
-  Attributes attributes;
   std::vector<Parameter> parameters;
   TypeRef type = nullptr;
   uint8_t result_traits = 0;
 
   Tree body = nullptr;
+  Tree first_node = nullptr;  ///< The rest of the body was made after it.
   std::vector<Variable*> locals;
   Variable* variadic = nullptr;
+  Function* list_taker = nullptr;      ///< Its twin, which takes another function's `*args`.
   std::vector<uint16_t> label_depths;  ///< How many Finally nodes enclose each label.
   uint32_t slot_count = 0;
 
@@ -189,6 +232,8 @@ struct Function : Linked {
   bool calls_indirectly = false;
   bool is_address_taken = false;
   bool is_initialiser = false;
+  bool has_exhaustive_match = false;
+  bool has_wrapper = false;
 
   TypeRef result() const { return type->element; }
   bool is_declaration() const { return (marks & kExtern) != 0; }
@@ -200,6 +245,7 @@ struct Field {
   uint64_t offset = 0;
   Syntax fallback = nullptr;
   Class* definer = nullptr;
+  uint32_t alignment = 0;
 };
 
 struct Class : Linked {
@@ -225,6 +271,8 @@ struct Class : Linked {
   std::vector<Class*> variants;  ///< Of a tagged union.
   Class* tagged = nullptr;       ///< Of a variant: its union.
   int64_t tag = 0;
+  /// Of an exception that declares `message` again: how many of its other fields come before.
+  std::optional<size_t> message_position;
 
   bool is_tuple() const { return origin == nullptr; }
 };

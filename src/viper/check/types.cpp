@@ -10,8 +10,8 @@ namespace {
 
 auto key_of(const Type& type) {
   return std::tie(type.kind, type.bytes, type.is_signed, type.is_character, type.is_variadic,
-                  type.qualifiers, type.bit_width, type.bit_offset, type.element, type.length,
-                  type.record, type.parameters);
+                  type.qualifiers, type.bit_width, type.bit_offset, type.unit_bytes, type.element,
+                  type.length, type.record, type.parameters);
 }
 
 std::string spell_plain(TypeRef type) {
@@ -77,7 +77,7 @@ TypeRef Types::intern(Type type) {
   type.pointer = type.plain = nullptr;
   if (type.qualifiers != 0 || type.bit_width != 0) {
     Type plain = type;
-    plain.qualifiers = plain.bit_width = plain.bit_offset = 0;
+    plain.qualifiers = plain.bit_width = plain.bit_offset = plain.unit_bytes = 0;
     type.plain = intern(std::move(plain));
   }
   const auto matches = [&](Id<Type> id) { return key_of(types_[id.index]) == key_of(type); };

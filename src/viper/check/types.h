@@ -42,7 +42,8 @@ struct Type {
   bool is_variadic = false;
   uint8_t qualifiers = 0;  ///< An array's are on its elements.
   uint8_t bit_width = 0;
-  uint8_t bit_offset = 0;
+  uint8_t bit_offset = 0;     ///< In the order of allocation, which follows the byte order.
+  uint8_t unit_bytes = 0;     ///< How much memory an access to a bit-field touches.
   TypeRef element = nullptr;  ///< Or the pointee, or the result.
   uint64_t length = 0;
   Class* record = nullptr;  ///< Of a class or enum.
@@ -85,6 +86,12 @@ class Types {
   std::deque<Type> types_;
   HashIndex<Id<Type>> index_;
 };
+
+/// The qualifiers of a place of this type, which for an array are those of its elements.
+inline uint8_t qualifiers_of(TypeRef type) {
+  while (type->is(Kind::Array)) type = type->element;
+  return type->qualifiers;
+}
 
 // A class must have been laid out.
 uint64_t size_of(TypeRef type);

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <utility>
 
 #include "support/text.h"
 
@@ -66,6 +67,20 @@ bool has_typographic_mark(std::string_view word) {
       [&](const char* mark) { return word.find(mark) != std::string_view::npos; });
 }
 
+/// How much to skip from a brace in an f-string, so that the field may hold the string's own quote.
+size_t field_length(std::string_view text) {
+  constexpr size_t kLongestField = 400;
+  if (text.starts_with("{{")) return 2;
+  text = text.substr(0, kLongestField);
+  for (size_t at = 1; at < text.size() && text[at] != '\n'; ++at) {
+    if (text[at] == '}' || text[at] == ':') return at;
+    if (text[at] != '"' && text[at] != '\'') continue;
+    at = text.find_first_of(std::string{text[at], '\n'}, at + 1);
+    if (at == std::string_view::npos || text[at] == '\n') break;
+  }
+  return 1;
+}
+
 }  // namespace
 
 std::string_view spelling(Token token) { return kSpellings[static_cast<size_t>(token)]; }
@@ -89,6 +104,7 @@ void Lexer::fail(Span span, std::string message, std::string help) {
 
 void Lexer::read_indentation(std::vector<Lexeme>& line) {
   uint32_t width = 0;
+  for (; end_ - at_ > 4 && std::string_view(at_, 4) == "    "; at_ += 4) width += 4;
   for (; at_ < end_; ++at_) {
     if (*at_ == '#') at_ = std::find(at_, end_, '\n');
     if (*at_ == ' ') {
@@ -131,7 +147,7 @@ void Lexer::read_line(std::vector<Lexeme>& line) {
       } else if (*at_ == '\\' && at_[1] == '\n') {
         at_ += 2;
       } else {
-        line.push_back(read_token());
+        read_token(line.emplace_back());
       }
     }
     if (!brackets_.empty()) {
@@ -150,19 +166,25 @@ void Lexer::read_line(std::vector<Lexeme>& line) {
   }
 }
 
-Lexeme Lexer::read_token() {
+// Filled in place: copying a record that was just written field by field stalls the processor.
+inline void Lexer::read_token(Lexeme& lexeme) {
   const char* start = at_;
-  if (is_digit(*at_) || (*at_ == '.' && is_digit(at_[1]))) return read_number();
-  if (is_word_letter(*at_)) return read_word();
-  if (*at_ == '"' || *at_ == '\'') return read_string(start);
-  Lexeme lexeme{.token = read_punctuation()};
-  if (lexeme.token <= Token::At && *at_ == '=') {
-    ++at_;
-    lexeme = {.token = Token::Update, .value = static_cast<uint64_t>(lexeme.token)};
+  if (is_digit(*at_) || (*at_ == '.' && is_digit(at_[1]))) {
+    lexeme = read_number();
+  } else if (is_word_letter(*at_)) {
+    read_word(lexeme);
+  } else if (*at_ == '"' || *at_ == '\'') {
+    lexeme = read_string(start);
+  } else {
+    lexeme.token = read_punctuation();
+    if (lexeme.token <= Token::At && *at_ == '=') {
+      ++at_;
+      lexeme.value = static_cast<uint64_t>(std::exchange(lexeme.token, Token::Update));
+    }
+    lexeme.span = span_from(start);
+    if (lexeme.token >= Token::OpenParen && lexeme.token <= Token::CloseBrace)
+      match_bracket(lexeme);
   }
-  lexeme.span = span_from(start);
-  if (lexeme.token >= Token::OpenParen && lexeme.token <= Token::CloseBrace) match_bracket(lexeme);
-  return lexeme;
 }
 
 void Lexer::match_bracket(const Lexeme& bracket) {
@@ -214,24 +236,28 @@ Token Lexer::read_punctuation() {
   }
 }
 
-Lexeme Lexer::read_word() {
+inline void Lexer::read_word(Lexeme& lexeme) {
   const char* start = at_;
   char high_bits = 0;
-  while (is_word_letter(*at_)) high_bits |= *at_++;
+  const char* end = start;
+  while (is_word_letter(*end)) high_bits |= *end++;
+  at_ = end;
   const std::string_view word(start, at_);
   if ((*at_ == '"' || *at_ == '\'') && word.size() <= 2 &&
       word.find_first_not_of("rRbBfFuU") == std::string_view::npos) {
-    return read_string(start);
+    lexeme = read_string(start);
+    return;
   }
   if ((high_bits & 0x80) != 0 && (!is_utf8(word) || has_typographic_mark(word))) {
     fail(span_from(start), "unexpected character",
          "write plain quotes, dashes and spaces, in UTF-8");
   }
   const uint32_t id = names_.intern(word).index;
-  Token token = id < kReservedCount ? static_cast<Token>(id) : Token::Name;
-  if (word == "true") token = Token::True;
-  if (word == "false") token = Token::False;
-  return {.token = token, .span = span_from(start), .value = id};
+  lexeme.token = id < kReservedCount ? static_cast<Token>(id) : Token::Name;
+  if (word == "true") lexeme.token = Token::True;
+  if (word == "false") lexeme.token = Token::False;
+  lexeme.span = span_from(start);
+  lexeme.value = id;
 }
 
 Lexeme Lexer::read_number() {
@@ -309,6 +335,10 @@ Lexeme Lexer::read_string(const char* start) {
   at_ += quote.size();
   buffer_.clear();
   while (at_ >= end_ || !std::string_view(at_, end_).starts_with(quote)) {
+    if (is_format && at_ < end_ && *at_ == '{') {
+      at_ += field_length({at_, end_});
+      continue;
+    }
     if (at_ >= end_ || (*at_ == '\n' && quote.size() == 1)) {
       fail({offset(start), offset(quote.end())}, "this string is never closed");
     }

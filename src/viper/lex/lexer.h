@@ -52,8 +52,8 @@ class Lexer {
 
  private:
   void read_indentation(std::vector<Lexeme>& line);
-  Lexeme read_token();
-  Lexeme read_word();
+  void read_token(Lexeme& lexeme);
+  void read_word(Lexeme& lexeme);
   Lexeme read_number();
   Lexeme read_string(const char* start);
   Token read_punctuation();

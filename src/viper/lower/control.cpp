@@ -10,9 +10,10 @@ bool is_empty(Tree node) { return node->is(Op::Sequence) && node->count == 0; }
 
 }  // namespace
 
-bool Lowerer::is_open() const {
-  const ir::InstId last = (*body_)[builder_.position.block].last;
-  return !last || !ir::is_terminator((*body_)[last].opcode);
+/// Of the first way out of the branch that was just made.
+void Lowerer::mark_unlikely() {
+  (*body_)[(*body_)[builder_.position.block].last].detail =
+      static_cast<uint8_t>(Likelihood::Unlikely);
 }
 
 /// An open block falls into the new one.
@@ -57,16 +58,18 @@ void Lowerer::branch(Tree condition, BlockId then, BlockId otherwise) {
 }
 
 Lowerer::Target Lowerer::label(uint64_t id) {
-  if (!labels_[id]) labels_[id] = new_block();
-  return {labels_[id], function_->label_depths[id]};
+  BlockId& block = frame_->labels[id];
+  if (!block) block = new_block();
+  return {block, frame_->depth + frame_->function->label_depths[id]};
 }
 
 /// Where the node jumps, if it does nothing else.
 BlockId Lowerer::direct_target(Tree node) {
   if (node->is(Op::Sequence) && node->count == 1) node = node->last();
-  const bool is_direct =
-      node->is(Op::Goto) && function_->label_depths[node->payload] == cleanups_.size();
-  return is_direct ? label(node->payload).block : BlockId();
+  // With a line table, even a lone `break` needs an instruction to stop at.
+  if (!node->is(Op::Goto) || lines_) return {};
+  const Target target = label(node->payload);
+  return target.depth == cleanups_.size() ? target.block : BlockId();
 }
 
 void Lowerer::jump(Target target) {
@@ -84,8 +87,8 @@ void Lowerer::jump(Target target) {
 
 Lowerer::Target Lowerer::raise_target() {
   if (handler_.block) return handler_;
-  if (!exit_) exit_ = new_block();
-  return {exit_};
+  if (!outermost_.exit) outermost_.exit = new_block();
+  return {outermost_.exit};
 }
 
 Value Lowerer::choose(Tree node) {
@@ -120,6 +123,16 @@ Value Lowerer::choose(Tree node) {
   return merge(scalar(node->type), edges);
 }
 
+void Lowerer::leave(Tree node) {
+  const Value result = node->count != 0 ? value(node->last()) : Value();
+  if (cleanups_.empty() && frame_->caller == nullptr) return return_value(result);
+  const TypeRef type = frame_->function->result();
+  if (result && !frame_->result) frame_->result = allocate(type);
+  if (result) store(result, frame_->result, type);
+  if (!frame_->exit) frame_->exit = new_block();
+  jump({frame_->exit, frame_->depth});
+}
+
 void Lowerer::control(Tree node) {
   switch (node->op) {
     case Op::Loop: {
@@ -129,7 +142,7 @@ void Lowerer::control(Tree node) {
       return go(head);
     }
     case Op::Label:
-      if (labels_[node->payload]) start(labels_[node->payload]);
+      if (const BlockId block = frame_->labels[node->payload]) start(block);
       return;
     case Op::Goto: return jump(label(node->payload));
     case Op::Switch: {
@@ -139,14 +152,7 @@ void Lowerer::control(Tree node) {
       builder_.terminate(Opcode::Switch, operands);
       return;
     }
-    case Op::Return: {
-      const Value result = node->count != 0 ? value(node->last()) : Value();
-      if (cleanups_.empty()) return return_value(result);
-      if (result && !result_) result_ = allocate(function_->result());
-      if (result) store(result, result_, function_->result());
-      if (!exit_) exit_ = new_block();
-      return jump({exit_});
-    }
+    case Op::Return: return leave(node);
     case Op::Raise: return jump(raise_target());
     case Op::Try: {
       const BlockId caught = new_block();
@@ -166,7 +172,8 @@ void Lowerer::control(Tree node) {
 }
 
 void Lowerer::guard(Tree node) {
-  cleanups_.push_back(is_empty(node->last()) ? Cleanup() : Cleanup{new_block(), allocate(4, 4)});
+  cleanups_.push_back(is_empty(node->last()) ? Cleanup()
+                                             : Cleanup{new_block(), allocate(ir::kI32, 4)});
   value(node->child(0));
   const BlockId done = new_block();
   if (is_open()) jump({done, cleanups_.size() - 1});

@@ -2,9 +2,31 @@
 #include "viper/lower/lowerer.h"
 
 namespace dropforge::viper {
+namespace {
 
-void lower(const Unit& unit, const StringTable& names, Product product, ir::Module& module) {
-  Lowerer(unit, names, product, module).run();
+/// Called by name from outside Viper. If it may raise, that name goes to a wrapper that panics.
+bool is_public(const Function& function) {
+  return !function.is_declaration() && ((function.marks & kExport) != 0 || function.is_initialiser);
+}
+
+}  // namespace
+
+void lower(const Unit& unit, const SyntaxStore& store, const LowerSettings& settings,
+           ir::Module& module) {
+  Lowerer(unit, store, settings, module).run();
+}
+
+Lowerer::Lowerer(const Unit& unit, const SyntaxStore& store, const LowerSettings& settings,
+                 ir::Module& module)
+    : unit_(unit),
+      names_(store.names),
+      product_(settings.product),
+      module_(module),
+      rules_(module),
+      builder_(module, rules_),
+      abi_(settings.arch, module),
+      locals_(unit.variable_count) {
+  if (settings.has_lines) lines_.emplace(store.sources, settings.directory, module);
 }
 
 void Lowerer::run() {
@@ -22,8 +44,12 @@ void Lowerer::run() {
     if (attributes.is_used || (product_ == Product::Object && each->module->is_root))
       function(*each);
   }
+  for (const HostEntry& each : unit_.entries) c_entry(*each.thunk);
   for (Variable* each : unit_.variables) {
-    if (product_ != Product::Program || (each->global->marks & kExport) != 0) variable(*each);
+    const Linked& entity = *each->global;
+    const bool is_kept =
+        (entity.marks & kExport) != 0 || entity.attributes.is_used || entity.attributes.section;
+    if (product_ != Product::Program || is_kept) variable(*each);
   }
   if (unit_.main != nullptr || product_ == Product::Program) define_main();
   for (size_t defined = 0, wrapped = 0; defined < queue_.size() || wrapped < wrappers_.size();) {
@@ -63,13 +89,16 @@ void Lowerer::define_main() {
        .value_type = module_.types.function(ir::kI32, std::array{ir::kI32, ir::kPtr})}));
   Value status = module_.integer(ir::kI32, 0);
   if (callee) {
+    // The optimiser may move the whole of the user's `main` here.
+    if (lines_) builder_.place = lines_->begin_function(*unit_.main, builder_.position.function);
     const Value arguments[] = {ir::InstId(0), ir::InstId(1)};
     const TypeRef result = unit_.main->result();
-    const Value given = emit_call(signature(unit_.main->type, Environment::Without), callee,
+    const Value given = emit_call(signature(*unit_.main), callee,
                                   std::span(arguments, unit_.main->parameters.size()));
     if (result->is_integer()) status = resize(given, ir::kI32, result->is_signed);
   }
   builder_.terminate(ir::Opcode::Ret, {&status, 1});
+  end_function();
 }
 
 ir::GlobalId Lowerer::declare(Linked& entity, ir::Global global, const std::string& name) {
@@ -80,7 +109,7 @@ ir::GlobalId Lowerer::declare(Linked& entity, ir::Global global, const std::stri
         (entity.marks & kStatic) != 0 ||
         (global.is_function() ? entity.is_shared || product_ == Product::Program
                               : !entity.is_shared && product_ == Product::Program);
-    if (is_private) global.linkage = ir::Linkage::Internal;
+    if (is_private && !entity.attributes.is_used) global.linkage = ir::Linkage::Internal;
   }
   if (is_defined && product_ != Product::Entry && global.linkage == ir::Linkage::External &&
       (entity.is_shared || (!entity.module->is_root && product_ == Product::Object))) {
@@ -88,24 +117,35 @@ ir::GlobalId Lowerer::declare(Linked& entity, ir::Global global, const std::stri
   }
   global.name = module_.strings.intern(name);
   const ir::GlobalId known = module_.find_global(global.name);
-  if (!known) return module_.add_global(std::move(global));
-  if (is_defined) {
-    if (!module_[known].is_declaration())
-      throw InvalidInput({module_.file}, "LinkError", concat("'", name, "' is defined twice"));
-    module_[known] = std::move(global);
+  const ir::GlobalId id = known ? known : module_.add_global(global);
+  if (known && (module_[id].kind != global.kind || (is_defined && defined_.get(id)))) {
+    throw InvalidInput({module_.file}, "LinkError",
+                       concat("'", name, "' stands for two different things"));
   }
-  return known;
+  if (known && is_defined) module_[id] = std::move(global);
+  if (is_defined) defined_.set(id, 1);
+  return id;
+}
+
+void Lowerer::apply(const Attributes& attributes, ir::GlobalId id, bool is_declaration) {
+  ir::Global& global = module_[id];
+  if (attributes.alignment != 0)
+    global.align.code = std::max(global.align.code, ir::Align::of(attributes.alignment).code);
+  if (attributes.section) global.section = module_.strings.intern(names_[attributes.section]);
+  // Another declaration of the name may have been met first, or its definition.
+  if (attributes.is_weak && !is_declaration) global.linkage = ir::Linkage::Weak;
+  if (attributes.is_weak && is_declaration && !defined_.get(id))
+    global.linkage = ir::Linkage::ExternWeak;
+  if (attributes.is_hidden && !ir::is_local(global.linkage))
+    global.visibility = ir::Visibility::Hidden;
 }
 
 ir::GlobalId Lowerer::function(Function& function) {
   if (const ir::GlobalId known = globals_.get(Id<Linked>(function.index))) return known;
-  const Signature& shape = signature(function.type, environment_of(function));
+  const Signature& shape = signature(function);
   const Attributes& written = function.attributes;
-  ir::Global global{.kind = ir::GlobalKind::Function,
-                    .align = ir::Align::of(written.alignment),
-                    .value_type = shape.type,
-                    .attributes = shape.attributes,
-                    .section = module_.strings.intern(names_[written.section])};
+  ir::Global global{
+      .kind = ir::GlobalKind::Function, .value_type = shape.type, .attributes = shape.attributes};
   using enum ir::AttributeKind;
   const bool is_forced = (function.marks & kAlwaysInline) != 0 && !written.never_inlines;
   for (const auto& [holds, kind] :
@@ -113,18 +153,18 @@ ir::GlobalId Lowerer::function(Function& function) {
         std::pair(written.never_inlines, NoInline),
         std::pair(written.never_returns && !function.may_raise, NoReturn),
         std::pair(written.is_cold, Cold),
-        std::pair(function.symbol.ends_with("setjmp") || function.symbol == "vfork",
+        std::pair(written.returns_twice ||
+                      (function.is_declaration() &&
+                       (function.symbol.ends_with("setjmp") || function.symbol == "vfork")),
                   ReturnsTwice)}) {
     if (holds)
       global.attributes =
           module_.attributes.with_attribute(global.attributes, ir::kFunctionSlot, {kind});
   }
-  // The exported name goes to the wrapper that stops exceptions.
-  const bool is_wrapped = function.may_raise && (function.marks & kExport) != 0;
+  const bool is_wrapped = function.may_raise && is_public(function);
   const ir::GlobalId id = declare(function, std::move(global),
                                   is_wrapped ? function.symbol + ".raising" : function.symbol);
-  if (written.is_weak)
-    module_[id].linkage = function.is_declaration() ? ir::Linkage::ExternWeak : ir::Linkage::Weak;
+  apply(written, id, function.is_declaration());
   globals_.set(Id<Linked>(function.index), id);
   if (!function.is_declaration() && !std::exchange(function.is_emitted, true))
     queue_.push_back(&function);
@@ -134,19 +174,17 @@ ir::GlobalId Lowerer::function(Function& function) {
 /// The function as C may call it: an exception that leaves it is a panic.
 ir::GlobalId Lowerer::c_entry(Function& function) {
   if (const ir::GlobalId known = c_entries_.get(Id<Linked>(function.index))) return known;
-  const bool is_exported = (function.marks & kExport) != 0 && !function.is_emitted;
   const ir::GlobalId inner = this->function(function);
   if (!function.may_raise) return inner;
-  const bool takes_name =
-      is_exported || ((function.marks & kExport) != 0 && product_ != Product::Entry);
-  Linked wrapper{.module = function.module, .marks = takes_name ? kExport : kStatic};
-  const ir::GlobalId id =
-      declare(wrapper,
-              {.kind = ir::GlobalKind::Function,
-               .value_type = module_[inner].value_type,
-               .attributes = signature(function.type, Environment::Without).attributes},
-              takes_name ? function.symbol : function.symbol + ".guarded");
-  if (!takes_name && !function.is_initialiser) module_[id].linkage = ir::Linkage::Internal;
+  // At the prompt, an earlier entry may have made the public one.
+  const bool takes_name = is_public(function) && !std::exchange(function.has_wrapper, true);
+  Linked wrapper{.module = function.module, .marks = takes_name ? function.marks : kStatic};
+  const ir::GlobalId id = declare(wrapper,
+                                  {.kind = ir::GlobalKind::Function,
+                                   .value_type = module_[inner].value_type,
+                                   .attributes = signature(function).attributes},
+                                  takes_name ? function.symbol : function.symbol + ".guarded");
+  if (!takes_name) module_[id].linkage = ir::Linkage::Internal;
   c_entries_.set(Id<Linked>(function.index), id);
   wrappers_.push_back(&function);
   return id;
@@ -166,6 +204,7 @@ ir::GlobalId Lowerer::variable(Variable& variable) {
                .value_type = held},
               entity.symbol);
   globals_.set(Id<Linked>(entity.index), id);
+  apply(entity.attributes, id, (entity.marks & kExtern) != 0);
   if ((entity.marks & kExtern) != 0 || std::exchange(entity.is_emitted, true)) return id;
   const Value content =
       variable.initial != nullptr ? initial_value(variable.initial, type) : module_.zero(held);

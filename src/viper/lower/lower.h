@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/module.h"
+#include "target/triple.h"
 #include "viper/check/checker.h"
 
 namespace dropforge::viper {
@@ -12,6 +13,14 @@ enum class Product : uint8_t {
   Entry,    ///< One entry at the prompt, whose names later entries use.
 };
 
-void lower(const Unit& unit, const StringTable& names, Product product, ir::Module& module);
+struct LowerSettings {
+  Product product = Product::Program;
+  target::Arch arch = target::Arch::X86_64;
+  bool has_lines = false;
+  std::string directory;  ///< Where relative paths start, for a debugger.
+};
+
+void lower(const Unit& unit, const SyntaxStore& store, const LowerSettings& settings,
+           ir::Module& module);
 
 }  // namespace dropforge::viper

@@ -1,11 +1,14 @@
 // Scalars are IR values. An aggregate is its address, and its memory is plain bytes, since the
-// checker has worked out every offset. Locals live in allocas, which the optimiser promotes.
+// checker has worked out every offset. A local that is assigned once is its value; the others live
+// in allocas, which the optimiser promotes.
 #pragma once
 
 #include <unordered_map>
 
 #include "ir/builder.h"
 #include "support/error.h"
+#include "viper/lower/abi.h"
+#include "viper/lower/lines.h"
 #include "viper/lower/lower.h"
 
 namespace dropforge::viper {
@@ -15,29 +18,11 @@ using ir::Value;
 
 class Lowerer {
  public:
-  Lowerer(const Unit& unit, const StringTable& names, Product product, ir::Module& module)
-      : unit_(unit),
-        names_(names),
-        product_(product),
-        module_(module),
-        rules_(module),
-        builder_(module, rules_) {}
+  Lowerer(const Unit& unit, const SyntaxStore& store, const LowerSettings& settings,
+          ir::Module& module);
   void run();
 
  private:
-  /// How the System V ABI passes one value: in these registers, or in memory if there are none.
-  struct Passing {
-    ir::TypeId parts[2];
-    uint8_t count = 0;
-    bool is_in_memory = false;
-  };
-  struct Signature {
-    ir::TypeId type;
-    ir::AttributeListId attributes;
-    Passing result;
-    std::vector<Passing> parameters;
-  };
-  enum class Environment : uint8_t { Without, With };
   /// Where a jump goes, and how many cleanups enclose that block.
   struct Target {
     BlockId block;
@@ -50,9 +35,21 @@ class Lowerer {
     std::vector<Target> exits;
   };
 
+  /// One function's body, which may be lowered in the middle of another's.
+  struct Frame {
+    Function* function = nullptr;
+    Frame* caller = nullptr;
+    size_t depth = 0;  ///< How many cleanups of its callers enclose it.
+    std::vector<Value> slots;
+    std::vector<BlockId> labels;
+    BlockId exit;  ///< Returns what `result` holds.
+    Value result;
+  };
+
   // globals.cpp
   ir::GlobalId declare(Linked& entity, ir::Global global, const std::string& name);
   ir::GlobalId function(Function& function);
+  void apply(const Attributes& attributes, ir::GlobalId id, bool is_declaration);
   ir::GlobalId c_entry(Function& function);
   ir::GlobalId variable(Variable& variable);
   ir::GlobalId vtable(Class& record);
@@ -63,36 +60,57 @@ class Lowerer {
   void define_main();
   void list_handlers(std::string_view name, const std::vector<Value>& handlers);
 
-  // calls.cpp
-  static Passing classify(TypeRef type);
-  const Signature& signature(TypeRef type, Environment environment);
-  static Environment environment_of(const Function& function);
+  // functions.cpp
+  const Signature& signature(const Function& function);
   void begin_function(ir::GlobalId id);
+  void end_function();
+  void enter(Frame& frame);
   void define(Function& function);
   void define_wrapper(Function& function, ir::GlobalId wrapper);
   void allocate_locals(Function& function, Value environment);
+  void receive_parameters(Function& function);
+  void skip_if_run_before(const Function& initialiser);
   void return_value(Value value);
+
+  // calls.cpp
   Value call(Tree node);
+  bool can_inline(const Function& callee) const;
+  Value inline_call(Tree node);
+  Value snapshot(Tree operand);
   Value emit_call(const Signature& shape, Value callee, std::span<const Value> arguments);
   Value call_closure(TypeRef type, Value callee, std::vector<Value>& arguments);
-  void stop_if_raised();
+  void stop_if_raised(Target target);
+  void panic_if_raised();
+  void assembly(Tree node);
 
-  // values.cpp
-  static ir::TypeId scalar(TypeRef type);
-  Value integer(int64_t number) { return module_.integer(ir::kI64, number); }
+  // memory.cpp
+  Value allocate(ir::TypeId type, uint32_t alignment);
   Value allocate(uint64_t size, uint32_t alignment);
   Value allocate(TypeRef type);
+  Value allocate_words(TypeRef type);
   Value displaced(Value address, uint64_t bytes);
-  Value intrinsic(ir::Intrinsic which, std::initializer_list<ir::TypeId> overloads,
-                  ir::TypeId result, std::initializer_list<Value> arguments);
+  Value& local(const Variable& variable) { return locals_[variable.index]; }
   Value address(Tree place);
-  Value reorder(Value bits, TypeRef type);
+  Value load(Tree place);
+  void store(Value value, Tree place);
+  void assign(const Variable& variable, Value value);
   Value load(Value address, TypeRef type);
   void store(Value value, Value address, TypeRef type);
+  void describe_access(Tree place);
+  Value reorder(Value bits, TypeRef type);
+  Value load_unit(Value address, TypeRef type);
+  void store_bits(Value value, Value address, TypeRef type);
+  void copy_reordered(Value to, Value from, TypeRef type, bool is_store);
   void copy(Value to, Value from, uint64_t size, TypeRef type);
   void fill_zeros(Value address, uint64_t size, TypeRef type);
   void install_vtables(Value address, TypeRef type);
+
+  // values.cpp
+  Value integer(int64_t number) { return module_.integer(ir::kI64, number); }
+  Value intrinsic(ir::Intrinsic which, std::initializer_list<ir::TypeId> overloads,
+                  ir::TypeId result, std::initializer_list<Value> arguments);
   Value value(Tree node);
+  Value steps(Tree sequence);
   Value resize(Value bits, ir::TypeId to, bool is_signed);
   Value convert(Value value, TypeRef from, TypeRef to);
   Value arithmetic(Tree node);
@@ -102,7 +120,11 @@ class Lowerer {
   // control.cpp
   BlockId new_block() { return body_->create_block(); }
   void start(BlockId block);
-  bool is_open() const;
+  bool is_open() const {
+    const ir::InstId last = (*body_)[builder_.position.block].last;
+    return !last || !ir::is_terminator((*body_)[last].opcode);
+  }
+  void mark_unlikely();
   void go(BlockId block);
   void fork(Value condition, BlockId then, BlockId otherwise);
   Value merge(ir::TypeId type, std::span<const Value> edges);
@@ -112,6 +134,7 @@ class Lowerer {
   void jump(Target target);
   Target raise_target();
   Value choose(Tree node);
+  void leave(Tree node);
   void control(Tree node);
   void guard(Tree node);
 
@@ -121,24 +144,28 @@ class Lowerer {
   ir::Module& module_;
   ir::TypeRules rules_;
   ir::Builder builder_;
+  Abi abi_;
+  std::optional<Lines> lines_;
   SideTable<Id<Linked>, ir::GlobalId> globals_;
   SideTable<Id<Linked>, ir::GlobalId> c_entries_;
-  SideTable<Id<Variable>, Value> addresses_;
+  SideTable<ir::GlobalId, uint8_t> defined_;
+  std::vector<Value> locals_;  ///< By Variable::index: its address, or its value if it is one.
   std::unordered_map<std::string_view, Value> strings_;
-  std::map<std::pair<TypeRef, Environment>, Signature> signatures_;
   std::vector<Function*> queue_;
   std::vector<Function*> wrappers_;
+  ir::AttachmentsId
+      list_accesses_[2];  ///< Type-based aliasing for a list's fields, and its elements.
+  /// Every body is built in this one and then copied, so that only one grows.
+  ir::BodyPointer scratch_{ir::Body()};
 
   // Of the function being lowered.
-  Function* function_ = nullptr;
   ir::Body* body_ = nullptr;
   ir::InstId end_of_allocas_;
-  std::vector<Value> slots_;
-  std::vector<BlockId> labels_;
+  Frame outermost_;
+  Frame* frame_ = &outermost_;
   std::vector<Cleanup> cleanups_;
   Target handler_;
-  BlockId exit_;  ///< Returns what `result_` holds.
-  Value result_;
+  size_t inlined_calls_ = 0;
 };
 
 }  // namespace dropforge::viper

@@ -1,49 +1,9 @@
-// Places and values. `load` and `store` are the only code that touches a place's memory, so
-// volatile, byte order and bit-fields hold for every expression alike.
-#include "support/bits.h"
+// Expressions, and arithmetic with the results that Viper defines where the IR leaves them open.
 #include "viper/lower/lowerer.h"
 
 namespace dropforge::viper {
-namespace {
 
 using ir::Opcode;
-
-bool is_volatile(TypeRef type) {
-  return type->is(Kind::Array) ? is_volatile(type->element) : (type->qualifiers & kVolatile) != 0;
-}
-
-ir::TypeId integer_type(unsigned bytes) {
-  return ir::TypeId(ir::kI8.index + std::countr_zero(bytes));
-}
-
-}  // namespace
-
-ir::TypeId Lowerer::scalar(TypeRef type) {
-  if (type->is_integer()) return integer_type(type->bytes);
-  if (type->is(Kind::Float)) return type->bytes == 4 ? ir::kFloat : ir::kDouble;
-  return ir::kPtr;
-}
-
-Value Lowerer::allocate(uint64_t size, uint32_t alignment) {
-  const Scoped place(builder_.position,
-                     {builder_.position.function, body_->entry(), end_of_allocas_});
-  const ir::InstId slot = builder_.allocate(module_.types.array(ir::kI8, size));
-  (*body_)[slot].detail = ir::Align::of(alignment).code;
-  return slot;
-}
-
-Value Lowerer::allocate(TypeRef type) {
-  if (type->is_aggregate()) return allocate(size_of(type), alignment_of(type));
-  const Scoped place(builder_.position,
-                     {builder_.position.function, body_->entry(), end_of_allocas_});
-  return builder_.allocate(scalar(type));
-}
-
-Value Lowerer::displaced(Value address, uint64_t bytes) {
-  return bytes == 0
-             ? address
-             : builder_.gep(ir::kI8, address, std::array{integer(static_cast<int64_t>(bytes))});
-}
 
 Value Lowerer::intrinsic(ir::Intrinsic which, std::initializer_list<ir::TypeId> overloads,
                          ir::TypeId result, std::initializer_list<Value> arguments) {
@@ -51,112 +11,30 @@ Value Lowerer::intrinsic(ir::Intrinsic which, std::initializer_list<ir::TypeId> 
                                  {arguments.begin(), arguments.size()});
 }
 
-Value Lowerer::address(Tree place) {
-  if (place->is(Op::Member)) return displaced(address(place->last()), place->payload);
-  if (!place->is(Op::Variable)) return value(place->last());
-  Variable& named = place->variable();
-  return named.global != nullptr ? variable(named) : addresses_[Id<Variable>(named.index)];
-}
-
-/// Between a value and its bits in memory; the same step in both directions.
-Value Lowerer::reorder(Value bits, TypeRef type) {
-  if ((type->qualifiers & kBigEndian) == 0 || type->bytes == 1) return bits;
-  const ir::TypeId whole = integer_type(type->bytes);
-  if (type->is_integer()) return intrinsic(ir::Intrinsic::Bswap, {whole}, whole, {bits});
-  bits = builder_.cast(type->is_address() ? Opcode::PtrToInt : Opcode::BitCast, bits, whole);
-  bits = intrinsic(ir::Intrinsic::Bswap, {whole}, whole, {bits});
-  return builder_.cast(type->is_address() ? Opcode::IntToPtr : Opcode::BitCast, bits, scalar(type));
-}
-
-Value Lowerer::load(Value address, TypeRef type) {
-  if (type->is_aggregate()) return address;
-  const ir::TypeId held = scalar(type);
-  const Value bits =
-      reorder(builder_.load(held, address, {.is_volatile = is_volatile(type)}), type);
-  if (type->bit_width == 0) return bits;
-  const int spare = type->bytes * 8 - type->bit_width;
-  const Value raised =
-      builder_.binary(Opcode::Shl, bits, module_.integer(held, spare - type->bit_offset));
-  return builder_.binary(type->is_signed ? Opcode::AShr : Opcode::LShr, raised,
-                         module_.integer(held, spare));
-}
-
-void Lowerer::store(Value value, Value address, TypeRef type) {
-  if (type->is_aggregate()) return copy(address, value, size_of(type), type);
-  const ir::MemoryAccess access{.is_volatile = is_volatile(type)};
-  if (type->bit_width != 0) {
-    const ir::TypeId held = scalar(type);
-    const auto mask = static_cast<int64_t>(low_mask(type->bit_width) << type->bit_offset);
-    const Value others =
-        builder_.binary(Opcode::And, reorder(builder_.load(held, address, access), type),
-                        module_.integer(held, ~mask));
-    value = builder_.binary(Opcode::Shl, value, module_.integer(held, type->bit_offset));
-    value = builder_.binary(Opcode::Or, others,
-                            builder_.binary(Opcode::And, value, module_.integer(held, mask)));
+Value Lowerer::steps(Tree sequence) {
+  const ir::MetadataId outer = builder_.place;
+  Value last;
+  for (const Tree step : sequence->children()) {
+    if (outer) builder_.place = lines_->place(step->span, outer);
+    last = value(step);
   }
-  builder_.store(reorder(value, type), address, access);
-}
-
-void Lowerer::copy(Value to, Value from, uint64_t size, TypeRef type) {
-  if (size == 0) return;
-  intrinsic(ir::Intrinsic::Memcpy, {ir::kPtr, ir::kPtr, ir::kI64}, ir::kVoid,
-            {to, from, integer(static_cast<int64_t>(size)),
-             module_.integer(ir::kI1, is_volatile(type) ? 1 : 0)});
-}
-
-void Lowerer::fill_zeros(Value address, uint64_t size, TypeRef type) {
-  if (!type->is_aggregate()) return store(module_.zero(scalar(type)), address, type);
-  if (size == 0) return;
-  intrinsic(ir::Intrinsic::Memset, {ir::kPtr, ir::kI64}, ir::kVoid,
-            {address, module_.zero(ir::kI8), integer(static_cast<int64_t>(size)),
-             module_.integer(ir::kI1, is_volatile(type) ? 1 : 0)});
-}
-
-void Lowerer::install_vtables(Value address, TypeRef type) {
-  if (!holds_vtable(type)) return;
-  if (type->is(Kind::Class)) {
-    if (type->record->is_virtual) builder_.store(vtable(*type->record), address);
-    for (const Field& field : type->record->fields) {
-      if (holds_vtable(field.type)) install_vtables(displaced(address, field.offset), field.type);
-    }
-    return;
-  }
-  // Each element starts as a copy of the first.
-  install_vtables(address, type->element);
-  const uint64_t element = size_of(type->element);
-  for (uint64_t done = 1; done < type->length; done *= 2) {
-    copy(displaced(address, done * element), address, std::min(done, type->length - done) * element,
-         type);
-  }
+  // What follows a block, such as the jump out of it, belongs to its last line.
+  if (!sequence->type->is(Kind::Void)) builder_.place = outer;
+  return last;
 }
 
 Value Lowerer::value(Tree node) {
   if (node->is_constant()) return constant(node);
-  if (node->is(Op::Sequence)) {
-    Value last;
-    for (const Tree step : node->children()) last = value(step);
-    return last;
-  }
+  if (node->is(Op::Sequence)) return steps(node);
   // Code after a jump gets a block that nothing reaches.
   if (!is_open() && !node->is(Op::Label)) {
     if (node->is(Op::Goto)) return {};
     start(new_block());
   }
   switch (node->op) {
-    case Op::Load: {
-      const Tree place = node->last();
-      const Value at = address(place);
-      if (!node->type->is_aggregate() || !is_volatile(place->type)) return load(at, place->type);
-      const Value snapshot = allocate(node->type);
-      store(at, snapshot, place->type);
-      return snapshot;
-    }
+    case Op::Load: return load(node->last());
     case Op::Address: return address(node->last());
-    case Op::Store: {
-      const Value stored = value(node->last());
-      store(stored, address(node->child(0)), node->child(0)->type);
-      return {};
-    }
+    case Op::Store: store(value(node->last()), node->child(0)); return {};
     case Op::Clear: {
       const Value at = address(node->last());
       fill_zeros(at, size_of(node->last()->type), node->last()->type);
@@ -169,8 +47,8 @@ Value Lowerer::value(Tree node) {
       return builder_.cast(Opcode::IntToPtr, builder_.binary(Opcode::Or, bits, integer(INT64_MIN)),
                            ir::kPtr);
     }
-    case Op::Bind: return slots_[node->payload] = value(node->last());
-    case Op::Use: return slots_[node->payload];
+    case Op::Bind: return frame_->slots[node->payload] = value(node->last());
+    case Op::Use: return frame_->slots[node->payload];
     case Op::Convert: return convert(value(node->last()), node->last()->type, node->type);
     case Op::Arithmetic: return arithmetic(node);
     case Op::Negate: return builder_.unary(Opcode::FNeg, value(node->last()));
@@ -183,11 +61,8 @@ Value Lowerer::value(Tree node) {
       return builder_.gep(stride, base, std::array{value(node->last())});
     }
     case Op::Call:
-    case Op::CallIndirect: {
-      const Value result = call(node);
-      if (!is_open() && !node->type->is(Kind::Void)) start(new_block());
-      return result;
-    }
+    case Op::CallIndirect: return call(node);
+    case Op::Assembly: assembly(node); return {};
     case Op::NextArgument: return builder_.next_argument(value(node->last()), scalar(node->type));
     case Op::And:
     case Op::Or:
@@ -200,10 +75,9 @@ Value Lowerer::value(Tree node) {
 Value Lowerer::resize(Value bits, ir::TypeId to, bool is_signed) {
   const ir::TypeId from = builder_.type_of(bits);
   if (from == to) return bits;
-  return builder_.cast(to < from   ? Opcode::Trunc
-                       : is_signed ? Opcode::SExt
-                                   : Opcode::ZExt,
-                       bits, to);
+  const Opcode extension = is_signed ? Opcode::SExt : Opcode::ZExt;
+  return builder_.cast(
+      module_.types[to].bits < module_.types[from].bits ? Opcode::Trunc : extension, bits, to);
 }
 
 Value Lowerer::convert(Value value, TypeRef from, TypeRef to) {
@@ -230,7 +104,10 @@ Value Lowerer::arithmetic(Tree node) {
     return builder_.binary(type->is(Kind::Float) ? on_floats : on_integers, left, right);
   };
   switch (node->token) {
-    case Token::Plus: return either(Opcode::Add, Opcode::FAdd);
+    case Token::Plus:
+      if (!node->has(kNoWrap)) return either(Opcode::Add, Opcode::FAdd);
+      return builder_.binary(Opcode::Add, left, right,
+                             type->is_signed ? ir::kNoSignedWrap : ir::kNoUnsignedWrap);
     case Token::Minus: return either(Opcode::Sub, Opcode::FSub);
     case Token::Star: return either(Opcode::Mul, Opcode::FMul);
     case Token::Ampersand: return builder_.binary(Opcode::And, left, right);
@@ -277,8 +154,7 @@ Value Lowerer::divide(Tree node, Value left, Value right) {
   fork(is_signed ? builder_.compare(Predicate::Ule, builder_.binary(Opcode::Add, right, one), one)
                  : builder_.compare(Predicate::Eq, right, zero),
        rare, usual);
-  (*body_)[(*body_)[builder_.position.block].last].detail =
-      static_cast<uint8_t>(Likelihood::Unlikely);
+  mark_unlikely();
   start(rare);
   Value wrapped;
   const BlockId minus_one = new_block();

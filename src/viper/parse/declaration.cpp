@@ -1,7 +1,6 @@
 // Functions, classes, variables and imports. The words that introduce them are contextual: each
 // counts only where a name or `def` or `class` follows it.
-#include <optional>
-
+#include "support/text.h"
 #include "viper/parse/parser.h"
 
 namespace dropforge::viper {
@@ -69,8 +68,11 @@ Syntax Parser::declaration() {
     if (introducer.role == Role::Class) return class_definition(decorators, marks, begin);
   }
   if (at(Token::Async)) refuse("'async'");
-  if (decorators->count != 0) expected("a function or class");
+  if (decorators->count != 0 && peek(1).token != Token::Colon) {
+    expected("a function, class or annotated variable");
+  }
   SyntaxNode* variable = binding(Form::Declare, name());
+  variable->value = std::bit_cast<uint64_t>(decorators);
   variable->marks = marks;
   variable->span.begin = begin;
   expect(Token::Newline);
@@ -87,9 +89,12 @@ Syntax Parser::generics() {
 Syntax Parser::parameter() {
   const uint32_t begin = here();
   if (at(Token::StarStar)) refuse("'**kwargs'");
+  if (at(Token::Slash) || (at(Token::Star) && peek(1).token == Token::Comma)) {
+    refuse("a marker for positional or keyword parameters");
+  }
   const bool is_variadic = accept(Token::Star);
   SyntaxNode* node = make(Form::Declare, begin,
-                          {name(), accept(Token::Colon) ? expression() : nullptr,
+                          {name(), accept(Token::Colon) ? annotation() : nullptr,
                            accept(Token::Assign) ? expression() : nullptr});
   node->marks = is_variadic ? kVariadic : 0;
   if (is_variadic && !at(Token::CloseParen)) expected("')'");
@@ -128,7 +133,11 @@ Syntax Parser::class_definition(Syntax decorators, uint32_t marks, uint32_t begi
 }
 
 SyntaxNode* Parser::binding(Form form, Syntax target) {
-  const Syntax type = form != Form::Typedef && accept(Token::Colon) ? expression() : nullptr;
+  if (target->is(Form::Qualified)) {
+    fail(target->span, "a qualifier belongs to the type",
+         concat("write 'name: ", spelling(target->token), " T'"));
+  }
+  const Syntax type = form != Form::Typedef && accept(Token::Colon) ? annotation() : nullptr;
   if (!at(Token::Assign) && (form != Form::Declare || type == nullptr)) expected("'='");
   const Syntax value = accept(Token::Assign) ? expression_list() : nullptr;
   return make(form, target->span.begin, {target, type, value});

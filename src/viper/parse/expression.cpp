@@ -67,10 +67,18 @@ Syntax Parser::expression() {
   const auto nested = descend();
   if (at(Token::Lambda)) return lambda();
   const Syntax value = binary(1);
+  if (value->is(Form::Name) && accept(Token::Walrus)) {
+    return make(Form::Named, value->span.begin, {value, expression()});
+  }
   if (!accept(Token::If)) return value;
   const Syntax condition = binary(1);
   expect(Token::Else);
   return make(Form::Conditional, value->span.begin, {condition, value, expression()});
+}
+
+Syntax Parser::annotation() {
+  const Scoped inside(is_in_annotation_, true);
+  return expression();
 }
 
 Syntax Parser::lambda() {
@@ -139,6 +147,9 @@ Syntax Parser::unary() {
   const uint32_t begin = here();
   const Token token = peek().token;
   if (token == Name && peek(1).token == Name && at_word("new")) return postfix(allocation());
+  if (token == Const && (peek(1).token == Comma || peek(1).token == CloseParen)) {
+    return leaf(Form::Name);  // GCC's attribute of that name.
+  }
   if (token == Minus || token == Plus || token == Tilde || token == Ampersand || is_star(token) ||
       token == Const || token == Volatile) {
     const auto nested = descend();
@@ -148,18 +159,30 @@ Syntax Parser::unary() {
     const Form form = token == Const || token == Volatile ? Form::Qualified : Form::Unary;
     return with_token(make(form, begin, {operand}), token == StarStar ? Star : token);
   }
-  Syntax base = postfix(atom());
-  if (!is_star(peek().token)) return base;
-  size_t stars = 1;
+  const Syntax base = postfix(atom());
+  return is_star(peek().token) || is_in_annotation_ ? pointer_stars(base) : base;
+}
+
+/// Reads the stars after `base` if they make a pointer type or a power.
+Syntax Parser::pointer_stars(Syntax base) {
+  const uint32_t begin = base->span.begin;
+  const auto add_levels = [&](Token stars) {
+    if (stars == Token::StarStar) base = make(Form::PointerTo, begin, {base});
+    base = make(Form::PointerTo, begin, {base});
+  };
+  size_t stars = 0;
   while (is_star(peek(stars).token)) ++stars;
-  if (!starts_operand(peek(stars).token)) {
-    while (is_star(peek().token)) {
-      if (advance().token == StarStar) base = make(Form::PointerTo, begin, {base});
-      base = make(Form::PointerTo, begin, {base});
-    }
-  } else if (accept(StarStar)) {
+  if (starts_operand(peek(stars).token)) {
+    if (!accept(Token::StarStar)) return base;
     const auto nested = descend();
-    base = with_token(make(Form::Binary, begin, {base, unary()}), StarStar);
+    return with_token(make(Form::Binary, begin, {base, unary()}), Token::StarStar);
+  }
+  while (is_star(peek().token)) add_levels(advance().token);
+  // In `p: int*=None`, the lexer saw one operator.
+  if (const auto last = static_cast<Token>(peek().value);
+      is_in_annotation_ && at(Token::Update) && is_star(last)) {
+    add_levels(last);
+    line_[next_].token = Token::Assign;
   }
   return base;
 }

@@ -40,14 +40,9 @@ Syntax Parser::fragment() {
   return result;
 }
 
-Lexeme Parser::advance() {
-  const Lexeme lexeme = line_[next_];
-  if (lexeme.token < Token::Newline) last_end_ = lexeme.span.end;
-  if (++next_ == line_.size()) {
-    lexer_.read_line(line_);
-    next_ = 0;
-  }
-  return lexeme;
+void Parser::next_line() {
+  lexer_.read_line(line_);
+  next_ = 0;
 }
 
 Lexeme Parser::expect(Token token) {
@@ -62,18 +57,12 @@ void Parser::fail(Span span, std::string message, std::string help) {
 
 void Parser::expected(std::string_view what) {
   if (at(Token::Invalid)) throw Abandoned();
-  if (at(Token::Walrus)) refuse("':='");
   if (at(Token::For)) refuse("a comprehension");
   fail(peek().span, concat("expected ", what, ", found ", describe(peek().token)));
 }
 
 void Parser::refuse(std::string_view construct) {
   fail(peek().span, concat(construct, " is not part of Viper"));
-}
-
-Scoped<unsigned> Parser::descend() {
-  if (depth_ > kMaxHeight) fail(peek().span, "this is nested too deeply");
-  return {depth_, depth_ + 1};
 }
 
 SyntaxNode* Parser::make(Form form, uint32_t begin, SyntaxList children) {

@@ -24,13 +24,22 @@ class Parser {
   bool at_word(std::string_view word) const {
     return at(Token::Name) && store_.names[StringId(peek().value)] == word;
   }
-  Lexeme advance();
+  Lexeme advance() {
+    const Lexeme lexeme = line_[next_];
+    if (lexeme.token < Token::Newline) last_end_ = lexeme.span.end;
+    if (++next_ == line_.size()) next_line();
+    return lexeme;
+  }
+  void next_line();
   bool accept(Token token) { return at(token) && (advance(), true); }
   Lexeme expect(Token token);
   [[noreturn]] void fail(Span span, std::string message, std::string help = {});
   [[noreturn]] void expected(std::string_view what);
   [[noreturn]] void refuse(std::string_view construct);
-  Scoped<unsigned> descend();
+  Scoped<unsigned> descend() {
+    if (depth_ > kMaxHeight) fail(peek().span, "this is nested too deeply");
+    return {depth_, depth_ + 1};
+  }
 
   uint32_t here() const { return peek().span.begin; }
   /// The node spans from `begin` to the last token read.
@@ -46,11 +55,13 @@ class Parser {
   // expression.cpp
   Syntax expression_list();
   Syntax expression();
+  Syntax annotation();
   Syntax lambda();
   Syntax binary(int level);
   Syntax comparison(Syntax first);
   Token comparison_operator();
   Syntax unary();
+  Syntax pointer_stars(Syntax base);
   Syntax allocation();
   Syntax postfix(Syntax base);
   Syntax argument();
@@ -82,6 +93,7 @@ class Parser {
   Syntax for_loop();
   Syntax try_statement();
   Syntax with_items();
+  Syntax pattern();
   Syntax cases(Form form);
 
   // declaration.cpp
@@ -103,6 +115,7 @@ class Parser {
   size_t next_ = 0;
   uint32_t last_end_ = 0;
   unsigned depth_;
+  bool is_in_annotation_ = false;
 };
 
 }  // namespace dropforge::viper

@@ -185,7 +185,7 @@ Syntax Parser::for_loop() {
   const Syntax tuple = collect(Form::Tuple, target_begin, mark);
   expect(Token::In);
   const Syntax target = tuple->count == 1 ? tuple->last() : tuple;
-  return make(Form::For, begin, {target, expression(), suite(), else_suite()});
+  return make(Form::For, begin, {target, expression_list(), suite(), else_suite()});
 }
 
 Syntax Parser::try_statement() {
@@ -217,6 +217,18 @@ Syntax Parser::with_items() {
                at(Token::Comma) ? make(Form::Block, begin, {with_items()}) : suite()});
 }
 
+Syntax Parser::pattern() {
+  const uint32_t begin = here();
+  const size_t mark = pending_.size();
+  do {
+    Syntax part = binary(1);
+    if (accept(Token::As)) part = make(Form::Named, part->span.begin, {name(), part});
+    pending_.push_back(part);
+  } while (accept(Token::Comma));
+  const Syntax tuple = collect(Form::Tuple, begin, mark);
+  return tuple->count == 1 ? tuple->last() : tuple;
+}
+
 Syntax Parser::cases(Form form) {
   const uint32_t begin = advance().span.begin;
   const Syntax subject = expression_list();
@@ -230,17 +242,9 @@ Syntax Parser::cases(Form form) {
       const bool is_default = at_word("default");
       if (!is_default && !at_word("case")) expected("'case'");
       advance();
-      Syntax pattern = nullptr;
-      if (!is_default) {
-        do {
-          const Syntax part = binary(1);
-          pending_.push_back(part);
-        } while (accept(Token::Comma));
-        pattern = collect(Form::Tuple, pending_[case_mark]->span.begin, case_mark);
-        if (pattern->count == 1) pattern = pattern->last();
-      }
-      const Syntax arm = make(Form::Case, case_begin,
-                              {pattern, accept(Token::If) ? expression() : nullptr, suite()});
+      const Syntax arm = make(
+          Form::Case, case_begin,
+          {is_default ? nullptr : pattern(), accept(Token::If) ? expression() : nullptr, suite()});
       pending_.push_back(arm);
     } catch (const Abandoned&) {
       pending_.resize(case_mark);

@@ -1,6 +1,8 @@
 // The syntax tree. Types are written as expressions, so only the checker can tell them apart.
 #pragma once
 
+#include <bit>
+
 #include "viper/lex/lexer.h"
 #include "viper/pool.h"
 
@@ -34,6 +36,7 @@ enum class Form : uint8_t {
   Qualified,    ///< type
   New,          ///< Call, allocator?
   Lambda,       ///< As Function; the body is an expression.
+  Named,        ///< Name, value: `name := value`, or `pattern as name`
 
   Block,
   Assign,   ///< target..., value
@@ -84,14 +87,25 @@ struct SyntaxNode : Branching<SyntaxNode> {
   uint32_t marks = 0;
   Span span;
   uint32_t count = 0;
-  uint64_t value = 0;  ///< A number's bits, or a name's or string's id.
+  uint64_t value = 0;  ///< A number's bits, a name's or string's id, or a Declare's decorators.
 
   StringId name() const { return StringId(value); }
+  std::span<const SyntaxNode* const> decorators() const {
+    const SyntaxNode* list = is(Form::Function) || is(Form::Class) ? child(Decorators)
+                             : is(Form::Declare) ? std::bit_cast<const SyntaxNode*>(value)
+                                                 : nullptr;
+    return list != nullptr ? list->children() : std::span<const SyntaxNode* const>();
+  }
   bool is(Form wanted) const { return form == wanted; }
   bool is(Form wanted, Token operation) const { return form == wanted && token == operation; }
 };
 using Syntax = const SyntaxNode*;
 using SyntaxList = std::span<const Syntax>;
+
+inline Syntax without_parentheses(Syntax syntax) {
+  while (syntax->is(Form::Parenthesis)) syntax = syntax->last();
+  return syntax;
+}
 
 /// What lexing and parsing read and add to.
 struct SyntaxStore {
