@@ -4,6 +4,7 @@
 #include "python/binding/interface.h"
 #include "python/errors.h"
 #include "python/ir/interface.h"
+#include "python/viper/interface.h"
 
 NB_MODULE(_native, module) {
   using namespace dropforge::python;
@@ -13,4 +14,5 @@ NB_MODULE(_native, module) {
   init_errors(module);
   init_ir(module.def_submodule("ir"));
   init_binding(module.def_submodule("binding"));
+  init_viper(module.def_submodule("viper"));
 }
