@@ -84,10 +84,9 @@ Inputs load_inputs(const Invocation& invocation, const driver::Options& options,
 
 std::vector<std::string> libraries_for(const Inputs& inputs, const Invocation& invocation,
                                        const std::string& output) {
-  std::vector<std::string> libraries;
+  std::vector<std::string> libraries = inputs.objects;
   // A path, so that the linker does not take it for a library's name.
-  for (const std::string& each : inputs.objects)
-    libraries.push_back(std::filesystem::path(".") / each);
+  for (std::string& each : libraries) each = std::filesystem::path(".") / each;
   libraries.insert(libraries.end(), invocation.libraries.begin(), invocation.libraries.end());
   const ir::GlobalId user = inputs.program.module.find_global("dropforge_create");
   if (user && inputs.program.module[user].is_declaration() &&
