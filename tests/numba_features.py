@@ -70,6 +70,18 @@ class Features(unittest.TestCase):
         text = native_function(self.like_python(total, VALUES))
         assert "select" not in text and "NRT_" not in text, text
 
+    def test_an_enumerating_loop_is_vectorised(self):
+        def rectify(values):
+            out = np.empty_like(values)
+            for i, value in enumerate(values):
+                if value > 0.5:
+                    out[i] = value
+                else:
+                    out[i] = 0.01 * value
+            return out
+
+        assert "vector.body" in native_function(self.like_python(rectify, VALUES))
+
     def test_arrays_broadcast_and_overlap(self):
         compiled = njit(lambda a, b, c, d: a * b + c - d)
         square = VALUES[:400].reshape(20, 20)

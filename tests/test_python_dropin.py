@@ -12,7 +12,6 @@ import pytest
 
 # docs/python-binding.md gives the reason for each.
 DIFFERENT_ON_PURPOSE = {"test_deprecated_init", "test_lock_callbacks"}
-NOT_YET = {"test_optsize_minsize"}
 NEED_LLVM = {"test_rv32d_ilp32", "test_rv32d_ilp32f", "test_rv32d_ilp32d"}
 
 
@@ -42,8 +41,8 @@ def test_llvmlites_own_suite(tmp_path):
     arguments = ["-m", "dropforge.dropin", "-m", "llvmlite.tests", "-v"]
     report = python(*arguments, folder=tmp_path, DROPFORGE_LLVM=str(tmp_path)).stderr
     failed = set(re.findall(r"^(?:FAIL|ERROR): (\w+)", report, re.MULTILINE))
-    assert failed <= DIFFERENT_ON_PURPOSE | NOT_YET | NEED_LLVM, report
-    assert len(re.findall(r"\.\.\. ok$", report, re.MULTILINE)) >= 367
+    assert failed <= DIFFERENT_ON_PURPOSE | NEED_LLVM, report
+    assert len(re.findall(r"\.\.\. ok$", report, re.MULTILINE)) >= 368
 
 
 def test_llvmlites_tests_of_other_targets_pass_through_the_bridge(tmp_path):

@@ -38,7 +38,7 @@ class Program:
             f"declare {{i64, i1}} @llvm.s{name}.with.overflow.i64(i64, i64)"
             for name in ("add", "sub", "mul")
         ] + ["declare i64 @llvm.umin.i64(i64, i64)"]
-        start = "define i64 @f(ptr %memory, i64 %a, i64 %b, i64 %c, i64 %stride) {"
+        start = "define i64 @f(ptr %memory, i64 %a, i64 %b, i64 %c, i64 %stride, i64 %gap) {"
         failure = ["failed:", f"%so_far = load i64, ptr {self.total}", "ret i64 %so_far", "}"]
         weights = '!0 = !{!"branch_weights", i32 1, i32 99}'
         return "\n".join([*checked, start, *self.slots, *self.lines, *failure, weights])
@@ -209,6 +209,8 @@ class Program:
             self.store(self.apply("add", self.load(self.total), self.index()), self.total)
         elif is_plain:
             offset = self.apply("mul", self.load(index), choose([8, 8, 4, "%stride"]))
+            if self.random.random() < 0.2:
+                offset = self.apply("shl", self.apply("mul", self.load(index), "%gap"), 3)
             address = self.value(f"getelementptr i8, ptr %memory, i64 {offset}")
             self.store(choose([0, 0, -1, 1, self.load(index)]), address)
         for _ in range(0 if is_plain else self.random.randint(1, 3)):
@@ -230,7 +232,7 @@ def disagreement(seed):
     inputs = random.Random(seed)
     for _ in range(30):
         arguments = [inputs.choice(SMALL * 2 + EXTREME) for _ in range(3)]
-        arguments.append(inputs.choice([8, 8, 16, -8, 0]))
+        arguments += [inputs.choice([8, 8, 16, -8, 0]), inputs.choice([1, 1, 2, -1, 0])]
         outcomes = set()
         for code in versions.values():
             memory = array.array("q", range(WORDS))

@@ -273,7 +273,8 @@ class Optimiser {
     if (is_eager())
       loop_pass([&] { return version_for_unit_strides(function_, cloner_, largest_unswitched); });
     loop_pass([&] { return replace_loop_idioms(function_); });
-    loop_pass([&] { return merge_counters(function_); });
+    // Phis that the merge has made equal show as such only once their inputs are simplified.
+    if (loop_pass([&] { return merge_counters(function_); })) simplify(Loads::Keep);
   }
 
   std::vector<VectorPlan> plan_vectors() {

@@ -232,11 +232,13 @@ Value Simplifier::find_twin(InstId phi) const {
   const ir::Body& body = *function_.body;
   const std::span<const Value> entries = body.operands(phi);
   if (entries.size() != 4) return {};
-  const auto resolve = [&](Value value) { return body.resolve(value); };
   InstId other = body[phi].previous;
+  const auto agrees = [&](size_t at) {
+    return function_.incoming(other, entries[at + 1].block()) == body.resolve(entries[at]);
+  };
   for (int tried = 0; other && tried < kMostCopiesTried; ++tried, other = body[other].previous) {
-    if (body[other].type == body[phi].type && body[other].flags == body[phi].flags &&
-        std::ranges::equal(body.operands(other), entries, {}, resolve, resolve))
+    if (body[other].type == body[phi].type && body[other].flags == body[phi].flags && agrees(0) &&
+        agrees(2))
       return other;
   }
   return {};

@@ -3,6 +3,7 @@
 #include "opt/versioning.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "opt/conditions.h"
 #include "opt/loop_copies.h"
@@ -71,12 +72,12 @@ class Versioner {
       const Inst inst = function_[id];
       has_calls |= inst.opcode == Opcode::Call && !function_.is_speculatable(inst);
       if (inst.opcode != Opcode::Load && inst.opcode != Opcode::Store) return;
-      const Value stride = stride_of(function_.operand(id, inst.opcode == Opcode::Load ? 0 : 1));
+      const Value address = function_.operand(id, inst.opcode == Opcode::Load ? 0 : 1);
       const TypeId type =
           inst.opcode == Opcode::Load ? inst.type : function_.type_of(function_.operand(id, 0));
-      if (stride && type.index <= ir::kDouble.index && equals_.size() < kMostAssumptions &&
-          std::ranges::count(equals_, stride, &std::pair<Value, Value>::first) == 0)
-        equals_.emplace_back(stride, number(static_cast<int64_t>(function_.layout.size(type))));
+      if (type.index <= ir::kDouble.index && recurrences_.has(address))
+        assume_stride(recurrences_.of(address).step,
+                      static_cast<int64_t>(function_.layout.size(type)));
     });
     if (has_calls || equals_.empty()) return false;
     for (const auto& [stride, size] : equals_) require(Predicate::Eq, frozen(stride), size);
@@ -85,13 +86,26 @@ class Versioner {
   }
 
  private:
-  // The step of an address in bytes, if that is given from outside and not computed from a count
-  // of elements; or none.
-  Value stride_of(Value address) {
-    const Value step = recurrences_.has(address) ? recurrences_.of(address).step : Value();
+  // Only a stride that is given from outside, in bytes or in elements, and not one that the
+  // function has computed.
+  void assume_stride(Value step, int64_t size) {
+    const auto equate = [&](Value value, int64_t wanted) {
+      if (equals_.size() < kMostAssumptions &&
+          std::ranges::count(equals_, value, &std::pair<Value, Value>::first) == 0)
+        equals_.emplace_back(value, number(wanted));
+    };
     const Opcode opcode = function_.opcode(step);
-    return opcode == Opcode::Argument || opcode == Opcode::Load || opcode == Opcode::Phi ? step
-                                                                                         : Value();
+    if (opcode == Opcode::Argument || opcode == Opcode::Load || opcode == Opcode::Phi)
+      return equate(step, size);
+    if (function_.constant_operand(step, Opcode::Shl) !=
+        std::countr_zero(static_cast<uint64_t>(size)))
+      return;
+    const Value elements = function_.operand(step, 0);
+    const bool is_extended = function_.is(elements, Opcode::SExt);
+    if (!function_.is(is_extended ? function_.operand(elements, 0) : elements, Opcode::Argument))
+      return;
+    equate(step, size);
+    equate(elements, 1);
   }
 
   static const Assumption* find(std::span<const Assumption> assumptions, Value flag) {

@@ -5,6 +5,8 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "driver/llvm_backend.h"
 #include "driver/target_choice.h"
 #include "format/parser.h"
@@ -59,6 +61,7 @@ class Step {
                              .is_for_reading = true};
       if (pruning) settings.refcounts = {pruning->first, pruning->second};
       pruned = opt::optimise(shared_.ir, target.data_layout, settings);
+      name_vector_loops();
     });
     return {std::move(times), as_tuple(pruned)};
   }
@@ -108,6 +111,29 @@ class Step {
     for (const ir::GlobalId id : only_ ? std::span(&only_, 1) : std::span(shared_.ir.order)) {
       if (shared_.ir[id].has_code()) visit(shared_.ir[id]);
     }
+  }
+
+  // Programs and people look for LLVM's name, to see whether a loop was vectorised.
+  void name_vector_loops() {
+    for_each_definition([&](ir::Global& function) {
+      ir::Body& body = *function.body;
+      std::optional<ir::LocalNames> names;
+      for (const ir::BlockId block : body.blocks()) {
+        if (local_name(body, block) || !is_vector_loop(body, block)) continue;
+        if (!names) names.emplace(body);
+        names->rename(shared_.ir.strings, body, block, "vector.body");
+      }
+    });
+  }
+
+  bool is_vector_loop(const ir::Body& body, ir::BlockId block) const {
+    if (std::ranges::count(body.operands(body[block].last), ir::Value(block)) == 0) return false;
+    for (const ir::InstId id : body.insts(block)) {
+      for (const ir::Value operand : body.operands(id)) {
+        if (shared_.ir.types[shared_.ir.type_of(body, operand)].is_vector()) return true;
+      }
+    }
+    return false;
   }
 
   void retire_handles() {
