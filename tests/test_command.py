@@ -235,7 +235,7 @@ def test_control_flow_is_drawn_for_graphviz(dropforge):
     source = toolchain.ROOT / "tests" / "opt" / "vectors.ll"
     graphs = dropforge("build", "-O0", "--emit=dot", source).stdout.split("digraph")[1:]
     assert len(graphs) == source.read_text().count("define")
-    assert re.findall(r"Node(\d)\S* -> Node(\d)", graphs[0]) == [("0", "1"), ("1", "1"), ("1", "2")]
+    assert re.findall(r"0x(\d)\S* -> Node0x(\d)", graphs[0]) == [("0", "1"), ("1", "1"), ("1", "2")]
 
 
 def test_an_input_is_never_overwritten(dropforge, tmp_path):
