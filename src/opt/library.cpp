@@ -114,6 +114,7 @@ bool Library::may_call_memset(ir::GlobalId caller) const {
 
 std::vector<ir::GlobalId> Library::declarations() const {
   std::vector<ir::GlobalId> functions;
+  functions.reserve(entries_.size());
   for (const Entry& entry : entries_) functions.push_back(entry.callee.function);
   return functions;
 }
