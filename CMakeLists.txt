@@ -3,6 +3,7 @@ project(dropforge VERSION 0.1.0 LANGUAGES CXX)
 
 option(DROPFORGE_COMMAND "Build the dropforge command, which needs CLI11" ${PROJECT_IS_TOP_LEVEL})
 option(DROPFORGE_PYTHON "Build the Python extension, which needs nanobind" OFF)
+option(DROPFORGE_INSTALL "Install the library, its headers and the command" ${PROJECT_IS_TOP_LEVEL})
 option(DROPFORGE_TESTS "Build the unit tests, examples and benchmarks; needs GoogleTest" OFF)
 option(DROPFORGE_FUZZER "Build the fuzzer of the readers; needs Clang" OFF)
 
@@ -38,7 +39,8 @@ list(REMOVE_ITEM library_sources "" ${python_sources} ${command_sources})
 add_library(dropforge STATIC ${library_sources})
 add_library(dropforge::dropforge ALIAS dropforge)
 set_target_properties(dropforge PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_include_directories(dropforge PUBLIC include PRIVATE src)
+target_include_directories(dropforge
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_compile_features(dropforge PUBLIC cxx_std_20)
 target_compile_options(dropforge PRIVATE
   -fno-semantic-interposition -fvisibility-inlines-hidden -ffunction-sections -fdata-sections)
@@ -71,8 +73,6 @@ if(DROPFORGE_COMMAND)
   # Programs that the command runs may call the C interface.
   target_link_options(command PRIVATE
     LINKER:--undefined=dropforge_create,--export-dynamic-symbol=dropforge_*)
-  # The command links the library into programs that use it.
-  install(TARGETS command dropforge)
 endif()
 
 if(DROPFORGE_PYTHON)
@@ -108,6 +108,10 @@ if(DROPFORGE_FUZZER)
   add_executable(fuzzer)
   target_link_libraries(fuzzer PRIVATE fuzz_readers)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
+
+if(DROPFORGE_INSTALL)
+  include(cmake/install.cmake)
 endif()
 
 if(DROPFORGE_TESTS)

@@ -1,9 +1,29 @@
-"""Fixtures for the tests that drive the command."""
+"""Fixtures for the tests that drive the command, and the rule for a machine without LLVM."""
 
+import re
+import shutil
 import subprocess
 
 import pytest
 from toolchain import COMMAND, LEVELS, TARGETS
+
+LLVM_TOOL = re.compile(r"(clang(\+\+)?|llc|lli|opt|llvm-[a-z]+)-\d+|rustc")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("bridge") and not shutil.which("llc-22"):
+        pytest.skip("needs llc-22")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """A test that runs LLVM, or a front end of it, is skipped where that program is missing."""
+    report = yield
+    error = call.excinfo and call.excinfo.value
+    if isinstance(error, FileNotFoundError) and LLVM_TOOL.fullmatch(str(error.filename)):
+        report.outcome = "skipped"
+        report.longrepr = str(item.path), None, f"Skipped: needs {error.filename}"
+    return report
 
 
 @pytest.fixture(params=LEVELS)

@@ -31,6 +31,7 @@ def install_tool(path: Path, script: str):
     return os.environ | {"DROPFORGE_LLVM": str(path.parent)}
 
 
+@pytest.mark.bridge
 def test_runs_and_builds_on_request(dropforge, tmp_path, level):
     result = dropforge("run", level, "--backend=llvm", "--time-passes", "in.ll")
     assert (result.returncode, result.stdout) == (0, "hi\n")
@@ -59,6 +60,7 @@ def test_never_falls_back_for_our_own_target(dropforge, tmp_path):
         ("arm64-apple-darwin", b"\xcf\xfa\xed\xfe"),
     ],
 )
+@pytest.mark.bridge
 def test_other_targets(dropforge, tmp_path, triple, magic):
     result = dropforge("build", "-c", "--target", triple, "in.ll")
     assert result.returncode == 0, result.stderr
@@ -68,6 +70,7 @@ def test_other_targets(dropforge, tmp_path, triple, magic):
         assert "Unsupported" in dropforge(action, "--target", triple, "in.ll").stderr
 
 
+@pytest.mark.bridge
 def test_assembly_for_another_target(dropforge):
     result = dropforge("build", "-S", "--target", "nvptx64-nvidia-cuda", "in.ll", "-o", "-")
     assert ".visible .func" in result.stdout

@@ -229,6 +229,7 @@ def test_the_flow_graph_has_each_edge():
     assert (graph.count("shape=record"), graph.count(" -> ")) == (4, 5)
 
 
+@pytest.mark.bridge
 def test_llvm_optimises_and_compiles_on_request():
     target = machine(backend="llvm")
     module = binding.parse_assembly(SAMPLE + constant_function("g", 6))

@@ -45,6 +45,7 @@ def test_llvmlites_own_suite(tmp_path):
     assert len(re.findall(r"\.\.\. ok$", report, re.MULTILINE)) >= 368
 
 
+@pytest.mark.bridge
 def test_llvmlites_tests_of_other_targets_pass_through_the_bridge(tmp_path):
     tests = "llvmlite.tests.test_binding.TestRISCVABI"
     report = python("-m", "dropforge.dropin", "-m", "unittest", tests, folder=tmp_path).stderr

@@ -35,6 +35,7 @@ class Building : public testing::Test {
   /// Both verifiers accept the module.
   void expect_valid() const {
     EXPECT_NO_THROW(module.verify()) << module.str();
+    if (!test::has_llvm()) return;
     const test::Workspace workspace;
     workspace.write("built.ll", module.str());
     workspace.run("llvm-as-22 built.ll");

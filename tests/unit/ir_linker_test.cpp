@@ -37,6 +37,7 @@ std::vector<std::string> entities(std::string_view text) {
 }
 
 void expect_as_llvm(const std::string& first, const std::string& second) {
+  if (!test::has_llvm()) GTEST_SKIP() << "needs LLVM";
   SCOPED_TRACE(second.substr(0, second.find('\n')));
   const test::Workspace workspace;
   workspace.write("first.ll", first);
@@ -201,6 +202,7 @@ TEST(Linker, MergesModuleFlags) {
       {R"(i32 8, !"k", i32 2)", R"(i32 1, !"other", i32 1)"},
   };
   for (const auto& [first, second] : pairs) {
+    if (!test::has_llvm()) break;
     // LLVM marks the lists that it is still growing as distinct.
     const test::Workspace workspace;
     workspace.write("first.ll", flags(first));

@@ -50,7 +50,7 @@ void expect_message(const std::string& found, const char* message) {
 void expect_refused(const std::vector<Case>& cases) {
   for (const auto& [text, message] : cases) {
     SCOPED_TRACE(text);
-    EXPECT_FALSE(llvm_accepts(text));
+    EXPECT_FALSE(test::has_llvm() && llvm_accepts(text));
     EXPECT_NO_THROW(expect_message(verdict(format::parse_module(text, "t.ll")), message));
   }
 }
@@ -277,7 +277,7 @@ TEST(Verifier, AcceptsWhatLlvmDoes) {
          @b = alias i8, ptr @v)",
   };
   for (const std::string& text : cases) {
-    EXPECT_TRUE(llvm_accepts(text)) << text;
+    EXPECT_TRUE(!test::has_llvm() || llvm_accepts(text)) << text;
     EXPECT_EQ(verdict(format::parse_module(text, "t.ll")), "valid") << text;
   }
 }

@@ -90,7 +90,7 @@ TEST(Jit, KeepsOneCopyOfAComdatAndUnwindsThroughIt) {
     extern "C" int NAME() { return next() + 10; })";
   Engine engine;
   engine.add(compile(shared, "g++ -DNAME=f -x c++"));
-  engine.add(compile(shared, "clang-22 -DNAME=g -x c++"));
+  engine.add(compile(shared, concat(test::has_llvm() ? "clang-22" : "g++", " -DNAME=g -x c++")));
   EXPECT_EQ(call(engine, "f"), 11);
   EXPECT_EQ(call(engine, "g"), 12);
   engine.add(compile(shared, "g++ -DNAME=h -x c++"));

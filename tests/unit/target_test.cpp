@@ -40,6 +40,7 @@ TEST(Triple, HasThePartsThatLlvmGivesIt) {
 }
 
 TEST(DataLayout, OfEachTripleIsClangs) {
+  if (!test::has_llvm()) GTEST_SKIP() << "needs LLVM";
   std::string_view triples =
       "x86_64-pc-linux-gnu x86_64-pc-linux-gnux32 x86_64-apple-macosx x86_64-pc-windows-msvc "
       "i386-pc-linux-gnu i686-pc-windows-msvc i686-w64-windows-gnu i386-apple-darwin "
@@ -111,6 +112,7 @@ TEST(Features, FollowImplications) {
 
 #if defined(__x86_64__)
 TEST(Host, IsWhatClangDetects) {
+  if (!test::has_llvm()) GTEST_SKIP() << "needs LLVM";
   const std::string job = test::Workspace().run("clang-22 -march=native -### -x c /dev/null 2>&1");
   if (host_cpu_name() != "generic") {
     EXPECT_NE(job.find(concat("\"-target-cpu\" \"", host_cpu_name(), '"')), std::string::npos);

@@ -46,4 +46,13 @@ class Workspace {
   std::string folder_;
 };
 
+/// Without it, tests leave out their comparisons with LLVM.
+inline bool has_llvm() {
+  static const bool kFound =
+      Workspace()
+          .run("for tool in clang-22 opt-22; do command -v $tool >found || echo $tool; done")
+          .empty();
+  return kFound;
+}
+
 }  // namespace dropforge::test
