@@ -1,4 +1,6 @@
 # What `cmake --install` installs, and the Debian package that `cpack` makes of the same files.
+# The command looks for the library there, and not in a folder named after the architecture.
+set(CMAKE_INSTALL_LIBDIR lib)
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 

@@ -21,7 +21,7 @@ LARGEST_PACKAGE = 10 * 2**20
 # stubtest takes nanobind's functions and classes for something else. It still checks their names.
 NANOBIND_HABITS = re.compile(
     r"is not a function|metaclass differs|stub is a staticmethod but runtime is not"
-    r'|binding\.\w+\.__init__ is inconsistent, stub does not have \*args parameter "args"'
+    r'|(binding|viper)\.\w+\.__init__ is inconsistent, stub does not have \*args parameter "args"'
 )
 
 needs_ccache = pytest.mark.skipif(not shutil.which("ccache"), reason="takes long without ccache")

@@ -1,5 +1,6 @@
-from typing import Any
+from typing import Any, final
 
+@final
 class Function:
     @property
     def name(self) -> str: ...
