@@ -106,6 +106,11 @@ class Program:
         return self.select(corrects, self.apply("add", plain, step), plain)
 
     def flag(self):
+        choose = self.random.choice
+        if self.random.random() < 0.15:
+            real = self.value(f"{choose(['sitofp', 'uitofp'])} i64 {self.leaf()} to float")
+            predicate = choose("ou") + choose(["eq", "ne", "lt", "le", "gt", "ge"])
+            return self.value(f"fcmp {predicate} float {real}, {choose([*SMALL, 0.5, 2**32]):.1f}")
         return self.apply(f"icmp {self.random.choice(PREDICATES)}", self.number(1), self.leaf())
 
     def number(self, depth=2):

@@ -1,5 +1,6 @@
 // Comparisons and choices.
 #include <bit>
+#include <cmath>
 
 #include "opt/fold.h"
 #include "opt/known_bits.h"
@@ -98,6 +99,25 @@ Value Simplifier::simplify_compare_with_number(Predicate predicate, Value left, 
   return is_equality(predicate) ? simplify_equality(predicate, left, right) : Value();
 }
 
+// Numba compares an unsigned integer with a signed one as floats. Rounding keeps the order, and
+// gives a small whole number only for that very integer.
+Value Simplifier::compare_unconverted(const Expression& compare) {
+  using enum Predicate;
+  // By the outcomes that a float predicate allows: equal is 1, greater 2 and less 4.
+  constexpr Predicate kSigned[] = {Eq, Sgt, Sge, Slt, Sle, Ne};
+  constexpr double kExactLimit = 1 << 24;
+  const unsigned outcomes = compare.inst.detail & 7U;
+  const bool has_sign = is(compare.a, Opcode::SIToFP);
+  const std::optional<double> number = real_value(module_, compare.b);
+  if (!number || outcomes == 0 || outcomes == 7 || width(first(compare.a)) < 32 ||
+      *number != std::floor(*number) || std::abs(*number) >= kExactLimit ||
+      (*number < 0 && !has_sign))
+    return {};
+  const Predicate predicate = kSigned[outcomes - 1];
+  return make_compare(has_sign ? predicate : as_unsigned(predicate), first(compare.a),
+                      static_cast<int64_t>(*number));
+}
+
 Value Simplifier::simplify_compare(Expression& compare) {
   if (!compare.a.is_local() && (compare.b.is_local() || module_.is_zero(compare.a))) {
     std::swap(compare.a, compare.b);
@@ -106,6 +126,7 @@ Value Simplifier::simplify_compare(Expression& compare) {
   const auto [inst, left, right, unused] = compare;
   const Predicate predicate = inst.predicate();
   if (inst.opcode == Opcode::FCmp) {
+    if (is(left, Opcode::SIToFP) || is(left, Opcode::UIToFP)) return compare_unconverted(compare);
     if (!is(left, Opcode::FPExt) || type_of(first(left)) != ir::kFloat) return {};
     if (is(right, Opcode::FPExt) && type_of(first(right)) == ir::kFloat)
       return make_compare(predicate, first(left), first(right));

@@ -119,6 +119,7 @@ class Simplifier {
   Value make_maths(ir::Intrinsic intrinsic, std::span<const Value> arguments, uint16_t flags);
 
   // peephole_compare.cpp
+  Value compare_unconverted(const Expression& compare);
   Value simplify_compare(Expression& compare);
   Value simplify_compare_with_number(Predicate predicate, Value left, int64_t right);
   Value simplify_equality(Predicate predicate, Value left, int64_t right);

@@ -185,3 +185,17 @@ define double @constants_together(double %x) {
   %result = fmul fast double %tripled, 5.0
   ret double %result
 }
+
+; has: icmp ugt i64 %0, 3
+define i1 @converted_and_small(i64 %x) {
+  %real = uitofp i64 %x to double
+  %result = fcmp ogt double %real, 3.0
+  ret i1 %result
+}
+
+; has: fcmp
+define i1 @converted_and_large(i64 %x) {
+  %real = sitofp i64 %x to float
+  %result = fcmp oeq float %real, 16777216.0
+  ret i1 %result
+}
