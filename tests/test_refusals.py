@@ -15,6 +15,9 @@ CASES = {
     "calling convention 79": "define win64cc void @f() { ret void }",
     "swiftself": "define void @f(ptr swiftself %p) { ret void }",
     'bundle "deopt"': 'define void @f() { call void @f() [ "deopt"() ]\nret void }',
+    "feature +retpoline": 'define void @f() "target-features"="+sse2,+retpoline" { ret void }',
+    "feature +reserve-x20": 'target triple = "aarch64-linux-gnu"\n'
+    'define void @f() "target-features"="+reserve-x18,+reserve-x20" { ret void }',
     "stack frame of 2 GiB": "declare void @g(ptr)\n"
     "define void @f() { %a = alloca [4294967296 x i8]\ncall void @g(ptr %a)\nret void }",
     "no linker can compute": "@a = global i8 0\n"

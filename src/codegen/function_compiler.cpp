@@ -6,8 +6,25 @@
 #include "mir/printer.h"
 #include "mir/scanner.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace dropforge::codegen {
+namespace {
+
+/// Most target features only permit something. These forbid what we do, or ask for hardening.
+void refuse_restricting_features(std::string_view list) {
+  while (!list.empty()) {
+    const std::string_view feature = take_until(list, ',');
+    if (feature == "+reserve-x18") continue;  // It is never used.
+    for (const std::string_view start :
+         {"+reserve-", "+call-saved-", "+strict-align", "-neon", "-fp-armv8", "+soft-float",
+          "+execute-only", "+harden-sls", "+retpoline", "+lvi-", "+seses"}) {
+      if (feature.starts_with(start)) unsupported(concat("the target feature ", feature));
+    }
+  }
+}
+
+}  // namespace
 
 FunctionCompiler::FunctionCompiler(const Context& context, std::unique_ptr<Target> target,
                                    Timings* timings)
@@ -43,6 +60,7 @@ FunctionCompiler::Prepared FunctionCompiler::read_attributes(ir::AttributeSetId 
       unsupported(concat("the \"", key, "\" attribute"));
     }
   }
+  refuse_restricting_features(text("target-features"));
 
   // The function's own CPU adds to the one that was asked for. Only its own may fuse a multiply
   // and an add, though, so that a program computes the same wherever it runs.

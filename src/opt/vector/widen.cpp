@@ -65,8 +65,8 @@ class Widener {
 
   template <typename Lane>
   Value constant(TypeId lane, Lane lane_at) const {
-    std::vector<Value> lanes;
-    for (uint32_t at = 0; at < loop_.lanes; ++at) lanes.push_back(lane_at(at));
+    std::vector<Value> lanes(loop_.lanes);
+    for (uint32_t at = 0; at < loop_.lanes; ++at) lanes[at] = lane_at(at);
     return module_.aggregate(widened(lane), lanes);
   }
 
@@ -103,6 +103,7 @@ class Widener {
   Value call(InstId position, Intrinsic intrinsic, std::span<const TypeId> overloads, TypeId result,
              std::vector<Value> arguments, uint16_t flags = 0) {
     std::vector<TypeId> parameters;
+    parameters.reserve(arguments.size());
     for (const Value argument : arguments) parameters.push_back(function_.type_of(argument));
     const Library::Callee callee =
         function_.facts.declare(intrinsic, overloads, result, parameters);
