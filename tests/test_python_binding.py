@@ -11,6 +11,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import toolchain
 
 import dropforge
 from dropforge import binding
@@ -313,3 +314,13 @@ def test_random_calls_raise_or_return(seed):
                 pool += [each for each in results if isinstance(each, binding.ffi.ObjectRef)]
                 returned += 1
     assert returned > 5000
+
+
+@pytest.mark.parametrize("is_wanted", [False, True])
+def test_loops_are_vectorised_only_if_wanted(is_wanted):
+    module = binding.parse_assembly((toolchain.ROOT / "tests" / "opt" / "vectors.ll").read_text())
+    options = binding.create_pipeline_tuning_options(2)
+    options.loop_vectorization = is_wanted
+    builder = binding.create_pass_builder(machine(), options)
+    builder.getModulePassManager().run(module, builder)
+    assert ("x double>" in str(module.get_function("checks_for_overlap"))) == is_wanted

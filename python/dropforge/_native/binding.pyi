@@ -111,6 +111,7 @@ def optimise(
     unit: Module | Value,
     machine: Machine,
     level: int,
+    vectorises: bool,
     pruning: tuple[int, int] | None,
     is_timed: bool,
     /,

@@ -33,11 +33,15 @@ def tidy(unit: Unit, machine: native.Machine, times: Times | None) -> None:
 class Pipeline:
     """The whole optimiser. With `pruning`, it prunes reference counts between its passes."""
 
-    def __init__(self, level: int, pruning: tuple[int, int] | None = None) -> None:
-        self.level, self.pruning = level, pruning
+    def __init__(
+        self, level: int, vectorises: bool = True, pruning: tuple[int, int] | None = None
+    ) -> None:
+        self.level, self.vectorises, self.pruning = level, vectorises, pruning
 
     def __call__(self, unit: Unit, machine: native.Machine, times: Times | None) -> None:
-        stages, counts = native.optimise(unit, machine, self.level, self.pruning, times is not None)
+        stages, counts = native.optimise(
+            unit, machine, self.level, self.vectorises, self.pruning, times is not None
+        )
         _count_pruned(counts)
         if times is not None:
             times += stages
@@ -88,7 +92,7 @@ def append(steps: list[Step], step: Step) -> None:
     """Leaves out a step that the one before it has just done."""
     last = steps[-1] if steps else None
     if isinstance(step, Pruning) and isinstance(last, Pipeline):
-        steps[-1] = Pipeline(last.level, step.options)
+        steps[-1] = Pipeline(last.level, last.vectorises, step.options)
     if step is not tidy and not isinstance(step, Pipeline):
         steps.append(step)
     elif last is tidy:

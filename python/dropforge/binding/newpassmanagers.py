@@ -196,7 +196,7 @@ class FunctionPassManager(ObjectRef, NewPassManager):
 
 
 class PipelineTuningOptions(ObjectRef):
-    """Only `speed_level` has an effect. The other settings are kept, to be read back."""
+    """Only `speed_level` and `loop_vectorization` have an effect. The rest can be read back."""
 
     loop_interleaving = True
     loop_vectorization = True
@@ -237,7 +237,7 @@ class PassBuilder(ObjectRef):
 
     def _populate(self, manager: NewPassManager) -> None:
         if level := self._options.speed_level:
-            manager._add(_steps.Pipeline(int(level)))
+            manager._add(_steps.Pipeline(int(level), bool(self._options.loop_vectorization)))
 
     def getModulePassManager(self) -> ModulePassManager:  # noqa: N802
         manager = ModulePassManager()

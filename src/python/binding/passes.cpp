@@ -44,7 +44,7 @@ class Step {
   explicit Step(const ValueHandle& function)
       : shared_(*function.shared), work_(shared_.mutex), only_(function.as_function()) {}
 
-  std::pair<StageTimes, Pruned> optimise(const Machine& machine, unsigned level,
+  std::pair<StageTimes, Pruned> optimise(const Machine& machine, unsigned level, bool vectorises,
                                          const std::optional<Pruning>& pruning, bool is_timed) {
     if (only_) return {tidy(machine, is_timed), {}};
     opt::RefcountStatistics pruned;
@@ -57,6 +57,7 @@ class Step {
                              .level = level,
                              .arch = target.arch,
                              .features = target.features,
+                             .vectorises = vectorises,
                              .marks_functions = true,
                              .is_for_reading = true};
       if (pruning) settings.refcounts = {pruning->first, pruning->second};
@@ -184,9 +185,10 @@ template <typename Unit>
 void add_steps(nb::module_& module) {
   module.def(
       "optimise",
-      [](const Unit& unit, const Machine& machine, unsigned level,
-         const std::optional<Pruning>& pruning,
-         bool is_timed) { return Step(unit).optimise(machine, level, pruning, is_timed); },
+      [](const Unit& unit, const Machine& machine, unsigned level, bool vectorises,
+         const std::optional<Pruning>& pruning, bool is_timed) {
+        return Step(unit).optimise(machine, level, vectorises, pruning, is_timed);
+      },
       nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   module.def("tidy", [](const Unit& unit, const Machine& machine, bool is_timed) {
     return Step(unit).tidy(machine, is_timed);
