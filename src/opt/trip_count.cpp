@@ -9,14 +9,15 @@ bool is_strict(Predicate predicate) {
   return as_unsigned(predicate) != Predicate::Ule && as_unsigned(predicate) != Predicate::Uge;
 }
 
-// A test that allows the limit itself would hold for ever at the end of the type's range.
+// A test that allows the limit itself would hold for ever at the end of the type's range. One of
+// the phi may also hold once more than the type can count, in a loop that another exit ends.
 bool is_sure_to_fail(const Function& function, const ExitTest& test) {
   if (is_equality(test.predicate)) return test.predicate == Predicate::Ne;
   const bool wants_less = as_unsigned(test.predicate) == Predicate::Ult ||
                           as_unsigned(test.predicate) == Predicate::Ule;
   if (wants_less != test.rises) return false;
-  return is_strict(test.predicate) ||
-         (is_signed(test.predicate) && function.has_flag(test.counter.next, ir::kNoSignedWrap));
+  return is_strict(test.predicate) || (test.tests_next && is_signed(test.predicate) &&
+                                       function.has_flag(test.counter.next, ir::kNoSignedWrap));
 }
 
 std::optional<ExitTest> test_in(const Function& function, const Loops& loops, const LoopShape& loop,

@@ -24,11 +24,6 @@ struct Assumption {
   bool holds;
 };
 
-// A test of the phi that allows the limit itself may hold 2^64 times, in a loop with another exit.
-bool count_fits(const ExitTest& test) {
-  return test.tests_next || (test.predicate != Predicate::Sle && test.predicate != Predicate::Sge);
-}
-
 class Versioner {
  public:
   Versioner(Function& function, Cloner& cloner, const Loops& loops, const LoopShape& loop)
@@ -39,7 +34,7 @@ class Versioner {
         recurrences_(function, loops, loop) {}
 
   bool speculate(const std::optional<ExitTest>& test) {
-    if (test && function_[test->counter.phi].type == ir::kI64 && count_fits(*test)) test_ = test;
+    if (test && function_[test->counter.phi].type == ir::kI64) test_ = test;
     std::vector<Assumption> choices;
     for_each_choice([&](InstId id, Value flag) {
       if (assumptions_.size() >= kMostAssumptions) return;
