@@ -189,7 +189,7 @@ void add_steps(nb::module_& module) {
          const std::optional<Pruning>& pruning, bool is_timed) {
         return Step(unit).optimise(machine, level, vectorises, pruning, is_timed);
       },
-      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   module.def("tidy", [](const Unit& unit, const Machine& machine, bool is_timed) {
     return Step(unit).tidy(machine, is_timed);
   });
