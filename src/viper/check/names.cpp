@@ -30,6 +30,21 @@ constexpr std::pair<std::string_view, const char*> kLibraryNames[] = {
     {"NotImplementedError", "_exceptions"},
     {"RuntimeError", "_exceptions"}};
 
+[[gnu::noinline]] Symbol* find_by_wildcards(const Scope& scope, StringId name) {
+  std::vector<Module*> sources = scope.wildcards;
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Symbol* symbol = sources[next]->scope->find(name);
+    if (symbol != nullptr &&
+        (symbol->syntax == nullptr || (symbol->syntax->marks & kStatic) == 0)) {
+      return symbol;
+    }
+    for (Module* further : sources[next]->scope->wildcards) {
+      if (std::ranges::find(sources, further) == sources.end()) sources.push_back(further);
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 void Checker::declare_builtins() {
@@ -82,18 +97,7 @@ Symbol& Checker::add_symbol(Scope& scope, StringId name, Symbol symbol) {
 Symbol* Checker::find_in(const Scope& scope, StringId name) {
   if (Symbol* symbol = scope.find(name)) return symbol;
   if (scope.wildcards.empty() || text(name).starts_with('_')) return nullptr;
-  std::vector<Module*> sources = scope.wildcards;
-  for (size_t next = 0; next < sources.size(); ++next) {
-    Symbol* symbol = sources[next]->scope->find(name);
-    if (symbol != nullptr &&
-        (symbol->syntax == nullptr || (symbol->syntax->marks & kStatic) == 0)) {
-      return symbol;
-    }
-    for (Module* further : sources[next]->scope->wildcards) {
-      if (std::ranges::find(sources, further) == sources.end()) sources.push_back(further);
-    }
-  }
-  return nullptr;
+  return find_by_wildcards(scope, name);
 }
 
 Symbol* Checker::lookup(StringId name) {
