@@ -230,7 +230,8 @@ def optimised_against_o0(bench: Bench) -> None:
 def threads(bench: Bench) -> None:
     largest = max(bench.programs, key=lambda program: program.ir().stat().st_size)
     ir = largest.ir()
-    runs = bench.race(one=bench.ours(ir, "-O2", "-j1"), two=bench.ours(ir, "-O2", "-j2"))
+    commands = {"one": bench.ours(ir, "-O2", "-j1"), "two": bench.ours(ir, "-O2", "-j2")}
+    runs = race(commands, 5 * bench.repeats)  # Wall time is noisier than CPU time.
     one, two = (min(run.wall for run in runs[count]) for count in ["one", "two"])
     columns = ("-j 1, ms", "-j 2, ms", "Times faster")
     table = Table("-O2: two threads", "Wall time, whole process, on the largest input.", columns)
