@@ -121,7 +121,8 @@ class Canonicaliser {
   bool is_in_slot(Value address) const {
     constexpr int kLongestChain = 8;
     for (int step = 0; step < kLongestChain && function_.is_offset(address) &&
-                       function_.number(function_.operand(address, 1)); ++step)
+                       function_.number(function_.operand(address, 1));
+         ++step)
       address = function_.operand(address, 0);
     return function_.is(address, Opcode::Alloca);
   }

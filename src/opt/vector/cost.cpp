@@ -1,7 +1,7 @@
 // Whether vectors pay, and how many lanes they get. Costs are in simple instructions.
 //
-// The widest type fills one register. A loop is unrolled by giving its vectors more lanes than that,
-// which the back end spreads over several registers.
+// The widest type fills one register. A loop is unrolled by giving its vectors more lanes than
+// that, which the back end spreads over several registers.
 #include <bit>
 
 #include "opt/vector/plan.h"
@@ -21,7 +21,9 @@ class Costs {
 
   // A mask has no width of its own.
   uint32_t bytes_of(TypeId type) const {
-    return type == ir::kI1 || type == ir::kVoid ? 0 : static_cast<uint32_t>(function_.layout.size(type));
+    return type == ir::kI1 || type == ir::kVoid
+               ? 0
+               : static_cast<uint32_t>(function_.layout.size(type));
   }
   uint32_t widest_in(InstId id) const {
     const Inst& inst = function_[id];
@@ -32,7 +34,8 @@ class Costs {
 
   uint32_t of_scalar(InstId id) const {
     const Inst& inst = function_[id];
-    if (inst.opcode == Opcode::FDiv || function_.intrinsic(inst) == Intrinsic::Sqrt) return kFloatDivision;
+    if (inst.opcode == Opcode::FDiv || function_.intrinsic(inst) == Intrinsic::Sqrt)
+      return kFloatDivision;
     return inst.opcode == Opcode::Call ? 1 : function_.cost(inst);
   }
 
@@ -53,13 +56,15 @@ class Costs {
       case Opcode::Shl:
       case Opcode::LShr:
       case Opcode::AShr:
-        if (varies(function_.operand(id, 1)) && (bytes < 4 || !target_.has_variable_shifts)) return by_lane;
+        if (varies(function_.operand(id, 1)) && (bytes < 4 || !target_.has_variable_shifts))
+          return by_lane;
         return bytes == 1 || (bytes == 8 && inst.opcode == Opcode::AShr) ? 3 : 1;
       case Opcode::UDiv:
       case Opcode::SDiv:
       case Opcode::URem:
       case Opcode::SRem: {
-        const auto divisor = static_cast<uint64_t>(function_.number(function_.operand(id, 1)).value_or(0));
+        const auto divisor =
+            static_cast<uint64_t>(function_.number(function_.operand(id, 1)).value_or(0));
         return std::has_single_bit(divisor) ? 6 : bytes == 8 ? by_lane * 2 : 10;
       }
       case Opcode::ICmp: return bytes == 8 && !target_.has_dword_arithmetic ? 6 : 1;
@@ -69,7 +74,8 @@ class Costs {
         if (function_.type_of(function_.operand(id, 0)) != ir::kI64) return 2;
         return target_.converts_quadwords ? 1 : inst.type == ir::kDouble ? 6 : by_lane;
       case Opcode::FPToSI:
-      case Opcode::FPToUI: return inst.type == ir::kI64 && !target_.converts_quadwords ? by_lane : 2;
+      case Opcode::FPToUI:
+        return inst.type == ir::kI64 && !target_.converts_quadwords ? by_lane : 2;
       case Opcode::Trunc: return 2;
       case Opcode::Call: return of_intrinsic(function_.intrinsic(inst), bytes, by_lane);
       case Opcode::BitCast:
@@ -123,7 +129,10 @@ class Costs {
       case SMin:
       case SMax:
       case UMin:
-      case UMax: return bytes == 8 ? (target_.has_dword_arithmetic ? 3 : 9) : target_.has_dword_arithmetic ? 1 : 4;
+      case UMax:
+        return bytes == 8                     ? (target_.has_dword_arithmetic ? 3 : 9)
+               : target_.has_dword_arithmetic ? 1
+                                              : 4;
       case SaddSat:
       case UaddSat:
       case SsubSat:
@@ -150,7 +159,8 @@ std::optional<uint64_t> rough_trips(const Function& function, const ExitTest& te
   const std::optional<int64_t> limit = function.number(test.limit);
   if (!start || !limit) return std::nullopt;
   const uint64_t distance = static_cast<uint64_t>(*limit) - static_cast<uint64_t>(*start);
-  return ((test.rises ? distance : -distance) & low_mask(function.width(function.type_of(test.limit)))) +
+  return ((test.rises ? distance : -distance) &
+          low_mask(function.width(function.type_of(test.limit)))) +
          (test.tests_next ? 0 : 1);
 }
 
@@ -172,7 +182,8 @@ void choose_widths(const Function& function, const VectorOptions& options, uint3
   uint32_t widest = 1;
   for (const InstId id : plan.needed) widest = std::max(widest, costs.widest_in(id));
   const std::optional<uint64_t> trips = rough_trips(function, plan.test);
-  if (trips) most_lanes = std::bit_floor(static_cast<uint32_t>(std::min<uint64_t>(most_lanes, *trips)));
+  if (trips)
+    most_lanes = std::bit_floor(static_cast<uint32_t>(std::min<uint64_t>(most_lanes, *trips)));
   const uint32_t lanes = std::min(options.target.register_bytes / widest, most_lanes);
   if (lanes < 2) return;
 

@@ -13,13 +13,15 @@ constexpr uint16_t kNoOddFloats = ir::kNoNaNs | ir::kNoSignedZeros;
 
 class Finder {
  public:
-  Finder(const Function& function, std::vector<InstId>& members) : function_(function), members_(members) {}
+  Finder(const Function& function, std::vector<InstId>& members)
+      : function_(function), members_(members) {}
 
   bool is_member(Value value) const {
     return value.is_local() && std::ranges::count(members_, value.inst()) != 0;
   }
   size_t count_members(InstId id) const {
-    return std::ranges::count_if(function_.body->operands(id), [&](Value value) { return is_member(value); });
+    return std::ranges::count_if(function_.body->operands(id),
+                                 [&](Value value) { return is_member(value); });
   }
 
   // Of an instruction that has one partial result among its operands. None if it is no step.
@@ -46,7 +48,8 @@ class Finder {
       case Minnum: return (inst.flags & kNoOddFloats) == kNoOddFloats ? VectorReduceFmin : None;
       case Maxnum: return (inst.flags & kNoOddFloats) == kNoOddFloats ? VectorReduceFmax : None;
       case FMulAdd:
-      case Fma: return reassociates && is_member(function_.operand(id, 3)) ? VectorReduceFadd : None;
+      case Fma:
+        return reassociates && is_member(function_.operand(id, 3)) ? VectorReduceFadd : None;
       default: return None;
     }
   }
@@ -119,7 +122,7 @@ std::optional<Reduction> as_reduction(const Function& function, const LoopShape&
     // A comparison must serve just one choice of an extreme, which is judged in its turn.
     const bool is_test = finder.is_compare(id) && count == 1 && function.has_one_use(id);
     if (!is_merge && !is_test) {
-      const ir::Intrinsic step = is_select ? (count == 2 ? finder.extreme_of(id) : None)
+      const ir::Intrinsic step = is_select    ? (count == 2 ? finder.extreme_of(id) : None)
                                  : count == 1 ? finder.step_of(id)
                                               : None;
       if (step == None || (kind != None && step != kind)) return std::nullopt;
@@ -133,7 +136,8 @@ std::optional<Reduction> as_reduction(const Function& function, const LoopShape&
   function.for_each_phi(loop.header, [&](InstId other) {
     is_shared |= other != phi && finder.is_member(function.incoming(other, loop.latch));
   });
-  if (kind == None || is_shared || next == Value(phi) || !finder.is_member(next)) return std::nullopt;
+  if (kind == None || is_shared || next == Value(phi) || !finder.is_member(next))
+    return std::nullopt;
   return Reduction{phi, next.inst(), kind};
 }
 

@@ -17,7 +17,8 @@ class Vectoriser {
 
   void run() {
     Value trips = insert_repeat_count(function_, loop_, plan_.test);
-    if (function_.type_of(trips) != ir::kI64) trips = function_.insert(end(), Opcode::ZExt, ir::kI64, {trips});
+    if (function_.type_of(trips) != ir::kI64)
+      trips = function_.insert(end(), Opcode::ZExt, ir::kI64, {trips});
     const Value repeats = trips;
     trips = apply(Opcode::Add, repeats, number(1));
     const Value available = plan_.keeps_last_iteration ? repeats : trips;
@@ -27,19 +28,23 @@ class Vectoriser {
       progress.results.push_back(function_.incoming(reduction.phi, loop_.preheader));
     scalar_ = function_.add_block(loop_.header);
     const Progress resumed = add_phis(scalar_);
-    go_on_if(compare(Predicate::Uge, available, number(plan_.widths.back())), scalar_, resumed, progress);
+    go_on_if(compare(Predicate::Uge, available, number(plan_.widths.back())), scalar_, resumed,
+             progress);
     if (!plan_.checks.empty())
       go_on_if(insert_overlap_checks(function_, plan_, trips, end()), scalar_, resumed, progress);
-    for (const uint32_t lanes : plan_.widths) progress = add_vector_loop(lanes, available, progress);
+    for (const uint32_t lanes : plan_.widths)
+      progress = add_vector_loop(lanes, available, progress);
 
     add_inputs(resumed, progress, block_);
     if (plan_.keeps_last_iteration) {
       function_.set_jump(block_, scalar_);
     } else {
-      function_.set_branch(block_, compare(Predicate::Ne, progress.iterations, trips), scalar_, add_exit(progress));
+      function_.set_branch(block_, compare(Predicate::Ne, progress.iterations, trips), scalar_,
+                           add_exit(progress));
     }
     for (const Counter& counter : plan_.counters) {
-      const Value start = insert_counter_value(function_, function_.terminator(scalar_), counter, resumed.iterations);
+      const Value start = insert_counter_value(function_, function_.terminator(scalar_), counter,
+                                               resumed.iterations);
       function_.add_incoming(counter.phi, start, scalar_);
     }
     for (size_t at = 0; at < plan_.reductions.size(); ++at)
@@ -69,7 +74,8 @@ class Vectoriser {
   }
 
   // Continues in a new block, or else takes `progress` to the phis of another.
-  void go_on_if(Value condition, BlockId otherwise, const Progress& phis, const Progress& progress) {
+  void go_on_if(Value condition, BlockId otherwise, const Progress& phis,
+                const Progress& progress) {
     const BlockId next = function_.add_block(otherwise);
     add_inputs(phis, progress, block_);
     function_.set_branch(block_, condition, next, otherwise, Likelihood::Plausible);
@@ -113,7 +119,8 @@ class Vectoriser {
   // Gives the loop's own uses a copy, so that the original has only those outside.
   InstId copy_for_loop(InstId original) {
     ir::Body& body = *function_.body;
-    const std::vector<Value> operands(body.operands(original).begin(), body.operands(original).end());
+    const std::vector<Value> operands(body.operands(original).begin(),
+                                      body.operands(original).end());
     const InstId copy = body.create(Inst(body[original]), operands);
     body.insert_before(original, copy);
     function_.copy_place(body, original, copy);

@@ -238,7 +238,7 @@ void add_globals(const nb::module_& module) {
   add_subclass(module, "Function", Global::python_class,
                {slot(Py_tp_getset, function_properties),
                 slot(Py_tp_methods, MethodTable<kFunctionMethods>::definitions())},
-               {                {"_code", T_OBJECT_EX, offsetof(Global, code)},
+               {{"_code", T_OBJECT_EX, offsetof(Global, code)},
                 {"scope", T_OBJECT_EX, offsetof(Global, scope)},
                 {"blocks", T_OBJECT_EX, offsetof(Global, blocks)}});
 }

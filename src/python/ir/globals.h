@@ -26,7 +26,7 @@ struct Global {
   Header header;
   PyObject* parent;
   PyObject* name;
-  PyObject* type;  ///< A function's is null until it is asked for.
+  PyObject* type;        ///< A function's is null until it is asked for.
   PyObject* value_type;  ///< Or a function's type.
   PyObject* address_space;
   // Of a function.

@@ -26,8 +26,11 @@ Names& names_of(const Call& call) { return as<Scope>(call.self).names; }
 constexpr Method kMethods[] = {
     {"is_used", "name",
      [](const Call& call) -> Ref { return nb::bool_(names_of(call).is_used(view_of(call[0]))); }},
-    {"register", "name, deduplicate=False", [](const Call& call) {
- return register_name(as<Scope>(call.self), call[0], is_true(call[1]) ? IfTaken::Deduplicate : IfTaken::Fail); }},
+    {"register", "name, deduplicate=False",
+     [](const Call& call) {
+       return register_name(as<Scope>(call.self), call[0],
+                            is_true(call[1]) ? IfTaken::Deduplicate : IfTaken::Fail);
+     }},
     {"deduplicate", "name",
      [](const Call& call) {
        return str_from(names_of(call).spell(names_of(call).suggest(view_of(call[0]))));
@@ -166,7 +169,8 @@ Ref make_scope() { return new_scope(Scope::python_class, nullptr, nullptr); }
 
 void add_scope(const nb::module_& module) {
   add_class<Scope>(module, "NameScope",
-                   {slot(Py_tp_new, kGuarded<new_scope>), slot(Py_tp_dealloc, delete_scope), slot(Py_tp_setattro, track_and_set),
+                   {slot(Py_tp_new, kGuarded<new_scope>), slot(Py_tp_dealloc, delete_scope),
+                    slot(Py_tp_setattro, track_and_set),
                     slot(Py_tp_methods, MethodTable<kMethods>::definitions())});
 }
 
