@@ -76,7 +76,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int)
     parser.add_argument("last", type=int)
-    parser.add_argument("-O", dest="level", choices=["0", "2"], help="default: both")
+    parser.add_argument("-O", dest="level", choices=["0", "2", "3"], help="default: 0 and 2")
     arguments = parser.parse_args()
     seeds = range(arguments.first, arguments.last + 1)
     compared = disagreements = 0
