@@ -11,6 +11,7 @@ from toolchain import CLANG, COMMAND, ToolError, output_of
 
 LEVELS = {"Dropforge": ("-O0", "-O2", "-O3"), "LLVM 22": ("-O0", "-O1", "-O2", "-O3")}
 COLOURS = {"Dropforge": "#c2410c", "LLVM 22": "#475569"}
+LABEL_OFFSETS = {"-O0": (7, -2), "-O1": (-27, -5), "-O2": (-10, -16), "-O3": (7, -2)}
 PLOT = toolchain.ROOT / "build" / "tradeoff.svg"
 
 Points = dict[str, tuple[float, float]]
@@ -50,8 +51,8 @@ def draw(points: Points) -> None:
     for compiler, levels in LEVELS.items():
         own = [points[f"{compiler} {level}"] for level in levels]
         axes.plot(*zip(*own, strict=True), "o-", color=COLOURS[compiler], label=compiler)
-        for at, (level, point) in enumerate(zip(levels, own, strict=True)):
-            offset = (4, 6) if at % 2 == 0 else (-14, -14)
+        for level, point in zip(levels, own, strict=True):
+            offset = LABEL_OFFSETS[level]
             axes.annotate(
                 level, point, xytext=offset, textcoords="offset points", color=COLOURS[compiler]
             )
@@ -59,7 +60,7 @@ def draw(points: Points) -> None:
         xscale="log",
         xlabel="Time to compile, ms",
         ylabel="Time to run, LLVM -O2 = 1",
-        ylim=(0, None),
+        ylim=(0, 1.1 * max(run for _, run in points.values())),
     )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.spines[["top", "right"]].set_visible(False)
