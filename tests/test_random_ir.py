@@ -17,6 +17,8 @@ from toolchain import AARCH64, CHECKED, COMMAND, attempt
 GENERATORS = {"scalars": random_ir, "composites": random_composites}
 CPUS = ["native", "x86-64"]
 SEEDS_WITH_LATE_PHI_INPUTS = [1026, 1150]  # A block's one predecessor is laid out after it.
+# A narrow vector is spilled where operands may swap; the low part of a constant vector is copied.
+SEEDS_WITH_NARROW_VECTORS = [50049, 50083, 50110]
 TIMEOUT = 30
 
 
@@ -48,7 +50,7 @@ def disagreement(kind, seed, folder, *, is_thorough=False):
 
 
 @pytest.mark.parametrize("kind", GENERATORS)
-@pytest.mark.parametrize("seed", [*range(60), *SEEDS_WITH_LATE_PHI_INPUTS])
+@pytest.mark.parametrize("seed", [*range(60), *SEEDS_WITH_LATE_PHI_INPUTS, *SEEDS_WITH_NARROW_VECTORS])
 def test_all_agree(kind, seed, tmp_path):
     assert disagreement(kind, seed, tmp_path, is_thorough=seed < 6) is None
 

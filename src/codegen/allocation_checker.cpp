@@ -70,7 +70,7 @@ void AllocationChecker::note_if_copy(const mir::Function& function, const Inst& 
   if (inst.opcode == mir::COPY) {
     const Value source = origin(inst.operands[1]);
     const mir::Type type = function.type_of(inst.result());
-    if (source.is_virtual() && mir::needs_vector_register(type) &&
+    if (source && mir::needs_vector_register(type) &&
         type.bytes() < function.type_of(source).bytes()) {
       low_parts_.emplace(source.bits(), inst.result());
     } else {
@@ -156,7 +156,7 @@ void AllocationChecker::run_move(const Inst& move) {
     require(place_of(slot) >= mir::kPhysicalLimit && bytes <= function_->slots[slot.slot()].size,
             "a move is wider than its slot");
   }
-  if (move.opcode != mir::RELOAD && from.is_leaf()) return write(to, {{from.bits()}});
+  if (move.opcode != mir::RELOAD && from.is_leaf()) return write(to, with_low_parts(from));
 
   std::vector<uint32_t> values;
   for (const Fact fact : std::ranges::equal_range(facts_, place_of(from), {}, &Fact::place)) {
@@ -175,6 +175,9 @@ bool AllocationChecker::reads(const Inst& inst, size_t index, Value value) const
   if (!value || value.is_physical()) return false;
   // A slot in a register's place is a folded reload; anywhere else it would be an address.
   const bool is_folded = index == 2 && constraints_[inst.opcode].has(mir::kFoldsReload);
+  require(!operand.is_slot() || (1U << inst.size) <= kWordBytes ||
+              (1U << inst.size) <= function_->slots[operand.slot()].size,
+          "a folded reload is wider than its slot");
   return (operand.is_physical() || (operand.is_slot() && is_folded)) && holds(operand, value);
 }
 

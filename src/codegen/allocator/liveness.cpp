@@ -48,8 +48,14 @@ void Liveness::add_uses(const Inst& inst, uint32_t index) {
   if (clobbered != 0) clobbers_.push_back({index, clobbered});
 
   const uint32_t result = index_or_none(inst.result());
+  // A narrow vector's slot is smaller than what the instruction would read.
+  const auto may_fold = [&](Value source) {
+    return constraints.has(mir::kFoldsReload) &&
+           (inst.size <= 3 || !source.is_virtual() ||
+            function_->type_of(source).bytes() >= 1U << inst.size);
+  };
   const bool may_swap = is_tied && constraints.has(mir::kCommutes) &&
-                        constraints.has(mir::kFoldsReload) && inst.operands[2].is_virtual();
+                        inst.operands[2].is_virtual() && may_fold(inst.operands[1]);
   const size_t source_end = constraints.has(mir::kSecondResult) ? mir::kSecond : mir::kOperandCount;
   for (size_t operand = 1; operand < source_end; ++operand) {
     const Value source = inst.operands[operand];
@@ -63,9 +69,7 @@ void Liveness::add_uses(const Inst& inst, uint32_t index) {
       use.partner = result;
       use.is_copy = !may_swap;
     } else {
-      // A narrow vector's slot is smaller than what the instruction would read.
-      use.needs_register = operand != 2 || !constraints.has(mir::kFoldsReload) ||
-                           (inst.size > 3 && function_->type_of(source).bytes() < 1U << inst.size);
+      use.needs_register = operand != 2 || !may_fold(source);
       // A tied result is written first, by the copy of operand 1.
       const bool outlasts_result = constraints.has(mir::kEarlyClobber) ||
                                    (is_tied && !may_swap && source != inst.operands[1]);
