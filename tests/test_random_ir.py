@@ -50,7 +50,9 @@ def disagreement(kind, seed, folder, *, is_thorough=False):
 
 
 @pytest.mark.parametrize("kind", GENERATORS)
-@pytest.mark.parametrize("seed", [*range(60), *SEEDS_WITH_LATE_PHI_INPUTS, *SEEDS_WITH_NARROW_VECTORS])
+@pytest.mark.parametrize(
+    "seed", [*range(60), *SEEDS_WITH_LATE_PHI_INPUTS, *SEEDS_WITH_NARROW_VECTORS]
+)
 def test_all_agree(kind, seed, tmp_path):
     assert disagreement(kind, seed, tmp_path, is_thorough=seed < 6) is None
 
