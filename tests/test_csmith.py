@@ -1,95 +1,117 @@
-"""Random programs from csmith print the checksums that clang's builds print.
+"""Random programs from csmith print the checksums that clang's builds print, on both targets.
 
-As a script, lists the disagreements in a range of seeds: test_csmith.py FIRST LAST [-O2]
-Its programs are smaller than the tests', and are not kept, so that thousands take minutes.
+As a script, lists the disagreements in a range of seeds: test_csmith.py FIRST LAST
+Starting clang costs more than compiling one program, so several share a module.
 """
 
 import argparse
+import re
 import sys
 import tempfile
 from pathlib import Path
 
 import pytest
-import toolchain
-from toolchain import CHECKED, CLANG, COMMAND, LEVELS, attempt, cached, output_of, version_of
+from toolchain import AARCH64, CHECKED, CLANG, COMMAND, HOST, UNOPTIMISED, attempt, output_of
 
-SEEDS = range(1, 41)
 FLAGS = ("-w", "-I/usr/include/csmith")
-REFERENCE_TIMEOUT = 1
-QUICK_TIMEOUT = 0.1
-TIMEOUT = 30
+BATCH = 25
+# Milliseconds of CPU time for one program. Many never end.
+REFERENCE_LIMIT = 20
+LIMIT = 5000
+
+DRIVER = r"""
+#include <stdlib.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+int main(int count, char **words) {
+  int limit = atoi(words[1]);
+  struct itimerval timer = {.it_value = {limit / 1000, limit % 1000 * 1000}};
+  for (int index = 2; index < count; index++) {
+    int status;
+    printf("%s: ", words[index]);
+    fflush(stdout);
+    if (fork() == 0) {
+      setitimer(ITIMER_VIRTUAL, &timer, NULL);
+      switch (atoi(words[index])) { CASES }
+    }
+    wait(&status);
+    if (status != 0) printf("ended with status %d\n", status);
+  }
+  return 0;
+}
+"""
 
 
-def generate(seed):
-    def write(path):
-        path.write_text(output_of("csmith", "--seed", str(seed), cwd=path.parent))
-
-    return cached(f"csmith{seed}.c", [version_of("csmith"), seed], write)
-
-
-def reference(seed):
-    """The program's IR and output, or None if it runs too long.
-
-    The reference is unoptimised, so that it cannot finish by deleting a loop that we have to run.
-    """
-    source = generate(seed)
-
-    def run():
-        with tempfile.TemporaryDirectory() as folder:
-            executable = Path(folder) / "program"
-            output_of(CLANG, "-O0", *FLAGS, source, "-o", executable)
-            outcome = attempt(executable, timeout=REFERENCE_TIMEOUT)
-        return outcome.output if outcome.status == 0 else ""
-
-    expected = toolchain.cached_text(f"csmith{seed}.txt", [version_of(CLANG), source.name], run)
-    return (toolchain.emit_ir(source, *FLAGS), expected) if expected else None
+def source_of(seeds, functions, folder):
+    """One C program, which runs the seeds named in its arguments, each in a process of its own."""
+    parts = []
+    for seed in seeds:
+        text = output_of("csmith", "--seed", str(seed), "--max-funcs", str(functions), cwd=folder)
+        parts.append(re.sub(r"\b((?:g_|func_|S|U)\d+|main)\b", rf"\1_{seed}", text))
+    cases = " ".join(f"case {seed}: exit(main_{seed}(1, words));" for seed in seeds)
+    return "".join(parts) + DRIVER.replace("CASES", cases)
 
 
-def quick_reference(seed, folder):
-    """Like `reference`, for a program of at most four functions, without the cache."""
-    source, ir, executable = (folder / name for name in ["program.c", "program.ll", "program"])
-    source.write_text(output_of("csmith", "--seed", str(seed), "--max-funcs", "4", cwd=folder))
-    output_of(CLANG, *toolchain.UNOPTIMISED, *FLAGS, "-S", "-emit-llvm", source, "-o", ir)
-    output_of(CLANG, "-O0", ir, "-o", executable)
-    outcome = attempt(executable, timeout=QUICK_TIMEOUT)
-    return (ir, outcome.output) if outcome.status == 0 else None
+def results(output):
+    return dict(line.split(": ", 1) for line in output.splitlines())
 
 
-def disagreement(ir, expected, level):
-    outcome = attempt(COMMAND, "run", level, CHECKED, ir, timeout=TIMEOUT)
-    if outcome.status != 0:
-        return f"{ir} at {level}: {outcome.describe()}"
-    if outcome.output != expected:
-        return f"{ir} at {level}: {outcome.output!r}, but clang's build prints {expected!r}"
-    return None
+def compare(seeds, target, ways, folder, functions=4):
+    """How many of the programs end, and the disagreements. Each way is a list of options."""
+    source, ir, program = (folder / name for name in ["program.c", "program.ll", "program"])
+    source.write_text(source_of(seeds, functions, folder))
+    output_of(CLANG, *target.flags, *UNOPTIMISED, *FLAGS, "-S", "-emit-llvm", source, "-o", ir)
+    # Unoptimised, so that it cannot finish by deleting a loop that we have to run.
+    output_of(CLANG, *target.flags, "-O0", ir, "-o", program)
+    limit = REFERENCE_LIMIT * (3 if target.emulator else 1)
+    printed = results(target.output_of(program, str(limit), *map(str, seeds)))
+    expected = {seed: line for seed, line in printed.items() if line.startswith("checksum")}
+    problems = []
+    for way in ways:
+        where = f"{target.name} {' '.join(way)}"
+        built = attempt(COMMAND, "build", *way, CHECKED, ir, "-o", program)
+        if built.status != 0:
+            problems.append(f"seeds {seeds[0]} to {seeds[-1]}, {where}: {built.describe()}")
+            continue
+        printed = results(target.output_of(program, str(LIMIT), *expected))
+        problems += [
+            f"seed {seed}, {where}: {printed[seed]}, but clang's build prints {line}"
+            for seed, line in expected.items()
+            if printed[seed] != line
+        ]
+    return len(expected), problems
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_agrees_with_clang(seed, level):
-    case = reference(seed)
-    if case is None:
-        pytest.skip("runs too long under clang")
-    assert disagreement(*case, level) is None
+def ways_for(target):
+    highest = ["-O3", "--cpu", "native"] if target is HOST else ["-O3"]
+    return [["-O0"], ["-O2"], highest]
+
+
+@pytest.mark.parametrize(("first", "target"), [(1, HOST), (11, HOST), (21, HOST), (31, AARCH64)])
+def test_agrees_with_clang(first, target, tmp_path):
+    seeds = range(first, first + 10)
+    compared, problems = compare(seeds, target, ways_for(target), tmp_path, functions=10)
+    assert problems == []
+    assert compared >= 5
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int)
     parser.add_argument("last", type=int)
-    parser.add_argument("-O", dest="level", choices=["0", "2", "3"], help="default: 0 and 2")
     arguments = parser.parse_args()
-    seeds = range(arguments.first, arguments.last + 1)
     compared = disagreements = 0
     with tempfile.TemporaryDirectory() as folder:
-        for seed in seeds:
-            if (case := quick_reference(seed, Path(folder))) is None:
-                continue
-            compared += 1
-            for level in [f"-O{arguments.level}"] if arguments.level else LEVELS:
-                if problem := disagreement(*case, level):
-                    disagreements += 1
-                    print(f"seed {seed}: {problem}", flush=True)
-    print(f"{compared} compared, {len(seeds) - compared} skipped, {disagreements} disagreements")
+        for first in range(arguments.first, arguments.last + 1, BATCH):
+            seeds = range(first, min(first + BATCH, arguments.last + 1))
+            target = AARCH64 if first // BATCH % 5 == 4 else HOST
+            count, problems = compare(seeds, target, ways_for(target), Path(folder))
+            compared += count
+            disagreements += len(problems)
+            summary = f"to {seeds[-1]}: {compared} compared, {disagreements} disagreements"
+            print(*problems, summary, sep="\n", flush=True)
     return int(disagreements > 0)
 
 
