@@ -176,7 +176,3 @@ class Function(random_ir.Function):
         loaded = self.compute(f"load {kind}, ptr {self.address(16)}, align 1")
         result = self.arithmetic(kind, loaded, self.value(kind, 1))
         return self.do(f"store {kind} {result}, ptr {self.address(16)}, align 1")
-
-
-def program(seed):
-    return random_ir.program(seed, Function)

@@ -8,15 +8,18 @@ function keeps a set of variables in SSA form: a block that has several ways in 
 import random
 from dataclasses import dataclass, field
 
-INTEGERS = {"i1": 1, "i8": 8, "i16": 16, "i24": 24, "i32": 32, "i64": 64, "i128": 128}
+COMMON_INTEGERS = ["i1", "i8", "i16", "i24", "i32", "i64", "i128"]
+ODD_INTEGERS = ["i5", "i13", "i33", "i48", "i63", "i65", "i96", "i256"]
+INTEGERS = {name: int(name[1:]) for name in COMMON_INTEGERS + ODD_INTEGERS}
 FLOATS = {"float": "f32", "double": "f64"}
-TYPES = [*INTEGERS, *FLOATS, *["i32", "i64"] * 3, "double"]
+TYPES = [*COMMON_INTEGERS, *FLOATS, *["i32", "i64"] * 3, "double"]
 BYTES = {"i8": 1, "i16": 2, "i24": 3, "i32": 4, "i64": 8, "i128": 16, "float": 4, "double": 8}
 INTEGER_TESTS = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
 FLOAT_TESTS = ["oeq", "one", "olt", "ole", "ogt", "oge", "ord", "uno", "ueq", "une", "ult", "uge"]
 RECORD_BYTES = 24
 ARRAY_BYTES = 256
 MOST_STEPS = 20_000
+MOST_CALLEES = 5
 
 
 @dataclass
@@ -353,12 +356,12 @@ class Function:
         return "\n".join([*lines, "}\n"])
 
 
-def program(seed, function_class=Function):
+def program(seed, function_class, count):
     """It prints a line for each of its functions."""
     rng = random.Random(seed)
     functions = []
-    for index in range(6):
-        functions.append(function_class(rng, f"f{index}", list(functions)))
+    for index in range(count):
+        functions.append(function_class(rng, f"f{index}", functions[-MOST_CALLEES:]))
     main = []
     for index, function in enumerate(functions * 2):
         arguments = "".join(f", {kind} {function.constant(kind)}" for kind in function.parameters)

@@ -1,7 +1,7 @@
 """Random programs in IR print the same at every level, on both targets, as under LLVM.
 
 As a script, lists the disagreements in a range of seeds: test_random_ir.py FIRST LAST
-Each seed makes twelve functions: six of scalars, and six with vectors and aggregates too.
+Each seed there makes 30 functions with each of the three generators.
 """
 
 import argparse
@@ -12,14 +12,20 @@ from pathlib import Path
 import pytest
 import random_composites
 import random_ir
+import random_rarities
 from toolchain import AARCH64, CHECKED, COMMAND, attempt
 
-GENERATORS = {"scalars": random_ir, "composites": random_composites}
+GENERATORS = {
+    "scalars": random_ir.Function,
+    "composites": random_composites.Function,
+    "rarities": random_rarities.Function,
+}
+FUNCTIONS_IN_A_HUNT = 30
 CPUS = ["native", "x86-64"]
 SEEDS_WITH_LATE_PHI_INPUTS = [1026, 1150]  # A block's one predecessor is laid out after it.
 # A narrow vector is spilled where operands may swap; the low part of a constant vector is copied.
 SEEDS_WITH_NARROW_VECTORS = [50049, 50083, 50110]
-TIMEOUT = 30
+TIMEOUT = 120
 
 
 def outcomes(source, seed, *, is_thorough):
@@ -36,9 +42,9 @@ def outcomes(source, seed, *, is_thorough):
         yield f"AArch64 {level}", ran
 
 
-def disagreement(kind, seed, folder, *, is_thorough=False):
+def disagreement(kind, seed, functions, folder, *, is_thorough):
     source = folder / "random.ll"
-    source.write_text(GENERATORS[kind].program(seed))
+    source.write_text(random_ir.program(seed, GENERATORS[kind], functions))
     expected = None
     for way, outcome in outcomes(source, seed, is_thorough=is_thorough):
         if outcome.status != 0:
@@ -54,7 +60,7 @@ def disagreement(kind, seed, folder, *, is_thorough=False):
     "seed", [*range(60), *SEEDS_WITH_LATE_PHI_INPUTS, *SEEDS_WITH_NARROW_VECTORS]
 )
 def test_all_agree(kind, seed, tmp_path):
-    assert disagreement(kind, seed, tmp_path, is_thorough=seed < 6) is None
+    assert disagreement(kind, seed, 6, tmp_path, is_thorough=seed < 6) is None
 
 
 def main():
@@ -66,13 +72,15 @@ def main():
     cases = [
         (kind, seed) for seed in range(arguments.first, arguments.last + 1) for kind in GENERATORS
     ]
-    disagreements = 0
+    disagreements, is_thorough = 0, not arguments.quick
     with tempfile.TemporaryDirectory() as folder:
         for case in cases:
-            if problem := disagreement(*case, Path(folder), is_thorough=not arguments.quick):
+            if problem := disagreement(
+                *case, FUNCTIONS_IN_A_HUNT, Path(folder), is_thorough=is_thorough
+            ):
                 disagreements += 1
                 print(problem, flush=True)
-    print(f"{len(cases)} programs compared, {disagreements} disagreements")
+    print(f"{len(cases) * FUNCTIONS_IN_A_HUNT} functions compared, {disagreements} disagreements")
     return int(disagreements > 0)
 
 
