@@ -99,7 +99,7 @@ endif()
 
 if(DROPFORGE_FUZZER OR DROPFORGE_TESTS)
   # Without libFuzzer it is only there to be compiled and linted.
-  add_library(fuzz_readers OBJECT tests/fuzz/readers.cpp)
+  add_library(fuzz_readers OBJECT tests/fuzz/mutator.cpp tests/fuzz/readers.cpp)
   target_include_directories(fuzz_readers PRIVATE src)
   target_link_libraries(fuzz_readers PUBLIC dropforge)
 endif()

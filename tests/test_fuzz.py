@@ -11,8 +11,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import intrinsic_calls
 import pytest
-from toolchain import COMMAND, ROOT, attempt
+import random_ir
+import viper_cases
+from test_random_ir import GENERATORS
+from toolchain import CHECKED, COMMAND, ROOT, attempt
 
 TESTS = ROOT / "tests"
 LARGEST = 6000
@@ -34,13 +38,20 @@ def ir_samples():
             )
 
 
+def generated_samples():
+    """A call of each intrinsic, and the smallest of some random programs."""
+    yield from intrinsic_calls.functions(random.Random(0))
+    for function_class in GENERATORS.values():
+        programs = (random_ir.program(seed, function_class, 1) for seed in range(40))
+        yield from sorted(programs, key=len)[:8]
+
+
 def write_samples(reader, folder):
     folder.mkdir(parents=True, exist_ok=True)
     if reader == "viper":
-        paths = sorted([*(TESTS / "viper").rglob("*.vp"), *(ROOT / "bench" / "viper").glob("*.vp")])
-        texts = [path.read_text() for path in paths if path.stat().st_size <= LARGEST]
+        texts = [text for text in viper_cases.CASES.values() if "#file " not in text]
     else:
-        texts = list(ir_samples())
+        texts = [*ir_samples(), *generated_samples()]
     samples = []
     for number, text in enumerate(texts):
         if reader not in PRODUCTS:
@@ -85,6 +96,17 @@ def test_damaged_files_never_crash_the_command(tmp_path, reader):
         assert outcome.status == 0 or outcome.errors.startswith(str(damaged))
         statuses.append(outcome.status)
     assert set(statuses) == {0, 1}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_intrinsics_of_any_types_compile_or_are_refused(dropforge, target, level, seed):
+    statuses = set()
+    for text in intrinsic_calls.functions(random.Random(f"{target.name} {level} {seed}")):
+        result = dropforge("build", "-S", level, *target.flags, CHECKED, "-", "-o", "-", input=text)
+        assert result.returncode in (0, 1), text
+        assert "InternalError" not in result.stderr, text
+        statuses.add(result.returncode)
+    assert statuses == {0, 1}
 
 
 def main():

@@ -7,6 +7,8 @@
 #include "driver/compile.h"
 #include "driver/system_assembler.h"
 #include "driver/viper_compiler.h"
+#include "jit/image.h"
+#include "jit/linker.h"
 #include "object/elf_reader.h"
 #include "object/elf_writer.h"
 #include "support/error.h"
@@ -14,7 +16,7 @@
 namespace dropforge {
 namespace {
 
-// The size picks the level and the CPU, so that every byte stays part of the file.
+// The size picks the level, the CPU and the product, so that every byte stays part of the file.
 driver::Options options_for(size_t size) {
   constexpr unsigned kLevels[] = {0, 2, 3};
   const bool is_arm = size % 4 == 0;
@@ -26,9 +28,13 @@ driver::Options options_for(size_t size) {
           .checks_allocation = true};
 }
 
-void generate_code(driver::Program program, const driver::Options& options) {
-  if (driver::needs_assembler(program)) {
-    driver::emit_text(std::move(program), options, driver::TextForm::Assembly);
+void generate_code(driver::Program program, const driver::Options& options, size_t size) {
+  using enum driver::TextForm;
+  constexpr driver::TextForm kForms[] = {Ir, Bitcode, Mir, Assembly};
+  if (size % 7 == 0) {
+    driver::emit_text(std::move(program), options, kForms[size / 7 % 4]);
+  } else if (driver::needs_assembler(program)) {
+    driver::emit_text(std::move(program), options, Assembly);
   } else {
     object::write_elf(driver::compile(std::move(program), options));
   }
@@ -37,7 +43,10 @@ void generate_code(driver::Program program, const driver::Options& options) {
 void feed(std::string_view reader, std::string_view bytes) {
   const driver::Options options = options_for(bytes.size());
   if (reader == "elf") {
-    object::write_elf(object::read_elf(bytes));
+    const object::Object object = object::read_elf(bytes);
+    object::write_elf(object);
+    jit::Image image;
+    jit::link_objects(image, {&object, 1});
   } else if (reader == "viper") {
     driver::ViperCompiler viper({}, options);
     std::optional<driver::Program> program =
@@ -48,9 +57,10 @@ void feed(std::string_view reader, std::string_view bytes) {
     } catch (const InvalidInput& failure) {
       internal_error(failure.what());
     }
-    generate_code(std::move(*program), options);
+    generate_code(std::move(*program), options, bytes.size());
   } else {
-    generate_code(driver::load(bytes, reader == "mir" ? "input.mir" : "input"), options);
+    generate_code(driver::load(bytes, reader == "mir" ? "input.mir" : "input"), options,
+                  bytes.size());
   }
 }
 
