@@ -169,22 +169,50 @@ class SignatureMatcher {
 
 // What the table's notation cannot say about its variables.
 bool variables_agree(const TypeTable& types, Intrinsic intrinsic, const SignatureMatcher& bound) {
-  if (intrinsic == Intrinsic::Powi) return !types[bound['I']].is_vector();
-  if (intrinsic == Intrinsic::Bswap) return types[types.scalar_of(bound['I'])].bits % 16 == 0;
-  if (bound['V'] && info(intrinsic).name.starts_with("vector.reduce.")) {
-    const Type& element = types[types[bound['V']].element];
-    return info(intrinsic).name.starts_with("vector.reduce.f") ? element.is_float()
-                                                               : element.is_integer();
+  const auto type = [&](char variable) -> const Type& { return types[bound[variable]]; };
+  const auto lane = [&](char variable) -> const Type& {
+    return types[types.scalar_of(bound[variable])];
+  };
+  const auto is_twice = [&] {
+    return type('V').kind == type('W').kind && type('V').element == type('W').element &&
+           type('V').count == type('W').count * 2;
+  };
+  if (const std::string_view name = info(intrinsic).name; name.starts_with("vector.reduce.")) {
+    return name.starts_with("vector.reduce.f") ? lane('V').is_float() : lane('V').is_integer();
   }
-  if ((intrinsic == Intrinsic::SCmp || intrinsic == Intrinsic::UCmp) &&
-      types.scalar_of(bound['J']) == kI1) {
-    return false;
+  bool suits = true;
+  switch (intrinsic) {
+    using enum Intrinsic;
+    case Powi: return !type('I').is_vector();
+    case Bswap: return lane('I').bits % 16 == 0;
+    case ConvertToFp16:
+    case ConvertFromFp16: return !type('F').is_vector();
+    case VectorInsert:
+    case VectorExtract: return type('V').element == type('W').element;
+    case VectorInterleave2:
+    case VectorDeinterleave2: return is_twice();
+    case Stepvector: return lane('V').is_integer();
+    case GetActiveLaneMask: return type('V').element == kI1 && !type('I').is_vector();
+    case CttzElts: return lane('V').is_integer() && !type('I').is_vector();
+    case MaskedGather:
+    case MaskedScatter: return have_same_shape(type('V'), type('P'));
+    case MaskedLoad:
+    case MaskedStore:
+    case MaskedExpandload:
+    case MaskedCompressstore: return !type('P').is_vector();
+    case SCmp:
+    case UCmp: suits = lane('J').bits > 1; break;
+    case FptruncRound:
+    case ConstrainedFptrunc: suits = lane('F').bits < lane('G').bits; break;
+    case ConstrainedFpext: suits = lane('F').bits > lane('G').bits; break;
+    default: break;
   }
+  if (!suits) return false;
   // The others work lane by lane, and on vectors only if they compute numbers.
   const bool takes_vectors =
       intrinsic == Intrinsic::Ptrmask ||
       (intrinsic >= Intrinsic::SdivFix && intrinsic <= Intrinsic::ConstrainedTrunc) ||
-      (info(intrinsic).effect == IntrinsicEffect::Pure && !bound['P']) || bound['V'];
+      (info(intrinsic).effect == IntrinsicEffect::Pure && !bound['P']);
   const Type* shape = takes_vectors ? nullptr : &types[kI1];
   for (const char variable : std::string_view("IJFGPQ")) {
     if (!bound[variable]) continue;

@@ -70,9 +70,12 @@ class FunctionVerifier {
   void check_cases(InstId id);
   void check_call(InstId id, const Inst& inst);
   void check_call_attributes(InstId id, const CallSite& site);
-  void check_intrinsic_call(InstId id, const Global& callee);
-  void check_must_tail(InstId id);
   void check_exception_handling(InstId id);
+
+  // In verify_special_calls.cpp.
+  void check_intrinsic_call(InstId id, const Global& callee);
+  void check_intrinsic_arguments(InstId id, Intrinsic intrinsic, std::span<const Value> arguments);
+  void check_must_tail(InstId id);
 
   // What needs the whole graph, in verify_flow.cpp.
   void check_flow();

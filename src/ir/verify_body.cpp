@@ -10,11 +10,6 @@
 namespace dropforge::ir {
 namespace {
 
-bool is_number(const Module& module, Value value) {
-  const Constant* record = module.constant_record(value);
-  return record != nullptr ? record->kind <= ConstantKind::Float : value.is_small_int();
-}
-
 const Constant* as_inline_assembly(const Module& module, Value value) {
   const Constant* record = module.constant_record(value);
   return record != nullptr && record->kind == ConstantKind::InlineAsm ? record : nullptr;
@@ -23,11 +18,6 @@ const Constant* as_inline_assembly(const Module& module, Value value) {
 bool is_block_of(const Body& body, Value value) {
   return value.is_block() && value.block().index < body.block_limit() &&
          body.is_attached(value.block());
-}
-
-// tailcc and swifttailcc, whose callees pop their own arguments.
-bool always_tail_calls(CallingConvention convention) {
-  return convention == CallingConvention{18} || convention == CallingConvention{20};
 }
 
 }  // namespace
@@ -273,77 +263,6 @@ void FunctionVerifier::check_call_attributes(InstId id, const CallSite& site) {
   }
   if (!problem.empty()) fail(id, problem);
   if (slots.size() <= fixed_slots) checked_call_sites_.set((*body_)[id].call_site(), 1);
-}
-
-void FunctionVerifier::check_intrinsic_call(InstId id, const Global& callee) {
-  const Inst& inst = (*body_)[id];
-  const CallSite& site = module_[inst.call_site()];
-  if (site.function_type != callee.value_type) {
-    fail(id, "an intrinsic must be called with the type that it is declared with");
-  }
-  const std::span<const Value> arguments = body_->operands(inst).subspan(1, site.argument_count);
-  const auto require_number = [&](size_t index) {
-    if (!is_number(module_, arguments[index])) {
-      fail(id, concat("argument ", index + 1, " of the intrinsic must be a constant number"));
-    }
-  };
-  if (callee.intrinsic == Intrinsic::Unknown) {
-    for (size_t index = 0; index < arguments.size(); ++index) {
-      const AttributeSetId set =
-          module_.attributes.at(callee.attributes, kFirstParameterSlot + index);
-      if (module_.attributes.has(set, AttributeKind::ImmArg) && !arguments[index].is_constant()) {
-        require_number(index);
-      }
-    }
-    return;
-  }
-  for (uint32_t mask = immediate_arguments(callee.intrinsic); mask != 0; mask &= mask - 1) {
-    require_number(std::countr_zero(mask));
-  }
-  if (inst.opcode != Opcode::Call && callee.intrinsic != Intrinsic::Donothing) {
-    fail(id, "this intrinsic cannot be invoked");
-  }
-
-  const auto at_most = [&](size_t index, uint64_t limit) {
-    return static_cast<uint64_t>(*module_.integer_value(arguments[index])) <= limit;
-  };
-  switch (callee.intrinsic) {
-    case Intrinsic::VaStart:
-      if (module_.types[module_[function_].value_type].is_vararg) break;
-      fail(id, "va_start needs a function with variable arguments");
-    case Intrinsic::ThreadlocalAddress:
-      if (arguments[0].is_global() && module_[arguments[0].global()].is_thread_local()) break;
-      fail(id, "the argument must be a thread-local global");
-    case Intrinsic::Prefetch:
-      if (at_most(1, 1) && at_most(2, 3) && at_most(3, 1)) break;
-      fail(id, "an argument of prefetch is out of range");
-    default: break;
-  }
-}
-
-void FunctionVerifier::check_must_tail(InstId id) {
-  const Body& body = *body_;
-  const Global& caller = module_[function_];
-  const CallSite& site = module_[body[id].call_site()];
-  const Type& own = module_.types[caller.value_type];
-  const Type& other = module_.types[site.function_type];
-  const bool parameters_suit =
-      always_tail_calls(site.convention) || std::ranges::equal(own.members, other.members);
-  if (site.convention != caller.convention || own.element != other.element ||
-      own.is_vararg != other.is_vararg || !parameters_suit) {
-    fail(id, "a musttail call must have its caller's type and calling convention");
-  }
-
-  Value result = id;
-  InstId next = skip_phis(body[id].next);
-  if (next && body[next].opcode == Opcode::BitCast && body[next].words[0] == result) {
-    result = next;
-    next = skip_phis(body[next].next);
-  }
-  const bool returns =
-      next && (body[next].opcode == Opcode::RetVoid ||
-               (body[next].opcode == Opcode::Ret && body[next].words[0] == result));
-  if (!returns) fail(id, "a musttail call must be followed by a return of its result");
 }
 
 void FunctionVerifier::check_exception_handling(InstId id) {
