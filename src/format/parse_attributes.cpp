@@ -7,8 +7,6 @@ namespace {
 constexpr auto kAttributeKeywords = make_keywords(kAttributeInfo, &AttributeInfo::name);
 constexpr auto kConventionKeywords = make_keywords(kConventionNames, &ConventionName::text);
 
-// Removing duplicates from a set is quadratic.
-constexpr size_t kMaxAttributes = 1024;
 constexpr uint64_t kMaxAlignment = uint64_t{1} << 32;
 constexpr uint16_t kMaxConvention = 1023;
 

@@ -233,14 +233,11 @@ void Parser::parse_atomicity(Inst& inst) {
   if (accept("syncscope")) {
     require('(');
     const char* const start = here();
-    if (const StringId name = parse_interned_string()) {
-      std::vector<StringId>& scopes = module_.sync_scopes;
-      const size_t index = std::ranges::find(scopes, name) - scopes.begin();
-      if (index + 1 == MemoryFlags::kMaxScopes) {
-        refuse(start, concat("more than ", index, " synchronisation scopes"));
-      }
-      if (index == scopes.size()) scopes.push_back(name);
-      memory.scope = index + 1;
+    const StringId name = parse_interned_string();
+    try {
+      memory.scope = module_.sync_scope(name);
+    } catch (const Unsupported& refusal) {
+      refuse(start, refusal.message());
     }
     require(')');
   }

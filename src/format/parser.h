@@ -10,6 +10,8 @@ namespace dropforge::format {
 
 /// How deeply types, constants and inline metadata nodes may nest.
 inline constexpr unsigned kMaxNesting = 256;
+/// In one set, from which removing duplicates is quadratic.
+inline constexpr size_t kMaxAttributes = 1024;
 
 /// `text` needs no terminator or padding, and the module keeps no view of it. `file` names it in
 /// errors: InvalidInput (SyntaxError, TypeError) or Unsupported. The result is not yet verified.

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "support/error.h"
+#include "support/quoting.h"
 
 namespace dropforge::object {
 namespace {
@@ -20,12 +21,7 @@ constexpr std::string_view kAliasPrefix = ".Lsym";
 /// The compiler has judged what the CPU has, so the assembler need not.
 constexpr std::string_view kAArch64Extensions = "\t.arch armv8.6-a+crypto+fp16+sve2\n";
 
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-bool is_name_letter(char letter) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || is_digit(letter) ||
-         letter == '_' || letter == '.' || letter == '$';
-}
+bool is_name_letter(char letter) { return is_name_character(letter) && letter != '-'; }
 
 bool is_plain(std::string_view name) {
   return !name.empty() && !is_digit(name[0]) && name[0] != '$' && name != "." &&

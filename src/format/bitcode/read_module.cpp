@@ -4,6 +4,7 @@
 #include "format/bitcode.h"
 #include "format/bitcode/attributes.h"
 #include "format/bitcode/reader.h"
+#include "format/parser.h"
 #include "format/upgrade.h"
 #include "ir/keywords.h"
 #include "support/error.h"
@@ -17,7 +18,6 @@ namespace {
 
 constexpr unsigned kOldestLlvm = 19, kNewestLlvm = 22;
 constexpr uint64_t kBaseAllowance = 16 << 20, kAllowancePerByte = 256;
-constexpr size_t kMaxAttributes = 1024;
 /// Archivers may pad a file. No block is this short.
 constexpr uint64_t kPaddingBits = 64;
 
