@@ -53,6 +53,14 @@ void raise_computation(Function& function, const DominatorTree<BlockId>& dominat
   function.move_before(function.terminator(head), value.inst());
 }
 
+// A slot could then not be promoted. Of some globals, the survey found that nothing points to them,
+// which must stay true.
+bool may_pass_through_phi(Function& function, Value address) {
+  const Value object = Aliases(function).locate(address).object;
+  return function.type_of(address) == ir::kPtr && !function.is(object, Opcode::Alloca) &&
+         !(object.is_global() && function.facts.has_no_pointers(object.global()));
+}
+
 }  // namespace
 
 bool FlowCleanup::merge_stores(BlockId join) {
@@ -97,9 +105,7 @@ bool FlowCleanup::merge_loads(BlockId join) {
     loads[at] = last_access(function_, arms[at], Opcode::Load);
     if (!loads[at] || function_.incoming(phi, arms[at]) != loads[at] ||
         !function_.has_one_use(loads[at]) ||
-        function_.type_of(function_.operand(loads[at], 0)) != ir::kPtr ||
-        function_.is(Aliases(function_).locate(function_.operand(loads[at], 0)).object,
-                     Opcode::Alloca))
+        !may_pass_through_phi(function_, function_.operand(loads[at], 0)))
       return false;
   }
   Inst merged = function_[loads[0]];

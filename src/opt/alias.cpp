@@ -118,12 +118,7 @@ bool Aliases::may_overlap(const Location& one, const Location& other) const {
   const auto excludes = [&](Value mine, Value theirs) {
     if (function_.is_offset(theirs)) return false;
     if (is_private(mine)) return true;
-    if (mine.is_global()) {
-      // No pointer to it exists.
-      const ir::Global& global = function_.module[mine.global()];
-      return global.kind == ir::GlobalKind::Variable && ir::is_local(global.linkage) &&
-             !global.section && !function_.facts[mine.global()].has_other_uses;
-    }
+    if (mine.is_global()) return function_.facts.has_no_pointers(mine.global());
     return is_identified(mine) && (is_identified(theirs) || function_.is(theirs, Opcode::Argument));
   };
   if (one.object.is_global() && other.object.is_global())

@@ -14,6 +14,7 @@ struct Location {
   uint64_t size = kUnknownSize;  ///< If unknown, it may be anywhere in the object.
   ir::AttachmentsId tag{};
 
+  Location untagged() const { return {base, object, offset, size}; }
   bool covers(const Location& other) const {
     return base == other.base && size != kUnknownSize && other.size <= size &&
            static_cast<uint64_t>(other.offset) - static_cast<uint64_t>(offset) <= size - other.size;

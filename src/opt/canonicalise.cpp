@@ -47,6 +47,8 @@ class Canonicaliser {
       case Opcode::Store:
         body_.set_attachments(id, function_.facts.tbaa.stripped(body_.attachments(id)));
         return split_access(id);
+      // Without `samesign`, two tests of one value are poison together, and so can be combined.
+      case Opcode::ICmp: body_[id].flags = 0; return;
       case Opcode::Call: return visit_call(id);
       case Opcode::CondBr: return read_weights(id);
       default: return;
@@ -131,7 +133,10 @@ class Canonicaliser {
     const Inst access = body_[id];
     const bool is_load = access.opcode == Opcode::Load;
     const TypeId type = is_load ? access.type : function_.type_of(access.words[0]);
-    if (type.index <= ir::kPtr.index || access.flags != 0 || !is_splittable(type)) return;
+    if (type.index <= ir::kPtr.index || access.flags != 0) return;
+    if (function_.layout.is_sized(type) && function_.layout.size(type) == 0)
+      return is_load ? body_.replace(id, module_.zero(type)) : body_.erase(id);
+    if (!is_splittable(type)) return;
 
     const bool is_vector = module_.types[type].is_vector();
     if (is_vector && !is_in_slot(function_.operand(id, is_load ? 0 : 1))) return;

@@ -71,7 +71,8 @@ void DeadCode::remove_stores_in(BlockId block) {
         continue;
       }
       if (overwritten_.size() == kMostTracked) overwritten_.erase(overwritten_.begin());
-      overwritten_.push_back(*written);
+      // Memory may change its type: this store's tag says nothing of what an earlier one wrote.
+      overwritten_.push_back(written->untagged());
     }
     if (is_store || overwritten_.empty()) continue;
     // If the call does not return, what it leaves behind can still be seen.

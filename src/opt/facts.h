@@ -50,6 +50,7 @@ struct Summary {
   bool never_returns = false;
   bool may_unwind = true;
   bool has_indirect_calls = false;
+  bool passes_vectors = false;  ///< In registers that depend on the features of its CPU.
 };
 
 struct GlobalFacts {
@@ -93,6 +94,11 @@ class Facts {
   bool is_definitive(ir::GlobalId id) const;
   /// Its initialiser is what every load finds.
   bool is_read_only(ir::GlobalId id) const;
+  /// Only loads and stores name it. No pass may give it another kind of use.
+  bool has_no_pointers(ir::GlobalId id) const {
+    return !globals_[id].has_other_uses && module[id].kind == ir::GlobalKind::Variable &&
+           ir::is_local(module[id].linkage) && !module[id].section;
+  }
   bool is_called_just_once(ir::GlobalId id) const {
     return globals_[id].call_count == 1 && !globals_[id].has_other_uses &&
            ir::is_local(module[id].linkage);

@@ -25,7 +25,8 @@ bool FlowCleanup::ends_after_no_return(BlockId block) {
                               ir::AttributeKind::NoReturn)) {
     return false;
   }
-  body[last].opcode = Opcode::Unreachable;
+  body.erase(last);
+  body.append(block, body.create({.opcode = Opcode::Unreachable}));
   return true;
 }
 

@@ -285,7 +285,7 @@ Value fold_load(const Function& function, Value initializer, uint64_t offset, Ty
   if (scalar && within == 0 && function.type_of(scalar) == type) return scalar;
 
   const uint64_t size = function.layout.store_size(type);
-  if (function.width(type) != size * 8 && !is_real(type)) return {};
+  if (size == 0 || (function.width(type) != size * 8 && !is_real(type))) return {};
   uint64_t bits = 0;
   for (uint64_t byte = 0; byte < size; ++byte) {
     within = offset + byte;

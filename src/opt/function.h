@@ -23,6 +23,9 @@ using ir::TypeId;
 using ir::Value;
 using Loops = LoopForest<BlockId>;
 
+/// The `detail` of a load or store that promises no alignment.
+inline constexpr uint8_t kUnaligned = ir::Align::of(1).code;
+
 class Function {
  public:
   explicit Function(Facts& facts) : facts(facts), module(facts.module), layout(facts.layout) {}

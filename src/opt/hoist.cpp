@@ -14,6 +14,12 @@ constexpr uint32_t kDeepest = 12;
 // register.
 constexpr size_t kLargeLoop = 40;
 
+// An access's alignment and type need only be true where it ran.
+void withdraw_promises(Inst& access) {
+  access.detail = kUnaligned;
+  access.words[2] = {};
+}
+
 }  // namespace
 
 bool Hoister::survey() {
@@ -149,6 +155,7 @@ void Hoister::hoist() {
     for (const InstId id : function_.body->insts(block)) {
       if (function_.is(id, Opcode::Select)) forget_earlier_choice(id);
       if (can_hoist(id)) {
+        if (function_.is(id, Opcode::Load) && !always_runs(id)) withdraw_promises(function_[id]);
         function_.move_before(function_.terminator(loop_.preheader), id);
       } else if (function_.is(id, Opcode::FDiv)) {
         hoist_reciprocal(id);
@@ -161,7 +168,7 @@ void Hoister::hoist() {
 
 void Hoister::keep_in_register(InstId store) {
   ir::Body& body = *function_.body;
-  const Inst model = body[store];
+  Inst model = body[store];
   const Value address = function_.operand(store, 1);
   const TypeId type = function_.type_of(function_.operand(store, 0));
   const Location location = aliases_.accessed_by(model);
@@ -184,6 +191,7 @@ void Hoister::keep_in_register(InstId store) {
     members_.push_back(id);
   }
   if (!is_safe) return;
+  if (!always_runs(store)) withdraw_promises(model);
 
   Inst load{.opcode = Opcode::Load, .detail = model.detail, .type = type};
   load.set_extra(model.extra());

@@ -19,14 +19,6 @@ void Inliner::drop_needless_unwinding() {
   if (has_changed) function_.tidy_flow();
 }
 
-const Summary* Inliner::inlinable_summary(const Inst& call) const {
-  const ir::GlobalId callee = function_.callee(call);
-  const Summary* summary = callee ? function_.facts.summary(callee, function_.id) : nullptr;
-  const bool may_inline =
-      summary != nullptr && summary->can_inline && is_compatible(function_, call, callee);
-  return may_inline ? summary : nullptr;
-}
-
 bool Inliner::has_candidates() const {
   for (const BlockId block : function_.body->blocks()) {
     for (const InstId id : function_.body->insts(block)) {

@@ -23,6 +23,39 @@ bool is_exceptional(const Function& function, BlockId block) {
          function[function.first_after_phis(block)].opcode == Opcode::LandingPad;
 }
 
+bool passes_vectors(const Function& function, const Inst& inst) {
+  if (info(inst.opcode).shape != ir::Shape::Call || function.intrinsic(inst) != ir::Intrinsic::None)
+    return false;
+  const auto may_be_affected = [&](TypeId type) {
+    constexpr uint64_t kBaselineRegister = 16;
+    return function.module.types[type].is_vector() ||
+           function.layout.size(type) > kBaselineRegister;
+  };
+  return may_be_affected(inst.type) ||
+         std::ranges::any_of(function.body->operands(inst), may_be_affected,
+                             [&](Value operand) { return function.type_of(operand); });
+}
+
+// What its attributes say of the CPU and of its features; none where they are silent.
+std::array<StringId, 2> cpu_of(const ir::Module& module, ir::GlobalId function) {
+  const ir::AttributeSetId set =
+      module.attributes.at(module[function].attributes, ir::kFunctionSlot);
+  const auto text_of = [&](std::string_view key) {
+    const StringId interned = module.strings.find(key);
+    const ir::Attribute* found = interned ? module.attributes.find(set, interned) : nullptr;
+    return found != nullptr ? found->text : StringId();
+  };
+  return {text_of("target-cpu"), text_of("target-features")};
+}
+
+bool guards_slots(const ir::Module& module, ir::GlobalId function) {
+  using enum AttributeKind;
+  return std::ranges::any_of(
+      std::array{StackProtect, StackProtectStrong, StackProtectReq}, [&](AttributeKind kind) {
+        return has_function_attribute(module, module[function].attributes, kind);
+      });
+}
+
 }  // namespace
 
 Summary Inliner::summarise() {
@@ -56,6 +89,7 @@ Summary Inliner::summarise() {
         summary.never_returns = false;
       summary.has_indirect_calls |=
           inst.opcode == Opcode::Call && body.operands(inst)[0].is_local();
+      summary.passes_vectors = summary.passes_vectors || passes_vectors(function_, inst);
       summary.may_unwind = summary.may_unwind || function_.may_unwind(inst);
       has_landing_pads |= inst.opcode == Opcode::LandingPad || inst.opcode == Opcode::Resume;
       if (inst.opcode == Opcode::Alloca) {
@@ -132,11 +166,26 @@ bool is_compatible(const Function& caller, const Inst& call, ir::GlobalId callee
                                    AttributeKind::NullPointerIsValid, AttributeKind::AlignStack}) {
     if (module.attributes.has(theirs, kind) && !module.attributes.has(ours, kind)) return false;
   }
-  const StringId key = module.strings.find("target-features");
-  const ir::Attribute* needed = module.attributes.find(theirs, key);
-  const ir::Attribute* present = module.attributes.find(ours, key);
-  return needed == nullptr || (present != nullptr && present->text == needed->text) ||
+  const auto is_met = [](StringId needed, StringId present) {
+    return !needed || needed == present;
+  };
+  return std::ranges::equal(cpu_of(module, callee), cpu_of(module, caller.id), is_met) ||
          has_function_attribute(module, attributes, AttributeKind::AlwaysInline);
+}
+
+const Summary* Inliner::inlinable_summary(const Inst& call) const {
+  const ir::Module& module = function_.module;
+  const ir::GlobalId callee = function_.callee(call);
+  const Summary* summary = callee ? function_.facts.summary(callee, function_.id) : nullptr;
+  if (summary == nullptr || !summary->can_inline || !is_compatible(function_, call, callee))
+    return nullptr;
+  const bool changes_convention =
+      summary->passes_vectors && cpu_of(module, callee) != cpu_of(module, function_.id);
+  const bool loses_guard =
+      summary->stack_bytes != 0 && guards_slots(module, callee) &&
+      !guards_slots(module, function_.id) &&
+      !has_function_attribute(module, module[callee].attributes, AttributeKind::AlwaysInline);
+  return changes_convention || loses_guard ? nullptr : summary;
 }
 
 // What is left of the callee once constant arguments have decided what they can. Its blocks are in

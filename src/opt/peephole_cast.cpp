@@ -10,6 +10,13 @@ namespace {
 
 constexpr int kDeepestSum = 5, kLongestInsertChain = 256;
 
+// Every value of its result's type comes from some operand.
+bool gives_any_value(Opcode cast, TypeId from, TypeId to) {
+  return cast == Opcode::Trunc || cast == Opcode::BitCast ||
+         (cast == Opcode::IntToPtr && from == ir::kI64) ||
+         (cast == Opcode::PtrToInt && to == ir::kI64);
+}
+
 }  // namespace
 
 Value Simplifier::simplify_truncate(const Expression& cast) {
@@ -100,8 +107,9 @@ Value Simplifier::simplify_cast(const Expression& cast) {
   const Value source = cast.a;
   const TypeId type = cast.inst.type;
   if (type_of(source) == type) return source;
-  const bool extends = cast.inst.opcode == Opcode::ZExt || cast.inst.opcode == Opcode::SExt;
-  if (module_.is_undef_or_poison(source)) return extends ? module_.zero(type) : module_.undef(type);
+  if (module_.is_undef_or_poison(source))
+    return gives_any_value(cast.inst.opcode, type_of(source), type) ? module_.undef(type)
+                                                                    : module_.zero(type);
   const auto undoes = [&](Opcode inner) {
     return is(source, inner) && type_of(first(source)) == type ? first(source) : Value();
   };

@@ -61,10 +61,13 @@ class Optimiser {
     }
     remove_dead_code();
     if (function_.facts.is_called_just_once(id)) transform();
-    const size_t settled_size = function_.body->inst_limit();
-    if (has_loops() && can_copy_blocks()) specialise_loops();
+    if (!has_loops()) {
+      complete();
+      return {};
+    }
+    if (can_copy_blocks()) specialise_loops();
     std::vector<VectorPlan> plans = has_loops() ? plan_vectors() : std::vector<VectorPlan>();
-    if (plans.empty()) complete(settled_size);
+    if (plans.empty()) complete_loops();
     return plans;
   }
 
@@ -77,26 +80,7 @@ class Optimiser {
     function_.open(id);
     remove_dead_code();
     simplify(Loads::Keep);
-    complete(function_.body->inst_limit());
-  }
-
-  // With `settled_size` instructions, it had no dead code.
-  void complete(size_t settled_size) {
-    if (has_loops() &&
-        pass("loops", [&] { return shape_loops(function_), reduce_strength(function_); })) {
-      remove_dead_code();
-      simplify(Loads::Keep);
-    }
-    if (function_.body->inst_limit() != settled_size) remove_dead_code();
-    if (pass("late", [&] { return fuse_operations(function_); })) remove_dead_code();
-    pass("late", [&] {
-      split_rare_branches(function_);
-      delay_counter_steps(function_);
-      sink_values(function_);
-      mark_tail_calls(function_);
-      guess_branches(function_);
-      finish(function_);
-    });
+    complete_loops();
   }
 
   void tidy(ir::GlobalId id) {
@@ -275,6 +259,29 @@ class Optimiser {
     loop_pass([&] { return replace_loop_idioms(function_); });
     // Phis that the merge has made equal show as such only once their inputs are simplified.
     if (loop_pass([&] { return merge_counters(function_); })) simplify(Loads::Keep);
+  }
+
+  void complete_loops() {
+    if (has_loops() &&
+        pass("loops", [&] { return shape_loops(function_), reduce_strength(function_); })) {
+      remove_dead_code();
+      simplify(Loads::Keep);
+    }
+    remove_dead_code();
+    complete();
+  }
+
+  // The counts of uses are exact.
+  void complete() {
+    if (pass("late", [&] { return fuse_operations(function_); })) remove_dead_code();
+    pass("late", [&] {
+      split_rare_branches(function_);
+      delay_counter_steps(function_);
+      sink_values(function_);
+      mark_tail_calls(function_);
+      guess_branches(function_);
+      finish(function_);
+    });
   }
 
   std::vector<VectorPlan> plan_vectors() {

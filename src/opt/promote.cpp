@@ -97,7 +97,8 @@ bool Promoter::find_slots() {
 void Promoter::add_type_cuts(TypeId id, uint64_t offset, Piece range) {
   const ir::Type& type = function_.module.types[id];
   const uint64_t size = function_.layout.store_size(id);
-  if (offset >= range.end || offset + size <= range.begin || function_.layout.nesting(id) > 16)
+  if (size == 0 || offset >= range.end || offset + size <= range.begin ||
+      function_.layout.nesting(id) > 16)
     return;
   if (!type.is_aggregate()) {
     if (size >= 4 && converts_to_integer(id))

@@ -61,7 +61,7 @@ void Simplifier::visit_store(InstId id) {
   if (location.size == Location::kUnknownSize) return;
   const Value stored = function_[id].words[0];
   if (module_.is_undef_or_poison(stored) ||
-      (is(stored, Opcode::Load) && memory_.find(location, block_) == stored)) {
+      (is(stored, Opcode::Load) && memory_.find(location.untagged(), block_) == stored)) {
     return function_.body->erase(id);
   }
   memory_.pass(id);

@@ -66,6 +66,7 @@ struct VectorPlan {
   /// The lanes of each vector loop, widest first. Each takes what the one before left over.
   std::vector<uint32_t> widths{};
 
+  const Block& block(BlockId id) const { return *std::ranges::find(blocks, id, &Block::id); }
   const Access& access(InstId inst) const {
     return *std::ranges::find(accesses, inst, &Access::inst);
   }

@@ -160,7 +160,7 @@ class Widener {
     return function_.insert(inside_, Opcode::Select, type, {reaches, taken, module_.zero(type)});
   }
   Value mask_of(BlockId id) {
-    const VectorPlan::Block& block = *std::ranges::find(plan_.blocks, id, &VectorPlan::Block::id);
+    const VectorPlan::Block& block = plan_.block(id);
     if (!block.is_conditional) return all_on();
     if (const auto known = masks_.find(id.index); known != masks_.end()) return known->second;
     Value mask;
@@ -175,8 +175,7 @@ class Widener {
   Value widen_merge(InstId phi) {
     const BlockId home = function_[phi].block;
     Value merged;
-    for (const BlockId from :
-         std::ranges::find(plan_.blocks, home, &VectorPlan::Block::id)->predecessors) {
+    for (const BlockId from : plan_.block(home).predecessors) {
       const Value input = vector_of(function_.incoming(phi, from));
       merged = !merged ? input
                        : function_.insert(inside_, Opcode::Select, function_.type_of(input),
@@ -229,6 +228,8 @@ class Widener {
     const TypeId type = widened(lane);
     inst.words[2] = {};  // Its metadata speaks of one lane.
     if (!inst.align()) inst.detail = ir::Align::of(function_.layout.alignment(lane)).code;
+    // Its alignment need only be true in the iterations where it ran.
+    if (plan_.block(inst.block).is_conditional) inst.detail = kUnaligned;
     const auto transfer = [&](Value value, uint32_t first) -> Value {
       const Value address = address_of(access, first);
       return access.is_store ? function_.insert(inside_, inst, {value, address})
@@ -274,7 +275,7 @@ class Widener {
     for (size_t at = is_call ? 1 : 0; at < function_.body->operands(id).size(); ++at) {
       const Value operand = function_.operand(id, at);
       // llvm.abs may be told that its operand is not the least integer; this withdraws that.
-      const bool is_flag = is_call && function_.type_of(operand) != inst.type;
+      const bool is_flag = function_.intrinsic(inst) == Intrinsic::Abs && at == 2;
       operands.push_back(is_flag ? module_.zero(ir::kI1) : vector_of(operand));
     }
     // Sums in another order may wrap, and lanes that are off may hold anything.
