@@ -86,7 +86,7 @@ bool FlowCleanup::merge_stores(BlockId join) {
   const InstId phi = function_.insert_phi(join, type_stored(stores[0]));
   for (size_t at = 0; at < arms.size(); ++at) {
     function_.add_incoming(phi, function_.operand(stores[at], 0), arms[at]);
-    if (merged.detail != function_[stores[at]].detail) merged.detail = ir::Align::of(1).code;
+    if (merged.detail != function_[stores[at]].detail) merged.detail = kUnaligned;
     function_.body->erase(stores[at]);
   }
   function_.insert(function_.top_of(join), merged, {phi, address});
@@ -110,7 +110,7 @@ bool FlowCleanup::merge_loads(BlockId join) {
   }
   Inst merged = function_[loads[0]];
   if (merged.extra() != function_[loads[1]].extra()) return false;
-  if (merged.detail != function_[loads[1]].detail) merged.detail = ir::Align::of(1).code;
+  if (merged.detail != function_[loads[1]].detail) merged.detail = kUnaligned;
   const InstId address = function_.insert_phi(join, ir::kPtr);
   for (const size_t at : {0, 1})
     function_.add_incoming(address, function_.operand(loads[at], 0), arms[at]);

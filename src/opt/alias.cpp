@@ -32,20 +32,16 @@ Location Aliases::locate(Value address, uint64_t size, ir::AttachmentsId tag) co
 }
 
 Location Aliases::accessed_by(const Inst& access) const {
-  const bool is_load = access.opcode == Opcode::Load;
-  const TypeId type =
-      is_load ? access.type : function_.type_of(function_.body->resolve(access.words[0]));
+  const TypeId type = function_.accessed_type(access);
   return locate(
-      access.words[is_load ? 0 : 1],
+      function_.address_of(access),
       function_.layout.is_sized(type) ? function_.layout.store_size(type) : Location::kUnknownSize,
       ir::AttachmentsId(access.extra()));
 }
 
 std::optional<Location> Aliases::block_operand(const Inst& call, size_t index) const {
   const ir::Intrinsic intrinsic = function_.intrinsic(call);
-  if (intrinsic < ir::Intrinsic::Memcpy ||
-      intrinsic > (index == 0 ? ir::Intrinsic::MemsetInline : ir::Intrinsic::Memmove))
-    return std::nullopt;
+  if (!(index == 0 ? is_block_operation(intrinsic) : is_block_copy(intrinsic))) return std::nullopt;
   const std::span<const Value> operands = function_.body->operands(call);
   if (!function_.module.is_zero(operands[4])) return std::nullopt;
   const std::optional<int64_t> size = function_.number(function_.body->resolve(operands[3]));
@@ -73,9 +69,9 @@ void Aliases::find_private_objects() {
         State use = State::Escaped;
         if (Function::is_offset(inst)) {
           use = object_of(id) == object ? State::Unread : State::Escaped;
-        } else if (inst.opcode == Opcode::Load || inst.opcode == Opcode::Store) {
-          if (inst.flags == 0 && inst.opcode == Opcode::Load) use = State::Read;
-          if (inst.flags == 0 && index == 1) use = State::Unread;
+        } else if (Function::is_plain_access(inst)) {
+          if (inst.opcode == Opcode::Load) use = State::Read;
+          if (index == 1) use = State::Unread;
         } else if (inst.opcode == Opcode::Call && (index == 1 || index == 2) &&
                    block_operand(inst, index - 1)) {
           use = index == 1 ? State::Unread : State::Read;
@@ -89,8 +85,8 @@ void Aliases::find_private_objects() {
 bool Aliases::is_exclusive_argument(Value object) const {
   if (!function_.is(object, Opcode::Argument)) return false;
   const ir::AttributeTable& table = function_.module.attributes;
-  const ir::AttributeSetId set = table.at(function_.module[function_.id].attributes,
-                                          ir::kFirstParameterSlot + object.inst().index);
+  const ir::AttributeSetId set =
+      parameter_attributes(function_.module, function_.id, object.inst().index);
   return table.has(set, AttributeKind::NoAlias) || table.has(set, AttributeKind::ByVal);
 }
 
@@ -128,7 +124,7 @@ bool Aliases::may_overlap(const Location& one, const Location& other) const {
 
 bool Aliases::may_touch(const Inst& inst, const Location& location, Access access) const {
   const bool writes = access == Access::Write;
-  if ((inst.opcode == Opcode::Load || inst.opcode == Opcode::Store) && inst.flags == 0) {
+  if (Function::is_plain_access(inst)) {
     return (inst.opcode == Opcode::Store) == writes && may_overlap(accessed_by(inst), location);
   }
   if (writes && location.object.is_global() &&

@@ -132,22 +132,22 @@ class Canonicaliser {
   void split_access(InstId id) {
     const Inst access = body_[id];
     const bool is_load = access.opcode == Opcode::Load;
-    const TypeId type = is_load ? access.type : function_.type_of(access.words[0]);
+    const TypeId type = function_.accessed_type(access);
     if (type.index <= ir::kPtr.index || access.flags != 0) return;
     if (function_.layout.is_sized(type) && function_.layout.size(type) == 0)
       return is_load ? body_.replace(id, module_.zero(type)) : body_.erase(id);
     if (!is_splittable(type)) return;
 
     const bool is_vector = module_.types[type].is_vector();
-    if (is_vector && !is_in_slot(function_.operand(id, is_load ? 0 : 1))) return;
+    if (is_vector && !is_in_slot(function_.address_of(access))) return;
     Value whole = is_load ? module_.poison(type) : access.words[0];
     for (uint32_t index = 0; index < module_.types[type].member_count(); ++index) {
       const TypeId member = module_.types[type].member(index);
       const Value address =
-          function_.insert_offset(id, access.words[is_load ? 0 : 1],
+          function_.insert_offset(id, function_.address_of(access),
                                   static_cast<int64_t>(function_.layout.offset(type, index)));
       const Value lane = module_.integer(ir::kI64, index);
-      Inst part{.opcode = access.opcode, .detail = ir::Align::of(1).code};
+      Inst part{.opcode = access.opcode, .detail = kUnaligned};
       Inst select{.opcode = is_load ? Opcode::InsertValue : Opcode::ExtractValue,
                   .type = is_load ? type : member};
       if (!is_vector) select.set_extra(function_.facts.single_index(index).index);
@@ -203,74 +203,8 @@ class Canonicaliser {
   std::vector<Value> operands_;
 };
 
-// Gives each phi an entry for every edge again.
-void repeat_phi_entries(Function& function) {
-  const ir::Cfg& cfg = function.cfg();
-  SideTable<BlockId, Value> inputs;
-  for (const BlockId block : cfg.order()) {
-    const std::span<const BlockId> predecessors = cfg.predecessors(block);
-    function.for_each_phi(block, [&](InstId phi) {
-      const std::span<const Value> entries = function.body->operands(phi);
-      if (entries.size() == predecessors.size() * 2) return;
-      for (size_t at = 0; at < entries.size(); at += 2)
-        inputs.set(entries[at + 1].block(), entries[at]);
-      for (size_t at = 1; at < predecessors.size(); ++at) {
-        if (predecessors[at] == predecessors[at - 1])
-          function.add_incoming(phi, inputs[predecessors[at]], predecessors[at]);
-      }
-    });
-  }
-}
-
 }  // namespace
 
 void canonicalise(Function& function) { Canonicaliser(function).run(); }
-
-void compact(Function& function) {
-  const ir::Body& old = *function.body;
-  ir::Body fresh(function.module.types[function.module[function.id].value_type].members);
-  const bool keeps_block_ids = function.facts[function.id].has_block_addresses;
-  const ir::Cfg& cfg = function.cfg();
-  std::vector<BlockId> order(cfg.order().begin(), cfg.order().end());
-  SideTable<BlockId, BlockId> blocks(old.block_limit());
-  if (keeps_block_ids) {
-    for (const BlockId block : blocks.ids()) blocks[block] = fresh.create_block();
-    for (const BlockId block : old.blocks()) {
-      if (!cfg.is_reachable(block)) order.push_back(block);
-    }
-  }
-
-  SideTable<InstId, InstId> insts(old.inst_limit());
-  size_t count = 0;
-  for (; count < old.argument_count(); ++count) insts[InstId(count)] = InstId(count);
-  for (const BlockId block : order) {
-    if (!keeps_block_ids) blocks[block] = fresh.create_block();
-    for (const InstId id : old.insts(block)) insts[id] = InstId(count++);
-  }
-  fresh.reserve(count);
-  fresh.names = old.names;  // Only arguments have any.
-  for (const BlockId block : order) {
-    fresh.insert_block(blocks[block]);
-    for (const InstId id : old.insts(block)) {
-      const InstId copy = fresh.create(old[id], old.operands(id));
-      fresh.append(blocks[block], copy);
-      if (old.places.get(id)) fresh.places.set(copy, old.places[id]);
-      for (Value& operand : fresh.operands(copy)) {
-        operand = old.resolve(operand);
-        if (operand.is_local())
-          operand = insts[operand.inst()];
-        else if (operand.is_block())
-          operand = blocks[operand.block()];
-      }
-    }
-  }
-  *function.body = std::move(fresh);
-  function.flow_changed();
-}
-
-void finish(Function& function) {
-  repeat_phi_entries(function);
-  compact(function);
-}
 
 }  // namespace dropforge::opt

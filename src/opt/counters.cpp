@@ -1,14 +1,12 @@
 #include "opt/counters.h"
 
+#include <algorithm>
 #include <bit>
 
-#include "opt/fold.h"
-#include "opt/loop_shape.h"
+#include "opt/trip_count.h"
 
 namespace dropforge::opt {
 namespace {
-
-constexpr int kMostNewCounters = 5, kDeepest = 8;
 
 void widen(Function& function, const LoopShape& loop, const Counter& counter, Opcode extension) {
   const uint16_t promise = extension == Opcode::SExt ? ir::kNoSignedWrap : ir::kNoUnsignedWrap;
@@ -28,159 +26,105 @@ void widen(Function& function, const LoopShape& loop, const Counter& counter, Op
                          function.insert(function.top_of(loop.header), truncation, {wide}));
 }
 
-// Values in one loop that are `invariant + counter * invariant`, for one counter each.
-class Reducer {
- public:
-  Reducer(Function& function, const Loops& loops, const DominatorTree<BlockId>& dominators)
-      : function_(function),
-        loops_(loops),
-        dominators_(dominators),
-        terms_(function.body->inst_limit()) {}
+constexpr size_t kMostCounters = 8;
 
-  void run(const LoopShape& loop) {
-    loop_ = loop;
-    new_counters_ = 0;
-    counters_.clear();
-    function_.for_each_phi(loop.header, [&](InstId phi) {
-      const std::optional<Counter> counter = as_counter(function_, loops_, loop, phi);
-      if (!counter || function_.width(function_[phi].type) < 32) return;
-      terms_.set(phi, {loop.id, static_cast<uint32_t>(counters_.size())});
-      counters_.push_back(*counter);
-    });
-    if (counters_.empty()) return;
-    for (const BlockId block : loops_.nodes(loop.id)) {
-      if (loops_.loop_of(block) != loop.id) continue;
-      for (const InstId id : function_.body->insts(block)) {
-        if (function_[id].opcode == Opcode::Phi || classify(id)) continue;
-        for (size_t index = 0; index < function_.body->operands(id).size(); ++index)
-          reduce(function_.operand(id, index));
-      }
-    }
+bool only_counts_trips(const Function& function, const ExitTest& test) {
+  return function.has_one_use(function.operand(function.terminator(test.block), 0)) &&
+         function.use_counts.get(test.counter.phi) + function.use_counts.get(test.counter.next) ==
+             3;
+}
+
+// The index moves by one, so it meets its last value no sooner than the old test fails.
+void test_index_instead(Function& function, const Loops& loops, const LoopShape& loop,
+                        const ExitTest& test, const Counter& index) {
+  const InstId way_in = function.terminator(loop.preheader);
+  const Opcode advance = function.number(index.step) == 1 ? Opcode::Add : Opcode::Sub;
+  Value start = index.start;
+  if (!function.number(start)) {
+    // Nothing has depended on it so far, so it may be undefined.
+    start = function.insert(way_in, Opcode::Freeze, ir::kI64, {start});
+    const std::span<Value> entries = function.body->operands(index.phi);
+    entries[entries[1] == Value(loop.preheader) ? 0 : 2] = start;
   }
+  const Value last = function.insert(way_in, advance, ir::kI64,
+                                     {start, insert_repeat_count(function, loop, test)});
+  const Value end = function.insert(way_in, Opcode::Add, ir::kI64, {last, index.step});
+  const bool leaves_if_true = exit_side(function, loops, loop.id, test.block) == 1;
+  const InstId branch = function.terminator(test.block);
+  function[index.next].flags = 0;  // Its last step may overflow, which did not matter so far.
+  const Value flag = function.insert_compare(branch, leaves_if_true ? Predicate::Eq : Predicate::Ne,
+                                             index.next, end);
+  function[branch].words[0] = flag;
+}
 
- private:
-  struct Term {
-    LoopId loop{};
-    uint32_t counter = 0;
-    uint8_t depth = 0;
-    uint8_t work =
-        0;  ///< Instructions, not counting what an address mode or a constant addend does.
-    bool multiplies = false;
-  };
-
-  bool is_term(Value value) const {
-    return value.is_local() && terms_.get(value.inst()).loop == loop_.id;
-  }
-  bool is_invariant(Value value) const {
-    return opt::is_invariant(function_, loops_, loop_.id, value);
-  }
-
-  bool classify(InstId id) {
-    const Opcode opcode = function_[id].opcode;
-    const bool is_offset = function_.is_offset(id);
-    if (!is_offset && opcode != Opcode::Add && opcode != Opcode::Sub && opcode != Opcode::Mul &&
-        opcode != Opcode::Shl)
-      return false;
-    const Value left = function_.operand(id, 0);
-    const Value right = function_.operand(id, 1);
-    const bool is_left = is_term(left);
-    if (is_left ? !is_invariant(right)
-                : !is_term(right) || !is_invariant(left) || opcode == Opcode::Shl)
-      return false;
-    const std::optional<int64_t> number = function_.number(right);
-    // A constant offset costs nothing, and addresses that differ by one should share the rest.
-    if ((is_offset && number) || (opcode == Opcode::Shl && !number)) return false;
-    Term term = terms_[(is_left ? left : right).inst()];
-    if (++term.depth > kDeepest) return false;
-    term.multiplies |= opcode == Opcode::Mul;
-    const bool is_free =
-        (opcode == Opcode::Shl && *number <= 3 && term.depth == 1) || (is_offset && !is_left);
-    term.work += is_free ? 0 : 1;
-    terms_.set(id, term);
-    return true;
-  }
-
-  Value emit(const Inst& inst, Value left, Value right) {
-    Inst plain = inst;
-    plain.flags = 0;
-    return function_.insert(function_.terminator(loop_.preheader), plain, {left, right});
-  }
-
-  // The term's value, before the loop, if its counter were `start`.
-  Value evaluate(Value value, Value start) {
-    if (!is_term(value)) return value;
-    if (function_.is(value, Opcode::Phi)) return start;
-    const Value left = evaluate(function_.operand(value, 0), start);
-    const Value right = evaluate(function_.operand(value, 1), start);
-    return emit(function_[value.inst()], left, right);
-  }
-
-  // How much the term grows when its counter grows by `step`.
-  Value growth(Value value, Value step) {
-    if (function_.is(value, Opcode::Phi)) return step;
-    const Inst inst = function_[value.inst()];
-    const bool is_left = is_term(function_.operand(value, 0));
-    const Value inner = growth(function_.operand(value, is_left ? 0 : 1), step);
-    const bool is_negated = inst.opcode == Opcode::Sub && !is_left;
-    if (!is_negated && inst.opcode != Opcode::Mul && inst.opcode != Opcode::Shl) return inner;
-    const Value left = is_negated ? function_.module.zero(inst.type) : inner;
-    const Value right = is_negated ? inner : function_.operand(value, is_left ? 1 : 0);
-    const Value folded = fold(function_, inst, {{left, right}});
-    return folded ? folded : emit(inst, left, right);
-  }
-
-  void reduce(Value value) {
-    if (!is_term(value)) return;
-    const InstId id = value.inst();
-    const Term term = terms_[id];
-    const bool is_address = function_.is_offset(value);
-    if (term.work == 0 || (!is_address && !term.multiplies)) return;
-    const Counter counter = counters_[term.counter];
-    const TypeId type = function_[id].type;
-    const TypeId counted = function_[counter.phi].type;
-    const Inst add =
-        is_address ? Function::offset_record(type) : Inst{.opcode = Opcode::Add, .type = type};
-
-    const std::optional<int64_t> scale =
-        function_.number(growth(value, function_.module.integer(counted, 1)));
-    if (is_address && scale > 0 && scale <= 8 &&
-        std::has_single_bit(static_cast<uint64_t>(*scale))) {
-      const Value base = evaluate(value, function_.module.zero(counted));
-      const Value shift =
-          function_.module.integer(counted, std::countr_zero(static_cast<uint64_t>(*scale)));
-      const Value index = function_.insert(id, Opcode::Shl, counted, {counter.phi, shift});
-      return replace(id, function_.insert(id, add, {base, index}));
-    }
-    if (new_counters_ == kMostNewCounters ||
-        !dominators_.dominates(function_[id].block, loop_.latch))
+bool merge_counters_of(Function& function, const Loops& loops,
+                       const DominatorTree<BlockId>& dominators, const LoopShape& loop,
+                       const ExitTest& test) {
+  if (function[test.counter.phi].type != ir::kI64) return false;
+  std::vector<Counter> others;
+  function.for_each_phi(loop.header, [&](InstId phi) {
+    if (phi == test.counter.phi || function[phi].type != ir::kI64 || others.size() == kMostCounters)
       return;
-    ++new_counters_;
-    const InstId phi = function_.insert_phi(loop_.header, type);
-    const Value step = growth(value, counter.step);
-    function_.add_incoming(phi, evaluate(value, counter.start), loop_.preheader);
-    function_.add_incoming(
-        phi, function_.insert(function_.terminator(loop_.latch), add, {phi, step}), loop_.latch);
-    replace(id, phi);
+    if (const std::optional<Counter> counter = as_counter(function, loops, loop, phi))
+      others.push_back(*counter);
+  });
+  const auto index = std::ranges::find_if(others, [&](const Counter& counter) {
+    const std::optional<int64_t> step = function.number(counter.step);
+    return (step == 1 || step == -1) &&
+           dominators.dominates(function[counter.next].block, test.block);
+  });
+  const bool changes_test = index != others.end() && only_counts_trips(function, test);
+  if (changes_test) test_index_instead(function, loops, loop, test, *index);
+
+  const Counter kept = changes_test ? *index : test.counter;
+  bool has_merged = false;
+  for (const Counter& other : others) {
+    // An address mode does such a multiplication for nothing.
+    const int64_t scale = function.number(other.step).value_or(0);
+    if (other.phi == kept.phi || function.number(kept.step) != 1 || scale < 1 || scale > 8 ||
+        !std::has_single_bit(static_cast<uint64_t>(scale)) || !function.number(other.start) ||
+        !function.number(kept.start))
+      continue;
+    const InstId top = function.top_of(loop.header);
+    const Value trip = function.insert(top, Opcode::Sub, ir::kI64, {kept.phi, kept.start});
+    const Value distance = function.insert(top, Opcode::Mul, ir::kI64, {trip, other.step});
+    function.body->replace(other.phi,
+                           function.insert(top, Opcode::Add, ir::kI64, {distance, other.start}));
+    has_merged = true;
   }
+  return changes_test || has_merged;
+}
 
-  // Terms that were built on this one still need its old form, so it goes only at the end.
-  void replace(InstId id, Value replacement) {
-    terms_[id].work = 0;
-    replacements.emplace_back(id, replacement);
+// Something that runs after the counter's step may still read its phi.
+bool outlives_step(const Function& function, const Counter& counter, BlockId latch) {
+  constexpr int kFarthest = 32;
+  InstId id = function.terminator(latch);
+  for (int step = 0; id && step < kFarthest; ++step, id = function[id].previous) {
+    if (id == counter.next) return false;
+    if (std::ranges::count(function.body->operands(function[id]), Value(counter.phi)) != 0) break;
   }
+  return true;
+}
 
- public:
-  std::vector<std::pair<InstId, Value>> replacements;
-
- private:
-  Function& function_;
-  const Loops& loops_;
-  const DominatorTree<BlockId>& dominators_;
-  LoopShape loop_;
-  int new_counters_ = 0;
-  std::vector<Counter> counters_;
-  SideTable<InstId, Term> terms_;
-};
+void delay_step(Function& function, const Counter& counter, BlockId latch) {
+  const InstId last = function.terminator(latch);
+  const Value flag = function.is(last, Opcode::CondBr) ? function.operand(last, 0) : Value();
+  const bool moves_test = function.is(flag, Opcode::ICmp) && function.has_one_use(flag) &&
+                          function.block_of(flag) == latch;
+  const auto reads_it = [&](Value user) {
+    return std::ranges::count(function.body->operands(user.inst()), Value(counter.next));
+  };
+  const bool has_other_users = function.use_counts.get(counter.next) !=
+                               reads_it(counter.phi) + (moves_test ? reads_it(flag) : 0);
+  if (has_other_users && !function.facts.is_eager) return;
+  if (moves_test) function.move_before(last, flag.inst());
+  const InstId position = moves_test ? flag.inst() : last;
+  if (!has_other_users) return function.move_before(position, counter.next);
+  const Value second_step =
+      function.insert(position, Inst(function[counter.next]), {counter.phi, counter.step});
+  for (const InstId user : {counter.phi, moves_test ? flag.inst() : counter.phi})
+    std::ranges::replace(function.body->operands(user), Value(counter.next), second_step);
+}
 
 }  // namespace
 
@@ -209,39 +153,52 @@ bool widen_counters(Function& function) {
         note(note, function.operand(id, 0), opcode, 3);
     }
   }
-  for (const LoopId id : loops.ids()) {
-    const std::optional<LoopShape> loop = shape_of(cfg, loops, id);
-    if (!loop) continue;
+  for (const LoopShape& loop : shaped_loops(function)) {
     std::vector<Counter> counters;
-    function.for_each_phi(loop->header, [&](InstId phi) {
+    function.for_each_phi(loop.header, [&](InstId phi) {
       if (function[phi].type != ir::kI32 || extensions.get(phi) < Opcode::Trunc) return;
-      if (const std::optional<Counter> counter = as_counter(function, loops, *loop, phi))
+      if (const std::optional<Counter> counter = as_counter(function, loops, loop, phi))
         counters.push_back(*counter);
     });
     for (const Counter& counter : counters) {
       if (extensions[counter.phi] == Opcode::ZExt &&
           function.has_flag(counter.next, ir::kNoUnsignedWrap)) {
-        widen(function, *loop, counter, Opcode::ZExt);
+        widen(function, loop, counter, Opcode::ZExt);
       } else if (function.has_flag(counter.next, ir::kNoSignedWrap)) {
-        widen(function, *loop, counter, Opcode::SExt);
+        widen(function, loop, counter, Opcode::SExt);
       }
     }
   }
   return function.body->inst_limit() != inst_limit;
 }
 
-bool reduce_strength(Function& function) {
-  const ir::Cfg& cfg = function.cfg();
+bool merge_counters(Function& function) {
   const Loops& loops = function.loops();
-  Reducer reducer(function, loops, function.dominators());
+  const DominatorTree<BlockId>& dominators = function.dominators();
+  bool has_changed = false;
+  for_each_counted_loop(function, [&](const LoopShape& loop, const ExitTest& test) {
+    has_changed |= merge_counters_of(function, loops, dominators, loop, test);
+  });
+  return has_changed;
+}
+
+void delay_counter_steps(Function& function) {
+  const ir::Cfg& cfg = function.cfg();
+  if (cfg.order().size() == 1) return;
+  const Loops& loops = function.loops();
   for (const LoopId id : loops.ids()) {
-    if (const std::optional<LoopShape> loop =
-            loops[id].is_innermost ? shape_of(cfg, loops, id) : std::nullopt)
-      reducer.run(*loop);
+    const std::span<const BlockId> ways_in = cfg.predecessors(loops[id].header);
+    if (ways_in.size() != 2) continue;
+    const size_t back = loops.contains(id, ways_in[0]) ? 0 : 1;
+    const LoopShape loop{id, loops[id].header, ways_in[1 - back], ways_in[back]};
+    if (loops.loop_of(loop.latch) != id) continue;
+    function.for_each_phi(loop.header, [&](InstId phi) {
+      const std::optional<Counter> counter = as_counter(function, loops, loop, phi);
+      if (counter && function.number(counter->step) &&
+          outlives_step(function, *counter, loop.latch))
+        delay_step(function, *counter, loop.latch);
+    });
   }
-  for (const auto& [id, replacement] : reducer.replacements)
-    function.body->replace(id, replacement);
-  return !reducer.replacements.empty();
 }
 
 }  // namespace dropforge::opt

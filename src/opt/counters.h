@@ -1,4 +1,4 @@
-// Passes on the counters of loops. Each returns whether it changed anything.
+// Passes on the counters of loops.
 #pragma once
 
 #include "opt/function.h"
@@ -6,10 +6,15 @@
 namespace dropforge::opt {
 
 /// Counts in 64 bits where a narrower counter that cannot overflow is extended, as an index is.
+/// True if it changed anything.
 bool widen_counters(Function& function);
 
-/// Replaces what grows in step with a counter, and takes a multiplication or several additions to
-/// compute from it, by a cheaper form or by a counter of its own.
-bool reduce_strength(Function& function);
+/// Leaves a loop one counter where it has several that move together, or one that only counts its
+/// trips beside an index. True if it changed anything.
+bool merge_counters(Function& function);
+
+/// Moves the step of a counter to the end of its loop, so that the old and the new value can share
+/// a register. It expects exact use counts.
+void delay_counter_steps(Function& function);
 
 }  // namespace dropforge::opt

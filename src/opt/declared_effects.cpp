@@ -7,8 +7,9 @@ namespace {
 
 using ir::AttributeKind;
 
-constexpr Effects kOnArguments{false, false, true, true, false, false};
-constexpr Effects kOnErrno{false, false, false, false, true, false};
+constexpr Effects kOnArguments =
+    Effects::only(&Effects::reads_arguments, &Effects::writes_arguments);
+constexpr Effects kOnErrno = Effects::only(&Effects::writes_errno);
 
 // Each also with the suffix f or l.
 constexpr std::string_view kMaths[] = {"acos", "asin", "atan", "atan2", "cbrt",  "cos", "cosh",
@@ -31,8 +32,10 @@ Effects parse_memory(std::string_view text) {
       arguments = access;
     } else if (item.find("errnomem") != std::string_view::npos) {
       error_number = access;
-    } else if (!hidden || access.find("write") != std::string_view::npos) {
+    } else if (!hidden || hidden->ends_with("none")) {
       hidden = access;
+    } else if (!access.ends_with("none") && access != hidden) {
+      hidden = "readwrite";  // Several kinds of state are hidden.
     }
   }
   const auto allows = [&](std::optional<std::string_view> access, std::string_view verb) {
@@ -43,12 +46,12 @@ Effects parse_memory(std::string_view text) {
   const bool reads_any =
       allows({}, "read") || allows(error_number, "read") || allows(hidden, "read");
   const bool writes_any = allows({}, "write");
-  return {reads_any,
-          writes_any,
-          reads_any || allows(arguments, "read"),
-          writes_any || allows(arguments, "write"),
-          writes_any || allows(error_number, "write") || allows(hidden, "write"),
-          writes_any || allows(hidden, "write")};
+  return {.reads_any = reads_any,
+          .writes_any = writes_any,
+          .reads_arguments = reads_any || allows(arguments, "read"),
+          .writes_arguments = writes_any || allows(arguments, "write"),
+          .writes_errno = writes_any || allows(error_number, "write") || allows(hidden, "write"),
+          .has_others = writes_any || allows(hidden, "write")};
 }
 
 }  // namespace
@@ -61,9 +64,7 @@ DeclaredEffects::DeclaredEffects(const ir::Module& module, const Library& librar
 // The caller copies a `byval` argument, whatever the callee promises.
 Effects DeclaredEffects::of_attributes(ir::AttributeListId list) {
   Effects effects = of_set(module_.attributes.at(list, ir::kFunctionSlot));
-  if (effects.reads_arguments) return effects;
-  for (const ir::AttributeSetId set : module_.attributes[list])
-    effects.reads_arguments |= module_.attributes.has(set, AttributeKind::ByVal);
+  effects.reads_arguments = effects.reads_arguments || has_by_value_parameter(module_, list);
   return effects;
 }
 
@@ -75,8 +76,7 @@ Effects DeclaredEffects::of_set(ir::AttributeSetId set) {
   if (const ir::Attribute* memory = module_.attributes.find(set, AttributeKind::Memory))
     effects = parse_memory(module_.strings[memory->text]);
   if (has(AttributeKind::ReadNone)) effects = Effects::none();
-  if (has(AttributeKind::ReadOnly))
-    effects = effects & Effects{true, false, true, false, false, false};
+  if (has(AttributeKind::ReadOnly)) effects = effects & kReads;
   effects.has_others |= !has(AttributeKind::WillReturn) || !has(AttributeKind::NoUnwind);
   by_set_[set] = effects;
   return effects;
@@ -90,7 +90,7 @@ Effects DeclaredEffects::of_function(ir::GlobalId function) {
       case ir::IntrinsicEffect::Pure: return Effects::none();
       // Those of va_list also touch what the list points at.
       case ir::IntrinsicEffect::Memory:
-        return global.intrinsic <= ir::Intrinsic::MemsetInline ? kOnArguments : Effects();
+        return is_block_operation(global.intrinsic) ? kOnArguments : Effects();
       default: return {};
     }
   }

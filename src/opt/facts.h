@@ -11,34 +11,11 @@
 
 #include "ir/module.h"
 #include "ir/type_layout.h"
+#include "opt/effects.h"
 #include "opt/library.h"
 #include "opt/tbaa.h"
 
 namespace dropforge::opt {
-
-/// What a call may do, beyond giving its result.
-struct Effects {
-  static constexpr Effects none() { return {false, false, false, false, false, false}; }
-
-  bool reads_any = true;
-  bool writes_any = true;
-  bool reads_arguments = true;  ///< Memory that its pointer arguments are based on.
-  bool writes_arguments = true;
-  bool writes_errno = true;
-  bool has_others = true;  ///< It may not return, or touch state that the module cannot see.
-
-  bool reads() const { return reads_any || reads_arguments; }
-  bool writes() const { return writes_any || writes_arguments || writes_errno; }
-  bool is_removable() const { return !writes() && !has_others; }
-  Effects operator&(const Effects& other) const {
-    return {reads_any && other.reads_any,
-            writes_any && other.writes_any,
-            reads_arguments && other.reads_arguments,
-            writes_arguments && other.writes_arguments,
-            writes_errno && other.writes_errno,
-            has_others && other.has_others};
-  }
-};
 
 /// What optimising a function found out about it.
 struct Summary {
@@ -125,9 +102,12 @@ class Facts {
   bool is_eager = false;  ///< Larger code and a longer compile are worth it.
 
  private:
+  // facts.cpp
   void declare_helpers();
   void declare_memcpy();
   void pair_call_sites();
+
+  // facts_survey.cpp
   void note_use(const ir::Body& body, const ir::Inst& user, size_t index, ir::GlobalId used);
   void count_uses(ir::GlobalId function, std::vector<ir::GlobalId>& callees);
   void count_constant_uses();

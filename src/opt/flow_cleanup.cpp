@@ -21,8 +21,7 @@ bool FlowCleanup::ends_after_no_return(BlockId block) {
   if (!callee || body[call].tail_kind() == ir::TailKind::MustTail) return false;
   const Summary* summary = function_.facts.summary(callee, function_.id);
   if ((summary == nullptr || !summary->never_returns) &&
-      !has_function_attribute(function_.module, function_.module[callee].attributes,
-                              ir::AttributeKind::NoReturn)) {
+      !has_function_attribute(function_.module, callee, ir::AttributeKind::NoReturn)) {
     return false;
   }
   body.erase(last);
@@ -72,7 +71,7 @@ bool FlowCleanup::forward_phis(BlockId block, BlockId target) {
   return true;
 }
 
-bool FlowCleanup::bypass_forwarders() {
+void FlowCleanup::bypass_forwarders() {
   ir::Body& body = *function_.body;
   cfg_ = &function_.cfg();
   is_touched_.assign(body.block_limit(), 0);
@@ -108,10 +107,9 @@ bool FlowCleanup::bypass_forwarders() {
     }
   }
   if (has_changed) function_.tidy_flow();
-  return has_changed;
 }
 
-bool FlowCleanup::merge_lines() {
+void FlowCleanup::merge_lines() {
   ir::Body& body = *function_.body;
   cfg_ = &function_.cfg();
   replacements_.assign(body.block_limit(), {});
@@ -134,7 +132,7 @@ bool FlowCleanup::merge_lines() {
       has_changed = true;
     }
   }
-  if (!has_changed) return false;
+  if (!has_changed) return;
   for (const BlockId block : body.blocks()) {
     function_.for_each_phi(block, [&](InstId phi) {
       for (Value& entry : body.operands(phi)) {
@@ -143,13 +141,12 @@ bool FlowCleanup::merge_lines() {
     });
   }
   function_.flow_changed();
-  return true;
 }
 
-bool FlowCleanup::merge_blocks() {
-  if (function_.cfg().order().size() == 1) return false;
-  const bool has_bypassed = bypass_forwarders();
-  return merge_lines() || has_bypassed;
+void FlowCleanup::merge_blocks() {
+  if (function_.cfg().order().size() == 1) return;
+  bypass_forwarders();
+  merge_lines();
 }
 
 }  // namespace dropforge::opt

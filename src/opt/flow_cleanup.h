@@ -10,17 +10,19 @@ class FlowCleanup {
  public:
   FlowCleanup(Function& function, Cloner& cloner) : function_(function), cloner_(cloner) {}
 
-  // Each returns whether it changed anything. They expect exact use counts.
-  bool merge_blocks();
+  /// It expects exact use counts.
+  void merge_blocks();
+
+  // Each returns whether it changed anything.
   bool make_selects();
   bool merge_accesses();
   bool thread_jumps();
 
  private:
   // flow_cleanup.cpp
-  bool bypass_forwarders();
+  void bypass_forwarders();
   bool forward_phis(BlockId block, BlockId target);
-  bool merge_lines();
+  void merge_lines();
   bool ends_after_no_return(BlockId block);
 
   // if_conversion.cpp

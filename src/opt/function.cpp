@@ -31,15 +31,13 @@ bool Function::may_unwind(const Inst& inst) const {
   const ir::GlobalId target = callee(inst);
   if (!target) return true;
   if (module[target].intrinsic > ir::Intrinsic::Unknown ||
-      has_function_attribute(module, module[target].attributes, ir::AttributeKind::NoUnwind))
+      has_function_attribute(module, target, ir::AttributeKind::NoUnwind))
     return false;
   const Summary* summary = facts.summary(target, id);
   return summary == nullptr || summary->may_unwind;
 }
 
 Effects Function::effects(const Inst& inst) const {
-  constexpr Effects kReads{true, false, true, false, false, false};
-  constexpr Effects kWrites{false, true, false, true, true, false};
   switch (inst.opcode) {
     case Opcode::Load: return inst.flags == 0 ? kReads : Effects();
     case Opcode::Store: return inst.flags == 0 ? kWrites : Effects();
@@ -51,9 +49,7 @@ Effects Function::effects(const Inst& inst) const {
       Effects known = facts.effects_of_site(inst.call_site());
       if (!target) return known;
       const ir::Intrinsic kind = module[target].intrinsic;
-      if (kind >= ir::Intrinsic::Memcpy && kind <= ir::Intrinsic::MemsetInline &&
-          !module.is_zero(body->operands(inst)[4]))
-        return {};
+      if (is_block_operation(kind) && !module.is_zero(body->operands(inst)[4])) return {};
       known = known & facts[target].declared;
       const Summary* summary = facts.summary(target, id);
       return summary != nullptr ? known & summary->effects : known;
@@ -121,7 +117,7 @@ bool Function::can_duplicate(const Inst& inst) const {
   const ir::GlobalId target = callee(inst);
   const auto has = [&](ir::AttributeKind kind) {
     return has_function_attribute(module, module[inst.call_site()].attributes, kind) ||
-           (target && has_function_attribute(module, module[target].attributes, kind));
+           (target && has_function_attribute(module, target, kind));
   };
   return !has(ir::AttributeKind::NoDuplicate) && !has(ir::AttributeKind::ReturnsTwice) &&
          inst.tail_kind() != ir::TailKind::MustTail;
@@ -137,6 +133,12 @@ Value Function::insert_offset(InstId before, Value base, int64_t offset) {
   return offset == 0 ? base
                      : insert(before, offset_record(type_of(base)),
                               {base, module.integer(ir::kI64, offset)});
+}
+
+InstId Function::insert_slot(TypeId type, ir::Align alignment) {
+  Inst slot{.opcode = Opcode::Alloca, .detail = alignment.code, .type = ir::kPtr};
+  slot.set_extra(type.index);
+  return insert(first(body->entry()), slot, {module.integer(ir::kI32, 1)});
 }
 
 BlockId Function::add_block(BlockId target) {
@@ -175,6 +177,10 @@ Value Function::incoming(InstId phi, BlockId from) const {
     if (entries[at - 1] == Value(from)) return body->resolve(entries[at - 2]);
   }
   return {};
+}
+
+void Function::copy_incoming(BlockId block, BlockId model, BlockId added) {
+  for_each_phi(block, [&](InstId phi) { add_incoming(phi, incoming(phi, model), added); });
 }
 
 void Function::empty_unreachable(BlockId block) {

@@ -80,6 +80,17 @@ class Function {
   static bool is_offset(const Inst& inst) {
     return inst.opcode == Opcode::GetElementPtr && inst.detail == kOffsetMark;
   }
+  static bool is_access(const Inst& inst) {
+    return inst.opcode == Opcode::Load || inst.opcode == Opcode::Store;
+  }
+  /// Neither volatile nor atomic.
+  static bool is_plain_access(const Inst& inst) { return is_access(inst) && inst.flags == 0; }
+  Value address_of(const Inst& access) const {
+    return body->resolve(access.words[access.opcode == Opcode::Load ? 0 : 1]);
+  }
+  TypeId accessed_type(const Inst& access) const {
+    return access.opcode == Opcode::Load ? access.type : type_of(body->resolve(access.words[0]));
+  }
   /// None for what is not an instruction.
   BlockId block_of(Value value) const {
     return value.is_local() ? (*body)[value.inst()].block : BlockId();
@@ -90,6 +101,10 @@ class Function {
   ir::Intrinsic intrinsic(const Inst& inst) const {
     const ir::GlobalId target = inst.opcode == Opcode::Call ? callee(inst) : ir::GlobalId();
     return target ? module[target].intrinsic : ir::Intrinsic::None;
+  }
+  /// The attribute is on the function that is being optimised.
+  bool has_attribute(ir::AttributeKind kind) const {
+    return has_function_attribute(module, id, kind);
   }
   bool may_unwind(const Inst& inst) const;
   /// Of any instruction.
@@ -127,6 +142,13 @@ class Function {
     if (source.places.contains(from)) body->places.set(to, source.places[from]);
   }
   static Inst offset_record(TypeId pointer);
+  static Inst call_record(ir::CallSiteId site, TypeId result, uint16_t flags = 0) {
+    Inst call{.opcode = Opcode::Call, .flags = flags, .type = result};
+    call.set_extra(site.index);
+    return call;
+  }
+  /// At the top of the entry block.
+  InstId insert_slot(TypeId type, ir::Align alignment = {});
   Value insert_offset(InstId before, Value base, int64_t offset);
   InstId insert_phi(BlockId block, TypeId type) {
     return insert(first(block), Opcode::Phi, type, {});
@@ -156,6 +178,9 @@ class Function {
     body->append_operand(phi, value);
     body->append_operand(phi, from);
   }
+
+  /// The phis of `block` take from `added` what they take from `model`.
+  void copy_incoming(BlockId block, BlockId model, BlockId added);
 
   /// As it stands between two passes.
   std::string text();

@@ -51,15 +51,6 @@ class Fuser {
     return partner;
   }
 
-  InstId insert_call(InstId before, const Library::Callee& callee, uint16_t flags,
-                     std::initializer_list<Value> operands) {
-    const TypeId result =
-        function_.module.types[function_.module[callee.function].value_type].element;
-    Inst call{.opcode = Opcode::Call, .flags = flags, .type = result};
-    call.set_extra(callee.site.index);
-    return function_.insert(before, call, operands);
-  }
-
   void pair_division(InstId id, Opcode other) {
     const Value dividend = function_.operand(id, 0);
     const Value divisor = function_.operand(id, 1);
@@ -92,15 +83,10 @@ class Fuser {
     const Library::Callee callee =
         earlier ? function_.facts.library.use(Intrinsic::Sincos, type) : Library::Callee();
     if (!callee.function) return;
-    Inst slot{.opcode = Opcode::Alloca, .type = ir::kPtr};
-    slot.set_extra(type.index);
-    const auto make_slot = [&] {
-      return function_.insert(function_.first(function_.body->entry()), slot,
-                              {function_.module.integer(ir::kI32, 1)});
-    };
-    const Value sine = make_slot();
-    const Value cosine = make_slot();
-    insert_call(earlier, callee, 0, {callee.function, angle, sine, cosine});
+    const Value sine = function_.insert_slot(type);
+    const Value cosine = function_.insert_slot(type);
+    function_.insert(earlier, Function::call_record(callee.site, ir::kVoid),
+                     {callee.function, angle, sine, cosine});
     for (const InstId each : {id, earlier}) {
       const bool is_sine = function_.intrinsic(function_[each]) == Intrinsic::Sin;
       function_.body->replace(
@@ -130,8 +116,8 @@ class Fuser {
         negated = make_real(function_.module, sum.type, -*number);
       }
       return function_.body->replace(
-          id, insert_call(id, callee, sum.flags,
-                          {callee.function, function_.operand(product, 0), factor, addend}));
+          id, function_.insert(id, Function::call_record(callee.site, sum.type, sum.flags),
+                               {callee.function, function_.operand(product, 0), factor, addend}));
     }
   }
 

@@ -70,9 +70,7 @@ bool Hoister::is_safe_to_load(InstId access, const Location& location) const {
     for (InstId id = function_.terminator(block); id; id = function_[id].previous) {
       const Inst& inst = function_[id];
       if (--budget < 0 || function_.effects(inst).has_others) return false;
-      if ((inst.opcode == Opcode::Load || inst.opcode == Opcode::Store) &&
-          aliases_.accessed_by(inst).covers(location))
-        return true;
+      if (Function::is_access(inst) && aliases_.accessed_by(inst).covers(location)) return true;
     }
     if (cfg_->predecessors(block).size() != 1) return false;
   }
@@ -180,13 +178,11 @@ void Hoister::keep_in_register(InstId store) {
     const Inst& inst = body[id];
     if (!inst.block || !loops_->contains(loop_.id, inst.block)) continue;
     if (!aliases_.may_write(inst, location) && !aliases_.may_read(inst, location)) continue;
-    if ((inst.opcode != Opcode::Load && inst.opcode != Opcode::Store) || inst.flags != 0 ||
-        inst.extra() != model.extra())
-      return;
+    if (!Function::is_plain_access(inst) || inst.extra() != model.extra()) return;
     const Location other = aliases_.accessed_by(inst);
-    const TypeId accessed =
-        inst.opcode == Opcode::Load ? inst.type : function_.type_of(function_.operand(id, 0));
-    if (other.base != location.base || other.offset != location.offset || accessed != type) return;
+    if (other.base != location.base || other.offset != location.offset ||
+        function_.accessed_type(inst) != type)
+      return;
     is_safe |= inst.opcode == Opcode::Store && always_runs(id);
     members_.push_back(id);
   }
@@ -219,9 +215,7 @@ void Hoister::dedicate_exits() {
       const size_t ways_in = cfg.predecessors(next).size();
       if (loops.contains(loop, next) || ways_in == 1 || ways_in > kMostAccesses) continue;
       const BlockId edge = function_.add_block(next);
-      function_.for_each_phi(next, [&](InstId phi) {
-        function_.add_incoming(phi, function_.incoming(phi, block), edge);
-      });
+      function_.copy_incoming(next, block, edge);
       function_.retarget(block, next, edge);
     }
   }
@@ -235,10 +229,9 @@ void Hoister::run() {
   loops_ = &function_.loops();
   aliases_.find_private_objects();
   ssa_.prepare();
-  for (const LoopId id : loops_->ids()) {
-    const std::optional<LoopShape> shape = shape_of(*cfg_, *loops_, id);
-    if (!shape || (*loops_)[id].depth > kDeepest) continue;
-    loop_ = *shape;
+  for (const LoopShape& loop : shaped_loops(function_)) {
+    if ((*loops_)[loop.id].depth > kDeepest) continue;
+    loop_ = loop;
     knows_memory_ = survey();
     hoist();
 

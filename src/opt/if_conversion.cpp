@@ -56,7 +56,7 @@ void FlowCleanup::hoist_common_start(BlockId head) {
     if (one.opcode != other.opcode || one.detail != other.detail || one.flags != other.flags ||
         one.type != other.type)
       return;
-    if (one.opcode != Opcode::Load && one.opcode != Opcode::Store &&
+    if (!Function::is_access(one) &&
         (!function_.is_speculatable(one) || one.opcode == Opcode::ICmp))
       return;
     if (body.operands(one).size() < 3 && one.extra() != other.extra()) return;
@@ -150,9 +150,7 @@ bool FlowCleanup::merge_conditions(BlockId head) {
     if (!agrees) continue;
 
     hoist_all(arm, head);
-    function_.for_each_phi(onward, [&](InstId phi) {
-      function_.add_incoming(phi, function_.incoming(phi, arm), head);
-    });
+    function_.copy_incoming(onward, arm, head);
     const Value both =
         function_.insert(last, side == 1 ? Opcode::And : Opcode::Or, ir::kI1, {flag, second});
     function_[last].words[0] = both;

@@ -1,6 +1,73 @@
 #include "opt/inline.h"
 
+#include <algorithm>
+
 namespace dropforge::opt {
+namespace {
+
+using ir::AttributeKind;
+
+// What its attributes say of the CPU and of its features; none where they are silent.
+std::array<StringId, 2> cpu_of(const ir::Module& module, ir::GlobalId function) {
+  const auto text_of = [&](std::string_view key) {
+    const ir::Attribute* found = find_function_attribute(module, function, key);
+    return found != nullptr ? found->text : StringId();
+  };
+  return {text_of("target-cpu"), text_of("target-features")};
+}
+
+bool guards_slots(const ir::Module& module, ir::GlobalId function) {
+  using enum AttributeKind;
+  return std::ranges::any_of(
+      std::array{StackProtect, StackProtectStrong, StackProtectReq},
+      [&](AttributeKind kind) { return has_function_attribute(module, function, kind); });
+}
+
+}  // namespace
+
+bool is_compatible(const Function& caller, const Inst& call, ir::GlobalId callee) {
+  const ir::Module& module = caller.module;
+  const ir::CallSite& site = module[call.call_site()];
+  const ir::AttributeListId attributes = module[callee].attributes;
+  if (site.bundles || call.tail_kind() == ir::TailKind::MustTail ||
+      module[callee].garbage_collector)
+    return false;
+  // The callee's landing pads need their own routine.
+  if (const Value own = module[caller.id].personality;
+      own && module[callee].personality && module[callee].personality != own)
+    return false;
+  for (const ir::AttributeListId list : {site.attributes, attributes}) {
+    if (has_function_attribute(module, list, AttributeKind::NoInline)) return false;
+  }
+  // A callee's protection and its CPU's features must hold in the caller too.
+  const ir::AttributeSetId theirs = module.attributes.at(attributes, ir::kFunctionSlot);
+  const ir::AttributeSetId ours =
+      module.attributes.at(module[caller.id].attributes, ir::kFunctionSlot);
+  if (theirs == ours) return true;
+  for (const AttributeKind kind : {AttributeKind::StackProtectReq,
+                                   AttributeKind::NullPointerIsValid, AttributeKind::AlignStack}) {
+    if (module.attributes.has(theirs, kind) && !module.attributes.has(ours, kind)) return false;
+  }
+  const auto is_met = [](StringId needed, StringId present) {
+    return !needed || needed == present;
+  };
+  return std::ranges::equal(cpu_of(module, callee), cpu_of(module, caller.id), is_met) ||
+         has_function_attribute(module, attributes, AttributeKind::AlwaysInline);
+}
+
+const Summary* Inliner::inlinable_summary(const Inst& call) const {
+  const ir::Module& module = function_.module;
+  const ir::GlobalId callee = function_.callee(call);
+  const Summary* summary = callee ? function_.facts.summary(callee, function_.id) : nullptr;
+  if (summary == nullptr || !summary->can_inline || !is_compatible(function_, call, callee))
+    return nullptr;
+  const bool changes_convention =
+      summary->passes_vectors && cpu_of(module, callee) != cpu_of(module, function_.id);
+  const bool loses_guard = summary->stack_bytes != 0 && guards_slots(module, callee) &&
+                           !guards_slots(module, function_.id) &&
+                           !has_function_attribute(module, callee, AttributeKind::AlwaysInline);
+  return changes_convention || loses_guard ? nullptr : summary;
+}
 
 void Inliner::drop_needless_unwinding() {
   ir::Body& body = *function_.body;

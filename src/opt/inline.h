@@ -21,8 +21,8 @@ class Inliner {
   /// True if it inlined anything.
   bool run();
 
-  /// Of the function, once it is optimised.
-  Summary summarise();
+  /// For the function's Summary. Counting then starts again, for the next function.
+  uint32_t take_inlined_depth() { return std::exchange(inlined_depth_, 0); }
 
  private:
   // inline_cost.cpp

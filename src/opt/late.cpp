@@ -2,18 +2,15 @@
 
 #include <algorithm>
 
-#include "opt/loop_shape.h"
-
 namespace dropforge::opt {
 namespace {
 
 bool frame_may_be_needed(const Function& function) {
   const ir::Module& module = function.module;
   const ir::Global& global = module[function.id];
-  if (module.types[global.value_type].is_vararg) return true;
-  for (const ir::AttributeSetId set : module.attributes[global.attributes]) {
-    if (module.attributes.has(set, ir::AttributeKind::ByVal)) return true;
-  }
+  if (module.types[global.value_type].is_vararg ||
+      has_by_value_parameter(module, global.attributes))
+    return true;
   for (const BlockId block : function.body->blocks()) {
     for (const InstId id : function.body->insts(block)) {
       const Inst& inst = function[id];
@@ -29,95 +26,7 @@ bool frame_may_be_needed(const Function& function) {
   return false;
 }
 
-// Something that runs after the counter's step may still read its phi.
-bool outlives_step(const Function& function, const Counter& counter, BlockId latch) {
-  constexpr int kFarthest = 32;
-  InstId id = function.terminator(latch);
-  for (int step = 0; id && step < kFarthest; ++step, id = function[id].previous) {
-    if (id == counter.next) return false;
-    if (std::ranges::count(function.body->operands(function[id]), Value(counter.phi)) != 0) break;
-  }
-  return true;
-}
-
-void delay_step(Function& function, const Counter& counter, BlockId latch) {
-  const InstId last = function.terminator(latch);
-  const Value flag = function.is(last, Opcode::CondBr) ? function.operand(last, 0) : Value();
-  const bool moves_test = function.is(flag, Opcode::ICmp) && function.has_one_use(flag) &&
-                          function.block_of(flag) == latch;
-  const auto reads_it = [&](Value user) {
-    return std::ranges::count(function.body->operands(user.inst()), Value(counter.next));
-  };
-  const bool has_other_users = function.use_counts.get(counter.next) !=
-                               reads_it(counter.phi) + (moves_test ? reads_it(flag) : 0);
-  if (has_other_users && !function.facts.is_eager) return;
-  if (moves_test) function.move_before(last, flag.inst());
-  const InstId position = moves_test ? flag.inst() : last;
-  if (!has_other_users) return function.move_before(position, counter.next);
-  const Value second_step =
-      function.insert(position, Inst(function[counter.next]), {counter.phi, counter.step});
-  for (const InstId user : {counter.phi, moves_test ? flag.inst() : counter.phi})
-    std::ranges::replace(function.body->operands(user), Value(counter.next), second_step);
-}
-
 }  // namespace
-
-void delay_counter_steps(Function& function) {
-  const ir::Cfg& cfg = function.cfg();
-  if (cfg.order().size() == 1) return;
-  const Loops& loops = function.loops();
-  for (const LoopId id : loops.ids()) {
-    const std::span<const BlockId> ways_in = cfg.predecessors(loops[id].header);
-    if (ways_in.size() != 2) continue;
-    const size_t back = loops.contains(id, ways_in[0]) ? 0 : 1;
-    const LoopShape loop{id, loops[id].header, ways_in[1 - back], ways_in[back]};
-    if (loops.loop_of(loop.latch) != id) continue;
-    function.for_each_phi(loop.header, [&](InstId phi) {
-      const std::optional<Counter> counter = as_counter(function, loops, loop, phi);
-      if (counter && function.number(counter->step) &&
-          outlives_step(function, *counter, loop.latch))
-        delay_step(function, *counter, loop.latch);
-    });
-  }
-}
-
-void split_rare_branches(Function& function) {
-  ir::Body& body = *function.body;
-  const size_t block_limit = body.block_limit();
-  for (const BlockId block : body.blocks()) {
-    const InstId last = function.terminator(block);
-    const Inst branch = body[last];
-    const auto likelihood = static_cast<Likelihood>(branch.detail);
-    if (branch.opcode != Opcode::CondBr || branch.words[1] == branch.words[2] ||
-        (likelihood != Likelihood::Likely && likelihood != Likelihood::Unlikely))
-      continue;
-    const Value logic = function.operand(last, 0);
-    const auto is_own = [&](Value value) {
-      return function.block_of(value) == block && function.has_one_use(value);
-    };
-    if ((!function.is(logic, Opcode::And) && !function.is(logic, Opcode::Or)) || !is_own(logic))
-      continue;
-    const Value second = function.operand(logic, 1);
-    if (!function.is(second, Opcode::ICmp) || !is_own(second)) continue;
-
-    const size_t onward = function.is(logic, Opcode::And) ? 1 : 2;
-    const BlockId rest = function.add_block(block);
-    const InstId rest_branch = function.terminator(rest);
-    body[rest_branch].opcode = Opcode::CondBr;
-    body[rest_branch].detail = branch.detail;
-    body[rest_branch].words = {second, branch.words[1], branch.words[2]};
-    function.move_before(rest_branch, second.inst());
-    for (const size_t side : {1, 2}) {
-      function.for_each_phi(branch.words[side].block(), [&](InstId phi) {
-        function.add_incoming(phi, function.incoming(phi, block), rest);
-      });
-    }
-    body[last].words[0] = function.operand(logic, 0);
-    body[last].words[onward] = rest;
-    body.erase(logic.inst());
-  }
-  if (body.block_limit() != block_limit) function.tidy_flow();
-}
 
 void sink_values(Function& function) {
   ir::Body& body = *function.body;
@@ -210,42 +119,6 @@ void mark_tail_calls(Function& function) {
       body[call].detail = static_cast<uint8_t>(ir::TailKind::Tail);
   }
   if (has_changed_flow) function.tidy_flow();
-}
-
-void guess_branches(Function& function) {
-  for (const BlockId block : function.body->blocks()) {
-    Inst& branch = function[function.terminator(block)];
-    if (branch.opcode != Opcode::CondBr || branch.detail != 0) continue;
-    const auto calls_cold = [&](Value target) {
-      constexpr int kFarthest = 12;
-      InstId id = function.first(target.block());
-      for (int step = 0; step < kFarthest && id; ++step, id = function[id].next) {
-        const ir::GlobalId callee =
-            function[id].opcode == Opcode::Call ? function.callee(function[id]) : ir::GlobalId();
-        if (callee && has_function_attribute(function.module, function.module[callee].attributes,
-                                             ir::AttributeKind::Cold))
-          return true;
-      }
-      return false;
-    };
-    Likelihood guess = Likelihood::Unknown;
-    const Value test = branch.words[0];
-    if (const bool is_cold = calls_cold(branch.words[1]); is_cold != calls_cold(branch.words[2])) {
-      guess = is_cold ? Likelihood::Unlikely : Likelihood::Likely;
-    } else if (function.is(test, Opcode::ICmp) &&
-               !function.is(function.operand(test, 0), Opcode::And)) {
-      const Predicate predicate = function[test.inst()].predicate();
-      const Value right = function.operand(test, 1);
-      const bool is_telling = function.module.is_zero(right) || function.number(right) == -1 ||
-                              function.type_of(right) == ir::kPtr;
-      if (is_telling && (is_equality(predicate) || is_signed(predicate))) {
-        const bool is_rare = predicate == Predicate::Eq || predicate == Predicate::Slt ||
-                             predicate == Predicate::Sle;
-        guess = is_rare ? Likelihood::Doubtful : Likelihood::Plausible;
-      }
-    }
-    branch.detail = static_cast<uint8_t>(guess);
-  }
 }
 
 }  // namespace dropforge::opt

@@ -24,18 +24,6 @@ constexpr MathsFunction kMaths[] = {
 
 }  // namespace
 
-bool has_function_attribute(const ir::Module& module, ir::AttributeListId list,
-                            ir::AttributeKind kind) {
-  return module.attributes.has(module.attributes.at(list, ir::kFunctionSlot), kind);
-}
-
-bool has_function_attribute(const ir::Module& module, ir::AttributeListId list,
-                            std::string_view key) {
-  const StringId interned = module.strings.find(key);
-  return interned &&
-         module.attributes.find(module.attributes.at(list, ir::kFunctionSlot), interned) != nullptr;
-}
-
 Library::Library(ir::Module& module, const target::Features& features) : module_(module) {
   for (const ir::CallSiteId site : IdRange<ir::CallSiteId>(module.call_site_count())) {
     if (has_function_attribute(module, module[site].attributes, ir::AttributeKind::NoBuiltin))
@@ -80,10 +68,9 @@ void Library::declare_maths(ir::TypeId type, const target::Features& features) {
     const std::span<const ir::TypeId> parameters = std::span(both).first(maths.argument_count);
     const ir::GlobalId named =
         module_.find_global(concat(maths.name, type == ir::kFloat ? "f" : ""));
-    const bool is_called =
-        named && module_[named].is_declaration() &&
-        module_[named].value_type == module_.types.function(type, parameters) &&
-        !has_function_attribute(module_, module_[named].attributes, ir::AttributeKind::NoBuiltin);
+    const bool is_called = named && module_[named].is_declaration() &&
+                           module_[named].value_type == module_.types.function(type, parameters) &&
+                           !has_function_attribute(module_, named, ir::AttributeKind::NoBuiltin);
     if (is_called) equivalents_.set(named, maths.intrinsic);
     if (is_called || (has_pow && maths.helps_pow))
       declare(maths.intrinsic, name_of(maths.name), type, parameters);
@@ -108,8 +95,8 @@ Library::Callee Library::use(Intrinsic intrinsic, ir::TypeId type) const {
 bool Library::may_call_memset(ir::GlobalId caller) const {
   const ir::GlobalId own = module_.find_global("memset");
   return find(Intrinsic::Memset, ir::kPtr) != nullptr && (!own || module_[own].is_declaration()) &&
-         !has_function_attribute(module_, module_[caller].attributes, "no-builtins") &&
-         !has_function_attribute(module_, module_[caller].attributes, "no-builtin-memset");
+         find_function_attribute(module_, caller, "no-builtins") == nullptr &&
+         find_function_attribute(module_, caller, "no-builtin-memset") == nullptr;
 }
 
 std::vector<ir::GlobalId> Library::declarations() const {

@@ -7,10 +7,19 @@
 #include <atomic>
 #include <deque>
 
-#include "ir/module.h"
+#include "opt/attributes.h"
 #include "target/cpu.h"
 
 namespace dropforge::opt {
+
+/// Of memcpy and memmove, whose operands are callee, destination, source, size and `volatile`.
+inline bool is_block_copy(ir::Intrinsic intrinsic) {
+  return intrinsic >= ir::Intrinsic::Memcpy && intrinsic <= ir::Intrinsic::Memmove;
+}
+/// Those, and memset.
+inline bool is_block_operation(ir::Intrinsic intrinsic) {
+  return intrinsic >= ir::Intrinsic::Memcpy && intrinsic <= ir::Intrinsic::MemsetInline;
+}
 
 class Library {
  public:
@@ -55,10 +64,5 @@ class Library {
   std::deque<Entry> entries_;
   SideTable<ir::GlobalId, ir::Intrinsic> equivalents_;
 };
-
-bool has_function_attribute(const ir::Module& module, ir::AttributeListId list,
-                            ir::AttributeKind kind);
-bool has_function_attribute(const ir::Module& module, ir::AttributeListId list,
-                            std::string_view key);
 
 }  // namespace dropforge::opt

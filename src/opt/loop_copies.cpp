@@ -110,25 +110,24 @@ bool rotate_loops(Function& function, Cloner& cloner) {
   const ir::Cfg& cfg = function.cfg();
   const Loops& loops = function.loops();
   bool has_changed = false;
-  for (const LoopId id : loops.ids()) {
-    const std::optional<LoopShape> loop = shape_of(cfg, loops, id);
-    if (!loop || exit_side(function, loops, id, loop->header) == 0 ||
-        exit_side(function, loops, id, loop->latch) != 0)
+  for (const LoopShape& loop : shaped_loops(function)) {
+    if (exit_side(function, loops, loop.id, loop.header) == 0 ||
+        exit_side(function, loops, loop.id, loop.latch) != 0)
       continue;
-    if (!copying_cost(function, cfg, {&loop->header, 1}, kLargestRotated)) continue;
-    if (std::ranges::any_of(cfg.successors(loop->header),
+    if (!copying_cost(function, cfg, {&loop.header, 1}, kLargestRotated)) continue;
+    if (std::ranges::any_of(cfg.successors(loop.header),
                             [&](BlockId next) { return loops.is_header(next); }))
       continue;
-    cloner.clone({&loop->header, 1});
-    function.for_each_phi(loop->header, [&](InstId phi) {
-      function.add_incoming(cloner.copy_of(phi).inst(), function.incoming(phi, loop->preheader),
-                            loop->preheader);
+    cloner.clone({&loop.header, 1});
+    function.for_each_phi(loop.header, [&](InstId phi) {
+      function.add_incoming(cloner.copy_of(phi).inst(), function.incoming(phi, loop.preheader),
+                            loop.preheader);
     });
-    const BlockId guard = cloner.copy_of(loop->header);
-    function.retarget(loop->preheader, loop->header, guard);
+    const BlockId guard = cloner.copy_of(loop.header);
+    function.retarget(loop.preheader, loop.header, guard);
     // Most loops run at least once.
     if (Inst& test = function[function.terminator(guard)]; test.detail == 0) {
-      test.detail = static_cast<uint8_t>(exit_side(function, loops, id, loop->header) == 1
+      test.detail = static_cast<uint8_t>(exit_side(function, loops, loop.id, loop.header) == 1
                                              ? Likelihood::Doubtful
                                              : Likelihood::Plausible);
     }
@@ -142,17 +141,16 @@ bool unroll_loops(Function& function, Cloner& cloner) {
   const ir::Cfg& cfg = function.cfg();
   const Loops& loops = function.loops();
   bool has_changed = false;
-  for (const LoopId id : loops.ids()) {
-    const std::optional<LoopShape> loop =
-        loops[id].is_innermost ? shape_of(cfg, loops, id) : std::nullopt;
-    const std::optional<uint32_t> trips = loop ? count_trips(function, loops, *loop) : std::nullopt;
+  for (const LoopShape& loop : shaped_loops(function)) {
+    const std::optional<uint32_t> trips =
+        loops[loop.id].is_innermost ? count_trips(function, loops, loop) : std::nullopt;
     if (!trips) continue;
     // The counter's own step, test and branch go away.
     constexpr uint32_t kOverhead = 3;
-    const uint32_t total = loops[id].size == 1 ? kLargestUnrolled : kLargestBranchingUnrolled;
+    const uint32_t total = loops[loop.id].size == 1 ? kLargestUnrolled : kLargestBranchingUnrolled;
     const uint32_t limit = total * (function.facts.is_eager ? 2 : 1) / *trips + kOverhead;
-    if (!copying_cost(function, cfg, loops.nodes(id), limit)) continue;
-    unroll(function, cloner, loops, *loop, *trips);
+    if (!copying_cost(function, cfg, loops.nodes(loop.id), limit)) continue;
+    unroll(function, cloner, loops, loop, *trips);
     has_changed = true;
   }
   if (!has_changed) return false;

@@ -1,7 +1,6 @@
 #include "opt/loop_idioms.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "opt/recurrences.h"
 #include "opt/trip_count.h"
@@ -9,92 +8,7 @@
 namespace dropforge::opt {
 namespace {
 
-constexpr size_t kMostCounters = 8, kLargestIdiom = 16;
-
-// Calls `change` for each loop that has an exit test.
-template <typename Change>
-bool change_counted_loops(Function& function, Change change) {
-  const ir::Cfg& cfg = function.cfg();
-  const Loops& loops = function.loops();
-  const DominatorTree<BlockId>& dominators = function.dominators();
-  bool has_changed = false;
-  for (const LoopId id : loops.ids()) {
-    const std::optional<LoopShape> loop = shape_of(cfg, loops, id);
-    if (!loop || !function.is(function.terminator(loop->preheader), Opcode::Br)) continue;
-    if (const std::optional<ExitTest> test = find_exit_test(function, loops, dominators, *loop))
-      has_changed |= change(loops, *loop, *test);
-  }
-  return has_changed;
-}
-
-bool only_counts_trips(const Function& function, const ExitTest& test) {
-  return function.has_one_use(function.operand(function.terminator(test.block), 0)) &&
-         function.use_counts.get(test.counter.phi) + function.use_counts.get(test.counter.next) ==
-             3;
-}
-
-// The index moves by one, so it meets its last value no sooner than the old test fails.
-void test_index_instead(Function& function, const Loops& loops, const LoopShape& loop,
-                        const ExitTest& test, const Counter& index) {
-  const InstId way_in = function.terminator(loop.preheader);
-  const Opcode advance = function.number(index.step) == 1 ? Opcode::Add : Opcode::Sub;
-  Value start = index.start;
-  if (!function.number(start)) {
-    // Nothing has depended on it so far, so it may be undefined.
-    start = function.insert(way_in, Opcode::Freeze, ir::kI64, {start});
-    const std::span<Value> entries = function.body->operands(index.phi);
-    entries[entries[1] == Value(loop.preheader) ? 0 : 2] = start;
-  }
-  const Value last = function.insert(way_in, advance, ir::kI64,
-                                     {start, insert_repeat_count(function, loop, test)});
-  const Value end = function.insert(way_in, Opcode::Add, ir::kI64, {last, index.step});
-  const bool leaves_if_true = exit_side(function, loops, loop.id, test.block) == 1;
-  const Inst compare{.opcode = Opcode::ICmp,
-                     .detail = static_cast<uint8_t>(leaves_if_true ? Predicate::Eq : Predicate::Ne),
-                     .type = ir::kI1};
-  const InstId branch = function.terminator(test.block);
-  function[index.next].flags = 0;  // Its last step may overflow, which did not matter so far.
-  const Value flag = function.insert(branch, compare, {index.next, end});
-  function[branch].words[0] = flag;
-}
-
-bool merge_counters_of(Function& function, const Loops& loops,
-                       const DominatorTree<BlockId>& dominators, const LoopShape& loop,
-                       const ExitTest& test) {
-  if (function[test.counter.phi].type != ir::kI64) return false;
-  std::vector<Counter> others;
-  function.for_each_phi(loop.header, [&](InstId phi) {
-    if (phi == test.counter.phi || function[phi].type != ir::kI64 || others.size() == kMostCounters)
-      return;
-    if (const std::optional<Counter> counter = as_counter(function, loops, loop, phi))
-      others.push_back(*counter);
-  });
-  const auto index = std::ranges::find_if(others, [&](const Counter& counter) {
-    const std::optional<int64_t> step = function.number(counter.step);
-    return (step == 1 || step == -1) &&
-           dominators.dominates(function[counter.next].block, test.block);
-  });
-  const bool changes_test = index != others.end() && only_counts_trips(function, test);
-  if (changes_test) test_index_instead(function, loops, loop, test, *index);
-
-  const Counter kept = changes_test ? *index : test.counter;
-  bool has_merged = false;
-  for (const Counter& other : others) {
-    // An address mode does such a multiplication for nothing.
-    const int64_t scale = function.number(other.step).value_or(0);
-    if (other.phi == kept.phi || function.number(kept.step) != 1 || scale < 1 || scale > 8 ||
-        !std::has_single_bit(static_cast<uint64_t>(scale)) || !function.number(other.start) ||
-        !function.number(kept.start))
-      continue;
-    const InstId top = function.top_of(loop.header);
-    const Value trip = function.insert(top, Opcode::Sub, ir::kI64, {kept.phi, kept.start});
-    const Value distance = function.insert(top, Opcode::Mul, ir::kI64, {trip, other.step});
-    function.body->replace(other.phi,
-                           function.insert(top, Opcode::Add, ir::kI64, {distance, other.start}));
-    has_merged = true;
-  }
-  return changes_test || has_merged;
-}
+constexpr size_t kLargestIdiom = 16;
 
 // The byte that every byte of the value is, or none.
 Value repeated_byte(const Function& function, Value value) {
@@ -122,9 +36,8 @@ bool fill_before(Function& function, const Loops& loops, const LoopShape& loop,
                                          function.module.integer(ir::kI64, 1));
   const Value bytes = recurrences.insert(Opcode::Mul, trips, places.step);
   const Library::Callee callee = library.use_memset();
-  Inst call{.opcode = Opcode::Call};
-  call.set_extra(callee.site.index);
-  function.insert(function.terminator(loop.preheader), call,
+  function.insert(function.terminator(loop.preheader),
+                  Function::call_record(callee.site, ir::kVoid),
                   {callee.function, places.start, byte, bytes, function.module.zero(ir::kI1)});
   function.body->erase(store);
   return true;
@@ -224,19 +137,13 @@ bool replace_idiom(Function& function, const Loops& loops, const LoopShape& loop
 
 }  // namespace
 
-bool merge_counters(Function& function) {
-  const DominatorTree<BlockId>& dominators = function.dominators();
-  return change_counted_loops(function,
-                              [&](const Loops& loops, const auto& loop, const auto& test) {
-                                return merge_counters_of(function, loops, dominators, loop, test);
-                              });
-}
-
 bool replace_loop_idioms(Function& function) {
-  return change_counted_loops(function,
-                              [&](const Loops& loops, const auto& loop, const auto& test) {
-                                return replace_idiom(function, loops, loop, test);
-                              });
+  const Loops& loops = function.loops();
+  bool has_changed = false;
+  for_each_counted_loop(function, [&](const LoopShape& loop, const ExitTest& test) {
+    has_changed |= replace_idiom(function, loops, loop, test);
+  });
+  return has_changed;
 }
 
 }  // namespace dropforge::opt

@@ -55,13 +55,20 @@ void shape_loops(Function& function) {
   if (function.body->block_limit() != block_limit) function.tidy_flow();
 }
 
-std::optional<LoopShape> shape_of(const ir::Cfg& cfg, const Loops& loops, LoopId loop) {
-  const BlockId header = loops[loop].header;
-  const std::span<const BlockId> predecessors = cfg.predecessors(header);
-  if (predecessors.size() != 2) return std::nullopt;
-  const size_t back = loops.contains(loop, predecessors[0]) ? 0 : 1;
-  if (cfg.successors(predecessors[1 - back]).size() != 1) return std::nullopt;
-  return LoopShape{loop, header, predecessors[1 - back], predecessors[back]};
+std::vector<LoopShape> shaped_loops(Function& function) {
+  const ir::Cfg& cfg = function.cfg();
+  const Loops& loops = function.loops();
+  std::vector<LoopShape> shapes;
+  shapes.reserve(loops.size());
+  for (const LoopId id : loops.ids()) {
+    const BlockId header = loops[id].header;
+    const std::span<const BlockId> ways_in = cfg.predecessors(header);
+    if (ways_in.size() != 2) continue;
+    const size_t back = loops.contains(id, ways_in[0]) ? 0 : 1;
+    if (function.is(function.terminator(ways_in[1 - back]), Opcode::Br))
+      shapes.push_back({id, header, ways_in[1 - back], ways_in[back]});
+  }
+  return shapes;
 }
 
 std::optional<Counter> as_counter(const Function& function, const Loops& loops,
@@ -75,6 +82,14 @@ std::optional<Counter> as_counter(const Function& function, const Loops& loops,
     }
   }
   return std::nullopt;
+}
+
+bool is_cold_loop(const Function& function, const ir::Cfg& cfg, const LoopShape& loop) {
+  if (cfg.predecessors(loop.preheader).size() != 1) return false;
+  const Inst& branch = function[function.terminator(cfg.predecessors(loop.preheader)[0])];
+  return branch.opcode == Opcode::CondBr &&
+         static_cast<Likelihood>(branch.detail) ==
+             (branch.words[1] == Value(loop.preheader) ? Likelihood::Unlikely : Likelihood::Likely);
 }
 
 }  // namespace dropforge::opt

@@ -5,7 +5,7 @@
 
 namespace dropforge::opt {
 
-/// A loop with one way in, from a block that leads nowhere else, and one way back.
+/// A loop with one way in, from a block that just jumps there, and one way back.
 struct LoopShape {
   LoopId id;
   BlockId header;
@@ -16,12 +16,16 @@ struct LoopShape {
 /// Gives every loop that it can that shape.
 void shape_loops(Function& function);
 
-std::optional<LoopShape> shape_of(const ir::Cfg& cfg, const Loops& loops, LoopId loop);
+/// The loops that have it, inner ones first.
+std::vector<LoopShape> shaped_loops(Function& function);
 
 inline bool is_invariant(const Function& function, const Loops& loops, LoopId loop, Value value) {
   const BlockId home = function.block_of(value);
   return !home || !loops.contains(loop, home);
 }
+
+/// The branch just before it seldom leads there, so it is not worth making larger.
+bool is_cold_loop(const Function& function, const ir::Cfg& cfg, const LoopShape& loop);
 
 /// A phi of the header that goes up by the same amount in every iteration.
 struct Counter {

@@ -39,10 +39,6 @@ class MemoryStates {
 
   /// The latest block operation that wrote all of the place, if nothing else can have since.
   InstId find_covering_fill(const Location& location);
-  /// After `find_covering_fill`: nothing has written `source` since that operation either.
-  bool is_unchanged_since(const Location& source, InstId write) {
-    return is_unchanged(source, current_, state_after_[write]);
-  }
 
  private:
   static constexpr uint32_t kNone = UINT32_MAX;

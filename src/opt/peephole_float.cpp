@@ -88,8 +88,7 @@ Value Simplifier::make_maths(Intrinsic intrinsic, std::span<const Value> argumen
   const TypeId type = type_of(arguments[0]);
   const Library::Callee callee = function_.facts.library.use(intrinsic, type);
   if (!callee.function) return {};
-  Inst call{.opcode = Opcode::Call, .flags = flags, .type = type};
-  call.set_extra(callee.site.index);
+  const Inst call = Function::call_record(callee.site, type, flags);
   const std::array<Value, 3> operands{callee.function, arguments.front(), arguments.back()};
   return number(call, std::span(operands).first(1 + arguments.size()), {});
 }

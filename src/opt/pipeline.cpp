@@ -4,20 +4,23 @@
 
 #include "ir/function_features.h"
 #include "opt/canonicalise.h"
+#include "opt/compact.h"
 #include "opt/counters.h"
 #include "opt/dead_code.h"
 #include "opt/dead_globals.h"
-#include "opt/expectations.h"
 #include "opt/flow_cleanup.h"
 #include "opt/fusion.h"
 #include "opt/hoist.h"
 #include "opt/inline.h"
 #include "opt/late.h"
+#include "opt/likelihoods.h"
 #include "opt/loop_copies.h"
 #include "opt/loop_idioms.h"
 #include "opt/promote.h"
 #include "opt/ranges.h"
 #include "opt/simplify.h"
+#include "opt/strength.h"
+#include "opt/summary.h"
 #include "opt/vector/plan.h"
 #include "opt/versioning.h"
 #include "support/parallel.h"
@@ -48,7 +51,9 @@ class Optimiser {
     function_.open(id);
     if (!function_.facts[id].is_optimised_copy) inline_and_simplify();
     pass("canonicalise", [&] { compact(function_); });
-    return pass("inline", [&] { return inliner_.summarise(); });
+    Summary summary = pass("inline", [&] { return summarise(function_); });
+    summary.inlined_depth = inliner_.take_inlined_depth();
+    return summary;
   }
 
   // Once nothing will inline it any more. If it has loops to vectorise, the rest must wait for
@@ -289,9 +294,7 @@ class Optimiser {
     const ir::Module& module = function_.module;
     const ir::AttributeSetId attributes =
         module.attributes.at(module[function_.id].attributes, ir::kFunctionSlot);
-    const auto has = [&](auto... kinds) {
-      return (module.attributes.has(attributes, kinds) || ...);
-    };
+    const auto has = [&](auto... kinds) { return (function_.has_attribute(kinds) || ...); };
     if (!settings_.vectorises || has(OptSize, MinSize, NoImplicitFloat)) return {};
     VectorOptions options{.largest_loop = is_eager() ? 400U : 120U, .is_eager = is_eager()};
     if (!pass("vectorise", [&] {

@@ -28,16 +28,16 @@ void Promoter::note_use(InstId user, size_t index, Pointer pointer) {
     }
   } else if (inst.flags == 0 &&
              (inst.opcode == Opcode::Load || (inst.opcode == Opcode::Store && index == 1))) {
-    type = inst.opcode == Opcode::Load ? inst.type : function_.type_of(function_.operand(user, 0));
+    type = function_.accessed_type(inst);
     if (function_.layout.is_sized(type))
       size = static_cast<int64_t>(function_.layout.store_size(type));
   } else if (const ir::Intrinsic intrinsic = function_.intrinsic(inst);
-             intrinsic >= ir::Intrinsic::Memcpy && intrinsic <= ir::Intrinsic::MemsetInline &&
+             is_block_operation(intrinsic) &&
              function_.module.is_zero(function_.operand(user, 4))) {
     const Value source = function_.operand(user, 2);
     const bool is_within_one_slot =
         index == 1 && source.is_local() && pointers_[source.inst()].slot == pointer.slot;
-    const bool is_unknown_fill = intrinsic >= ir::Intrinsic::Memset && !function_.number(source);
+    const bool is_unknown_fill = !is_block_copy(intrinsic) && !function_.number(source);
     if (!is_within_one_slot && !is_unknown_fill)
       size = function_.number(function_.operand(user, 3));
     if (size > kLongestBlockOperation) size.reset();

@@ -88,7 +88,6 @@ void Promoter::expand_block_operation(const Access& access) {
   const Value destination = function_.operand(call, 1);
   const Value source = function_.operand(call, 2);
   const std::optional<int64_t> fill = function_.number(source);
-  const uint8_t unaligned = ir::Align::of(1).code;
   for (const Piece& piece : pieces_of(access)) {
     const int64_t offset = piece.begin - access.begin;
     // An i1 would lose the rest of its byte.
@@ -99,10 +98,10 @@ void Promoter::expand_block_operation(const Access& access) {
       content = type == ir::kPtr ? convert(call, function_.module.from_bits(ir::kI64, word), type)
                                  : function_.module.from_words(type, {{word, word}});
     } else {
-      content = function_.insert(call, {.opcode = Opcode::Load, .detail = unaligned, .type = type},
+      content = function_.insert(call, {.opcode = Opcode::Load, .detail = kUnaligned, .type = type},
                                  {function_.insert_offset(call, source, offset)});
     }
-    function_.insert(call, {.opcode = Opcode::Store, .detail = unaligned},
+    function_.insert(call, {.opcode = Opcode::Store, .detail = kUnaligned},
                      {content, function_.insert_offset(call, destination, offset)});
   }
   function_.body->erase(call);

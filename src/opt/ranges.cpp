@@ -80,17 +80,13 @@ class Ranges {
 
   void find_followers() {
     const Loops& loops = function_.loops();
-    for (const LoopId id : loops.ids()) {
-      const std::optional<LoopShape> loop = shape_of(cfg_, loops, id);
-      const std::optional<ExitTest> test =
-          loop ? find_exit_test(function_, loops, function_.dominators(), *loop) : std::nullopt;
-      if (!test) continue;
-      function_.for_each_phi(loop->header, [&](InstId phi) {
-        const std::optional<Counter> counter = as_counter(function_, loops, *loop, phi);
-        if (counter && phi != test->counter.phi)
-          followers_.set(phi, {test->counter.phi, counter->start, counter->step});
+    for_each_counted_loop(function_, [&](const LoopShape& loop, const ExitTest& test) {
+      function_.for_each_phi(loop.header, [&](InstId phi) {
+        const std::optional<Counter> counter = as_counter(function_, loops, loop, phi);
+        if (counter && phi != test.counter.phi)
+          followers_.set(phi, {test.counter.phi, counter->start, counter->step});
       });
-    }
+    });
   }
 
   Interval anywhere(Value value) const {

@@ -122,8 +122,7 @@ void Simplifier::visit_call(InstId id) {
     if (effects.reads()) state = memory_.current();
     if (!effects.is_removable() || body[id].tail_kind() == ir::TailKind::MustTail) return;
   } else if (info(intrinsic).effect != ir::IntrinsicEffect::Pure) {
-    lower_short_copy(id);
-    return;
+    return lower_short_copy(id);
   }
   Value value = fold(function_, body[id], body.operands(id));
   if (!value) value = number(body[id], body.operands(id), id, state);

@@ -83,7 +83,7 @@ class Simplifier {
   void visit_store(InstId id);
   Value known_content(const Location& location, TypeId type);
   Value reinterpret(Value value, TypeId type);
-  bool lower_short_copy(InstId call);
+  void lower_short_copy(InstId call);
 
   // peephole_integer.cpp
   Value simplify_add(const Expression& add);

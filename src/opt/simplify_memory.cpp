@@ -70,33 +70,28 @@ void Simplifier::visit_store(InstId id) {
 
 // A copy of one word is how C reads and writes without regard to type or alignment. The call's own
 // record becomes the store, so that it keeps its place among the states of memory.
-bool Simplifier::lower_short_copy(InstId call) {
+void Simplifier::lower_short_copy(InstId call) {
   const std::optional<Location> destination = aliases_.block_operand(function_[call], 0);
-  if (!destination) return false;
-  if (destination->size == 0) {
-    function_.body->erase(call);
-    return true;
-  }
-  if (destination->size > 8 || !std::has_single_bit(destination->size)) return false;
+  if (!destination) return;
+  if (destination->size == 0) return function_.body->erase(call);
+  if (destination->size > 8 || !std::has_single_bit(destination->size)) return;
   const TypeId type(ir::kI8.index + std::countr_zero(destination->size));
   const Value address = function_.operand(call, 1);
   Value content = function_.operand(call, 2);
-  const uint8_t unaligned = ir::Align::of(1).code;
-  if (function_.intrinsic(function_[call]) >= ir::Intrinsic::Memset) {
+  if (!is_block_copy(function_.intrinsic(function_[call]))) {
     content = make(Opcode::Mul, make_resized(content, type, Opcode::ZExt), 0x0101010101010101);
   } else {
     const InstId load = function_.insert(
-        call, {.opcode = Opcode::Load, .detail = unaligned, .type = type}, {content});
+        call, {.opcode = Opcode::Load, .detail = kUnaligned, .type = type}, {content});
     visit_load(load);
     content = function_.body->resolve(load);
   }
   Inst& store = function_[call];
   store.opcode = Opcode::Store;
-  store.detail = unaligned;
+  store.detail = kUnaligned;
   store.flags = 0;
   store.words = {content, address};
   visit_store(call);
-  return true;
 }
 
 }  // namespace dropforge::opt

@@ -85,20 +85,15 @@ void Splicer::follow_terminators(size_t block_limit) {
 Value Splicer::pass_argument(InstId call, ir::GlobalId callee, uint32_t index) {
   ir::Module& module = function_.module;
   const Value argument = function_.operand(call, index + 1);
-  const ir::AttributeSetId attributes =
-      module.attributes.at(module[callee].attributes, ir::kFirstParameterSlot + index);
+  const ir::AttributeSetId attributes = parameter_attributes(module, callee, index);
   const ir::Attribute* by_value = module.attributes.find(attributes, ir::AttributeKind::ByVal);
   if (by_value == nullptr) return argument;
 
   const ir::Attribute* alignment = module.attributes.find(attributes, ir::AttributeKind::Align);
   const uint64_t bytes = std::max<uint64_t>(alignment != nullptr ? alignment->number : 1,
                                             function_.layout.preferred_alignment(by_value->type));
-  Inst slot{.opcode = Opcode::Alloca, .detail = ir::Align::of(bytes).code, .type = ir::kPtr};
-  slot.set_extra(by_value->type.index);
-  const Value copy = function_.insert(function_.first(function_.body->entry()), slot,
-                                      {module.integer(ir::kI32, 1)});
-  Inst fill{.opcode = Opcode::Call};
-  fill.set_extra(function_.facts.memcpy_site.index);
+  const Value copy = function_.insert_slot(by_value->type, ir::Align::of(bytes));
+  const Inst fill = Function::call_record(function_.facts.memcpy_site, ir::kVoid);
   const Value size =
       module.integer(ir::kI64, static_cast<int64_t>(function_.layout.size(by_value->type)));
   function_.insert(

@@ -85,10 +85,8 @@ Value insert_repeat_count(Function& function, const LoopShape& loop, const ExitT
   // what the loop's guard has usually tested, so the choice below goes away.
   const bool start_will_do =
       is_signed(test.predicate) && function.has_flag(counter.next, ir::kNoSignedWrap);
-  const Inst compare{
-      .opcode = Opcode::ICmp, .detail = static_cast<uint8_t>(test.predicate), .type = ir::kI1};
-  const Value repeats =
-      function.insert(end, compare, {start_will_do ? counter.start : first, test.limit});
+  const Value repeats = function.insert_compare(end, test.predicate,
+                                                start_will_do ? counter.start : first, test.limit);
   return function.insert(end, Opcode::Select, type, {repeats, count, function.module.zero(type)});
 }
 

@@ -24,6 +24,16 @@ std::optional<ExitTest> find_exit_test(const Function& function, const Loops& lo
                                        const DominatorTree<BlockId>& dominators,
                                        const LoopShape& loop);
 
+/// Calls `visit(loop, test)` for each loop that has such a test. It must leave the edges alone.
+template <typename Visit>
+void for_each_counted_loop(Function& function, Visit visit) {
+  for (const LoopShape& loop : shaped_loops(function)) {
+    if (const std::optional<ExitTest> test =
+            find_exit_test(function, function.loops(), function.dominators(), loop))
+      visit(loop, *test);
+  }
+}
+
 /// Computes in the preheader how many times the test lets the loop go on: one less than its trips.
 /// The result is unsigned, and has the counter's type.
 Value insert_repeat_count(Function& function, const LoopShape& loop, const ExitTest& test);

@@ -71,10 +71,9 @@ class Versioner {
     for_each_instruction([&](InstId id) {
       const Inst inst = function_[id];
       has_calls |= inst.opcode == Opcode::Call && !function_.is_speculatable(inst);
-      if (inst.opcode != Opcode::Load && inst.opcode != Opcode::Store) return;
-      const Value address = function_.operand(id, inst.opcode == Opcode::Load ? 0 : 1);
-      const TypeId type =
-          inst.opcode == Opcode::Load ? inst.type : function_.type_of(function_.operand(id, 0));
+      if (!Function::is_access(inst)) return;
+      const Value address = function_.address_of(inst);
+      const TypeId type = function_.accessed_type(inst);
       if (type.index <= ir::kDouble.index && recurrences_.has(address))
         assume_stride(recurrences_.of(address).step,
                       static_cast<int64_t>(function_.layout.size(type)));
@@ -152,10 +151,7 @@ class Versioner {
     guard_ = guard_ ? function_.insert(way_in(), Opcode::And, ir::kI1, {guard_, flag}) : flag;
   }
   void require(Predicate predicate, Value left, Value right) {
-    require(function_.insert(
-        way_in(),
-        {.opcode = Opcode::ICmp, .detail = static_cast<uint8_t>(predicate), .type = ir::kI1},
-        {left, right}));
+    require(function_.insert_compare(way_in(), predicate, left, right));
   }
 
   // The flag is the same in every iteration.
@@ -267,10 +263,7 @@ class Versioner {
                              other_latch);
       function_.add_incoming(phi, start, preheader);
     });
-    Inst& branch = function_[way_in()];
-    branch.opcode = Opcode::CondBr;
-    branch.detail = static_cast<uint8_t>(likelihood);
-    branch.words = {guard_, preheader, other_preheader};
+    function_.set_branch(loop_.preheader, guard_, preheader, other_preheader, likelihood);
     for (const BlockId block : loops_.nodes(loop_.id)) apply(assumptions_, block);
     for (const auto& [old, replacement] : equals_) {
       for_each_instruction([&, old = old, replacement = replacement](InstId id) {
@@ -300,13 +293,10 @@ bool version_loops(Function& function, Cloner& cloner, uint32_t largest_loop, Ve
   const Loops& loops = function.loops();
   const DominatorTree<BlockId>& dominators = function.dominators();
   std::vector<std::pair<LoopShape, std::optional<ExitTest>>> candidates;
-  for (const LoopId id : loops.ids()) {
-    const std::optional<LoopShape> loop =
-        loops[id].is_innermost ? shape_of(cfg, loops, id) : std::nullopt;
-    if (loop && function.is(function.terminator(loop->preheader), Opcode::Br) &&
-        !is_cold_loop(function, cfg, *loop) &&
-        copying_cost(function, cfg, loops.nodes(id), largest_loop))
-      candidates.emplace_back(*loop, find_exit_test(function, loops, dominators, *loop));
+  for (const LoopShape& loop : shaped_loops(function)) {
+    if (loops[loop.id].is_innermost && !is_cold_loop(function, cfg, loop) &&
+        copying_cost(function, cfg, loops.nodes(loop.id), largest_loop))
+      candidates.emplace_back(loop, find_exit_test(function, loops, dominators, loop));
   }
   bool has_changed = false;
   for (const auto& [loop, test] : candidates) {
@@ -332,14 +322,6 @@ bool unswitch_loops(Function& function, Cloner& cloner, uint32_t largest_loop) {
 bool version_for_unit_strides(Function& function, Cloner& cloner, uint32_t largest_loop) {
   return version_loops(function, cloner, largest_loop,
                        [](Versioner& loop, const auto&) { return loop.assume_unit_strides(); });
-}
-
-bool is_cold_loop(const Function& function, const ir::Cfg& cfg, const LoopShape& loop) {
-  if (cfg.predecessors(loop.preheader).size() != 1) return false;
-  const Inst& branch = function[function.terminator(cfg.predecessors(loop.preheader)[0])];
-  return branch.opcode == Opcode::CondBr &&
-         static_cast<Likelihood>(branch.detail) ==
-             (branch.words[1] == Value(loop.preheader) ? Likelihood::Unlikely : Likelihood::Likely);
 }
 
 }  // namespace dropforge::opt

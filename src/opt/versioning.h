@@ -18,7 +18,4 @@ bool unswitch_loops(Function& function, Cloner& cloner, uint32_t largest_loop);
 /// their elements side by side.
 bool version_for_unit_strides(Function& function, Cloner& cloner, uint32_t largest_loop);
 
-/// The branch just before it seldom leads there, so it is not worth making larger.
-bool is_cold_loop(const Function& function, const ir::Cfg& cfg, const LoopShape& loop);
-
 }  // namespace dropforge::opt

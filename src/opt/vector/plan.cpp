@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "opt/fold.h"
-#include "opt/versioning.h"
 
 namespace dropforge::opt {
 namespace {
@@ -19,20 +18,18 @@ class Planner {
         dominators_(function.dominators()) {}
 
   // Needs no counts of uses.
-  std::optional<VectorPlan> start(LoopId id) {
-    const std::optional<LoopShape> loop =
-        loops_[id].is_innermost ? shape_of(cfg_, loops_, id) : std::nullopt;
-    if (!loop || !function_.is(function_.terminator(loop->preheader), Opcode::Br) ||
-        !gather_instructions(*loop) || is_cold_loop(function_, cfg_, *loop))
+  std::optional<VectorPlan> start(const LoopShape& loop) {
+    if (!loops_[loop.id].is_innermost || !gather_instructions(loop) ||
+        is_cold_loop(function_, cfg_, loop))
       return std::nullopt;
-    widen_exit_test(*loop);
-    const std::optional<ExitTest> test = find_exit_test(function_, loops_, dominators_, *loop);
-    if (!test || test->block != loop->latch || is_remainder(*loop, *test)) return std::nullopt;
-    return VectorPlan{*loop, *test};
+    widen_exit_test(loop);
+    const std::optional<ExitTest> test = find_exit_test(function_, loops_, dominators_, loop);
+    if (!test || test->block != loop.latch || is_remainder(loop, *test)) return std::nullopt;
+    return VectorPlan{loop, *test};
   }
 
-  std::optional<VectorPlan> plan(LoopId id) {
-    std::optional<VectorPlan> started = start(id);
+  std::optional<VectorPlan> plan(const LoopShape& loop) {
+    std::optional<VectorPlan> started = start(loop);
     if (!started) return std::nullopt;
     VectorPlan& plan = *started;
     describe_blocks(plan);
@@ -61,7 +58,7 @@ class Planner {
         return false;
       for (const InstId id : function_.body->insts(block)) {
         const Inst& inst = function_[id];
-        const bool is_access = inst.opcode == Opcode::Load || inst.opcode == Opcode::Store;
+        const bool is_access = Function::is_access(inst);
         const bool is_flow = inst.opcode == Opcode::Phi || inst.opcode == Opcode::Br ||
                              inst.opcode == Opcode::CondBr;
         if (is_access ? inst.flags != 0 : !is_flow && !function_.is_speculatable(inst))
@@ -179,8 +176,7 @@ class Planner {
   bool describe_accesses(VectorPlan& plan) {
     Recurrences recurrences(function_, loops_, plan.loop);
     for (const InstId id : insts_) {
-      const Opcode opcode = function_[id].opcode;
-      if (opcode != Opcode::Load && opcode != Opcode::Store) continue;
+      if (!Function::is_access(function_[id])) continue;
       const Location location = aliases_.accessed_by(function_[id]);
       if (function_.type_of(location.base) != ir::kPtr || location.size > sizeof(uint64_t) ||
           (is_inside(plan.loop, location.base) && !recurrences.has(location.base)))
@@ -190,7 +186,7 @@ class Planner {
            .address = location.base,
            .offset = location.offset,
            .size = static_cast<int64_t>(location.size),
-           .is_store = opcode == Opcode::Store,
+           .is_store = function_.is(id, Opcode::Store),
            .is_conditional = !dominators_.dominates(function_[id].block, plan.loop.latch)});
     }
     for (Access& access : plan.accesses) {
@@ -230,9 +226,8 @@ class Planner {
       const Inst& inst = function_[id];
       if (inst.opcode == Opcode::CondBr && inst.block != plan.loop.latch) need(inst.words[0]);
       if (inst.opcode != Opcode::Store && !uses_[id].is_needed) continue;
-      const TypeId type =
-          inst.opcode == Opcode::Store ? function_.type_of(inst.words[0]) : inst.type;
-      const bool is_access = inst.opcode == Opcode::Store || inst.opcode == Opcode::Load;
+      const bool is_access = Function::is_access(inst);
+      const TypeId type = is_access ? function_.accessed_type(inst) : inst.type;
       if (!is_lane(type) || (is_access && type == ir::kI1)) return false;
       plan.needed.push_back(id);
       if (inst.opcode == Opcode::Store) need(inst.words[0]);
@@ -262,7 +257,7 @@ bool may_have_vector_loops(Function& function, const Aliases& aliases,
                            const VectorOptions& options) {
   Planner planner(function, aliases, options);
   bool has_any = false;
-  for (const LoopId id : function.loops().ids()) has_any |= planner.start(id).has_value();
+  for (const LoopShape& loop : shaped_loops(function)) has_any |= planner.start(loop).has_value();
   return has_any;
 }
 
@@ -270,8 +265,8 @@ std::vector<VectorPlan> plan_vector_loops(Function& function, const Aliases& ali
                                           const VectorOptions& options) {
   Planner planner(function, aliases, options);
   std::vector<VectorPlan> plans;
-  for (const LoopId id : function.loops().ids()) {
-    if (std::optional<VectorPlan> plan = planner.plan(id)) plans.push_back(std::move(*plan));
+  for (const LoopShape& loop : shaped_loops(function)) {
+    if (std::optional<VectorPlan> plan = planner.plan(loop)) plans.push_back(std::move(*plan));
   }
   return plans;
 }

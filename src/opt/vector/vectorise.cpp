@@ -103,9 +103,7 @@ class Vectoriser {
     const BlockId exit = last.words[last.words[1] == Value(loop_.header) ? 2 : 1].block();
     const BlockId joined = function_.add_block(exit);
     function_.retarget(loop_.latch, exit, joined);
-    function_.for_each_phi(exit, [&](InstId phi) {
-      function_.add_incoming(phi, function_.incoming(phi, loop_.latch), joined);
-    });
+    function_.copy_incoming(exit, loop_.latch, joined);
     for (size_t at = 0; at < plan_.reductions.size(); ++at) {
       const InstId result = plan_.reductions[at].next;
       const InstId phi = function_.insert_phi(joined, function_[result].type);

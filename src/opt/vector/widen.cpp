@@ -1,7 +1,8 @@
 #include "opt/vector/widen.h"
 
-#include <bit>
 #include <map>
+
+#include "opt/fold.h"
 
 namespace dropforge::opt {
 namespace {
@@ -107,8 +108,7 @@ class Widener {
     for (const Value argument : arguments) parameters.push_back(function_.type_of(argument));
     const Library::Callee callee =
         function_.facts.declare(intrinsic, overloads, result, parameters);
-    Inst inst{.opcode = Opcode::Call, .flags = flags, .type = result};
-    inst.set_extra(callee.site.index);
+    const Inst inst = Function::call_record(callee.site, result, flags);
     arguments.insert(arguments.begin(), callee.function);
     const InstId id = function_.body->create(inst, arguments);
     function_.body->insert_before(position, id);
@@ -118,19 +118,13 @@ class Widener {
   // The result so far goes in one lane, unless having it in all does no harm.
   Value first_lanes(const Reduction& reduction, Value start) {
     const TypeId type = function_.type_of(start);
-    const bool is_single = type == ir::kFloat;
     Value neutral;
     switch (reduction.reduce) {
       case Intrinsic::VectorReduceAdd:
       case Intrinsic::VectorReduceXor: neutral = module_.zero(type); break;
       case Intrinsic::VectorReduceMul: neutral = module_.integer(type, 1); break;
-      case Intrinsic::VectorReduceFadd:
-      case Intrinsic::VectorReduceFmul: {
-        const float number = reduction.reduce == Intrinsic::VectorReduceFadd ? -0.0F : 1.0F;
-        neutral = module_.from_bits(type, is_single ? std::bit_cast<uint32_t>(number)
-                                                    : std::bit_cast<uint64_t>(double{number}));
-        break;
-      }
+      case Intrinsic::VectorReduceFadd: neutral = make_real(module_, type, -0.0); break;
+      case Intrinsic::VectorReduceFmul: neutral = make_real(module_, type, 1); break;
       default: return splat(outside_, start);
     }
     neutrals_[reduction.phi.index] = neutral;
@@ -224,7 +218,7 @@ class Widener {
     const Access& access = plan_.access(id);
     Inst inst = function_[id];
     const Value stored = access.is_store ? vector_of(inst.words[0]) : Value();
-    const TypeId lane = access.is_store ? function_.type_of(function_.operand(id, 0)) : inst.type;
+    const TypeId lane = function_.accessed_type(inst);
     const TypeId type = widened(lane);
     inst.words[2] = {};  // Its metadata speaks of one lane.
     if (!inst.align()) inst.detail = ir::Align::of(function_.layout.alignment(lane)).code;
@@ -265,7 +259,7 @@ class Widener {
 
   Value widen(InstId id) {
     Inst inst = function_[id];
-    if (inst.opcode == Opcode::Load || inst.opcode == Opcode::Store) return widen_access(id);
+    if (Function::is_access(inst)) return widen_access(id);
     if (inst.opcode == Opcode::Phi) {
       if (inst.block != plan_.loop.header) return widen_merge(id);
       return widen_counter(*std::ranges::find(plan_.counters, id, &Counter::phi));
