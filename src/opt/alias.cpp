@@ -13,22 +13,25 @@ constexpr int kLongestChain = 24;
 
 // A chain that is too long ends at an offset, which counts as an unknown object.
 Value Aliases::object_of(Value address) const {
+  const ir::Body& body = *function_.body;
   for (int step = 0; step < kLongestChain && function_.is_offset(address); ++step)
-    address = function_.operand(address, 0);
+    address = body.resolve(function_.offset_operands(address)[0]);
   return address;
 }
 
 Location Aliases::locate(Value address, uint64_t size, ir::AttachmentsId tag) const {
-  Location location{.base = function_.body->resolve(address), .size = size, .tag = tag};
-  for (int step = 0; step < kLongestChain && function_.is_offset(location.base); ++step) {
-    const std::optional<int64_t> offset = function_.number(function_.operand(location.base, 1));
-    if (!offset) break;
-    location.offset = static_cast<int64_t>(static_cast<uint64_t>(location.offset) +
-                                           static_cast<uint64_t>(*offset));
-    location.base = function_.operand(location.base, 0);
+  const ir::Body& body = *function_.body;
+  Value base = body.resolve(address);
+  uint64_t offset = 0;
+  for (int step = 0; step < kLongestChain && function_.is_offset(base); ++step) {
+    const std::span<const Value, 2> operands = function_.offset_operands(base);
+    const std::optional<int64_t> distance = function_.number(body.resolve(operands[1]));
+    if (!distance) break;
+    offset += static_cast<uint64_t>(*distance);
+    base = body.resolve(operands[0]);
   }
-  location.object = object_of(location.base);
-  return location;
+  return {base, function_.is_offset(base) ? object_of(base) : base, static_cast<int64_t>(offset),
+          size, tag};
 }
 
 Location Aliases::accessed_by(const Inst& access) const {
@@ -52,12 +55,14 @@ std::optional<Location> Aliases::block_operand(const Inst& call, size_t index) c
 void Aliases::find_private_objects() {
   const ir::Body& body = *function_.body;
   states_.clear();
+  size_t private_count = 0;
   for (const InstId id : body.insts(body.entry())) {
-    if (body[id].opcode == Opcode::Alloca && body[id].type == ir::kPtr)
-      states_.set(id, State::Unread);
+    if (body[id].opcode != Opcode::Alloca || body[id].type != ir::kPtr) continue;
+    states_.set(id, State::Unread);
+    ++private_count;
   }
-  if (states_.empty()) return;
   for (const BlockId block : body.blocks()) {
+    if (private_count == 0) return;
     for (const InstId id : body.insts(block)) {
       const Inst& inst = body[id];
       const std::span<const Value> operands = body.operands(inst);
@@ -77,6 +82,7 @@ void Aliases::find_private_objects() {
           use = index == 1 ? State::Unread : State::Read;
         }
         states_[object.inst()] = std::min(states_[object.inst()], use);
+        private_count -= use == State::Escaped ? 1 : 0;
       }
     }
   }

@@ -19,12 +19,13 @@ class Canonicaliser {
     body_.names.resize(std::min(body_.names.size(), named));
     body_.spellings.clear();
     weights_kind_ = module_.strings.find("prof");
-    function_.cfg();
+    const ir::Cfg& cfg = function_.cfg();
     for (const BlockId block : body_.blocks()) {
+      const bool is_reachable = cfg.is_reachable(block);
       for (const InstId id : body_.insts(block)) {
         if (has_trait(body_[id].opcode, ir::kInert))
           body_.erase(id);
-        else if (function_.cfg().is_reachable(block))
+        else if (is_reachable)
           visit(id);
       }
     }

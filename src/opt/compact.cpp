@@ -50,7 +50,9 @@ void compact(Function& function) {
   for (const BlockId block : order) {
     fresh.insert_block(blocks[block]);
     for (const InstId id : old.insts(block)) {
-      const InstId copy = fresh.create(old[id], old.operands(id));
+      const InstId copy = fresh.create(old[id]);
+      if (info(old[id].opcode).operand_count == ir::kPooled)
+        fresh.set_pooled_operands(copy, old.operands(id));
       fresh.append(blocks[block], copy);
       if (old.places.get(id)) fresh.places.set(copy, old.places[id]);
       for (Value& operand : fresh.operands(copy)) {

@@ -5,6 +5,17 @@
 #include "ir/excerpts.h"
 
 namespace dropforge::opt {
+namespace {
+
+bool names_same_blocks(std::span<const Value> entries, std::span<const Value> others) {
+  if (entries.size() != others.size()) return false;
+  for (size_t at = 1; at < entries.size(); at += 2) {
+    if (entries[at] != others[at]) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 InstId Function::first_after_phis(BlockId block) const {
   InstId inst = first(block);
@@ -208,8 +219,11 @@ void Function::tidy_flow() {
   has_cfg_ = true;
 
   stamps_.resize(body->block_limit());
-  for (const BlockId block : cfg().order()) {
+  for (const BlockId block : cfg_.order()) {
+    // Most phis name the same blocks as the one before.
+    std::span<const Value> intact;
     for_each_phi(block, [&](InstId phi) {
+      if (names_same_blocks(intact, body->operands(phi))) return;
       ++stamp_;
       for (const BlockId from : cfg_.predecessors(block)) stamps_[from] = stamp_;
       const std::span<Value> entries = body->operands(phi);
@@ -219,7 +233,10 @@ void Function::tidy_flow() {
         entries[--kept] = entries[at - 1];
         entries[--kept] = entries[at - 2];
       }
-      if (kept == 0) return;
+      if (kept == 0) {
+        intact = entries;
+        return;
+      }
       std::copy(entries.begin() + static_cast<ptrdiff_t>(kept), entries.end(), entries.begin());
       body->truncate_operands(phi, entries.size() - kept);
     });

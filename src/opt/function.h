@@ -80,6 +80,13 @@ class Function {
   static bool is_offset(const Inst& inst) {
     return inst.opcode == Opcode::GetElementPtr && inst.detail == kOffsetMark;
   }
+  /// The base and the distance, which are not resolved.
+  std::span<const Value, 2> offset_operands(Value offset) const {
+    const Inst& inst = (*body)[offset.inst()];
+    // This lets the compiler leave out the look-up of how many operands there are.
+    if (inst.opcode != Opcode::GetElementPtr) __builtin_unreachable();
+    return body->operands(inst).first<2>();
+  }
   static bool is_access(const Inst& inst) {
     return inst.opcode == Opcode::Load || inst.opcode == Opcode::Store;
   }

@@ -14,6 +14,7 @@ void MemoryStates::start() {
   cfg_ = &function_.cfg();
   dominators_ = &function_.dominators();
   states_.clear();
+  stores_.clear();
   places_.clear();
   place_index_.clear();
   records_.clear();
@@ -57,6 +58,22 @@ void MemoryStates::record(const Location& location, Value value, BlockId block) 
   places_[id].newest = static_cast<uint32_t>(records_.size() - 1);
 }
 
+// Many queries pass the same store, so its place is kept for as long as the walk has not replaced
+// what that is based on.
+bool MemoryStates::may_write(State& state, const Location& location) {
+  const Inst& inst = function_[state.write];
+  if (!inst.block) return false;
+  if (!Function::is_plain_access(inst)) return aliases_.may_write(inst, location);
+  if (state.store == kNone) {
+    state.store = static_cast<uint32_t>(stores_.size());
+    stores_.push_back(aliases_.accessed_by(inst));
+  }
+  Location& stored = stores_[state.store];
+  if (function_.is(stored.base, Opcode::Forward) || function_.is(stored.object, Opcode::Forward))
+    stored = aliases_.accessed_by(inst);
+  return aliases_.may_overlap(stored, location);
+}
+
 bool MemoryStates::is_unchanged(const Location& location, uint32_t from, uint32_t since) {
   ++visit_;
   int budget = kMostStatesVisited;
@@ -66,8 +83,7 @@ bool MemoryStates::is_unchanged(const Location& location, uint32_t from, uint32_
     pending_.pop_back();
     if (has_arrived || std::exchange(state.visit, visit_) == visit_) continue;
     if (state.write) {
-      const Inst& inst = function_[state.write];
-      if (--budget < 0 || (inst.block && aliases_.may_write(inst, location))) return false;
+      if (--budget < 0 || may_write(state, location)) return false;
       pending_.push_back(state.before);
       continue;
     }
@@ -97,10 +113,9 @@ bool MemoryStates::has_other_records(const Location& location) const {
   return id && records_[places_[id].newest].older != kNone;
 }
 
-BlockId MemoryStates::join_before(const Location& location, uint32_t state) const {
+BlockId MemoryStates::join_before(const Location& location, uint32_t state) {
   for (int step = 0; states_[state].write; ++step, state = states_[state].before) {
-    const Inst& inst = function_[states_[state].write];
-    if (step == kLongestLine || (inst.block && aliases_.may_write(inst, location))) return {};
+    if (step == kLongestLine || may_write(states_[state], location)) return {};
   }
   return states_[state].join;
 }
@@ -108,9 +123,8 @@ BlockId MemoryStates::join_before(const Location& location, uint32_t state) cons
 InstId MemoryStates::find_covering_fill(const Location& location) {
   uint32_t at = current_;
   for (int step = 0; step < kLongestLine && states_[at].write; ++step, at = states_[at].before) {
-    const Inst& inst = function_[states_[at].write];
-    if (!inst.block || !aliases_.may_write(inst, location)) continue;
-    const std::optional<Location> filled = aliases_.block_operand(inst, 0);
+    if (!may_write(states_[at], location)) continue;
+    const std::optional<Location> filled = aliases_.block_operand(function_[states_[at].write], 0);
     return filled && filled->covers(location) ? states_[at].write : InstId();
   }
   return {};

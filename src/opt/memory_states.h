@@ -32,8 +32,8 @@ class MemoryStates {
     return find(location, block, exit_states_[block]);
   }
   /// The block where states last met, if nothing since can have written the place; or none.
-  BlockId join_before(const Location& location, uint32_t state) const;
-  BlockId join_before_exit(const Location& location, BlockId block) const {
+  BlockId join_before(const Location& location, uint32_t state);
+  BlockId join_before_exit(const Location& location, BlockId block) {
     return join_before(location, exit_states_[block]);
   }
 
@@ -48,6 +48,7 @@ class MemoryStates {
     BlockId join;
     uint32_t before = kNone;
     uint32_t visit = 0;
+    uint32_t store = kNone;  ///< In `stores_`, once a query has met it.
   };
 
   struct Record {
@@ -74,6 +75,7 @@ class MemoryStates {
     };
   }
   Value find(const Location& location, BlockId block, uint32_t state);
+  bool may_write(State& state, const Location& location);
   bool is_unchanged(const Location& location, uint32_t from, uint32_t since);
 
   Function& function_;
@@ -81,6 +83,7 @@ class MemoryStates {
   const ir::Cfg* cfg_ = nullptr;
   const DominatorTree<BlockId>* dominators_ = nullptr;
   std::vector<State> states_;
+  std::vector<Location> stores_;
   SideTable<InstId, uint32_t> state_after_;
   SideTable<BlockId, uint32_t> entry_states_;
   SideTable<BlockId, uint32_t> exit_states_;

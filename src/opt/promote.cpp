@@ -44,7 +44,7 @@ void Promoter::note_use(InstId user, size_t index, Pointer pointer) {
     slot.has_block_operations = true;
   }
   if (!size || *size <= 0 || pointer.offset < 0 || pointer.offset + *size > slot.size) {
-    slot.qualifies = false;
+    qualified_count_ -= std::exchange(slot.qualifies, false) ? 1 : 0;
     return;
   }
   found_.push_back({pointer.slot,
@@ -70,6 +70,7 @@ bool Promoter::find_slots() {
     pointers_[slots_[index].alloca] = {index, 0};
 
   found_.clear();
+  qualified_count_ = slots_.size();
   const auto visit = [&](InstId id) {
     const std::span<Value> operands = body.operands(id);
     for (size_t index = 0; index < operands.size(); ++index) {
@@ -82,6 +83,7 @@ bool Promoter::find_slots() {
     for (const InstId id : body.insts(block)) {
       if (body[id].opcode != Opcode::Phi) visit(id);
     }
+    if (qualified_count_ == 0) return false;
   }
   // A phi can name an address that comes later.
   for (const BlockId block : function_.cfg().order()) function_.for_each_phi(block, visit);

@@ -69,6 +69,7 @@ class Promoter {
   Function& function_;
   SsaBuilder& ssa_;
   std::vector<Slot> slots_;
+  size_t qualified_count_ = 0;
   SideTable<InstId, Pointer> pointers_;
   std::vector<std::pair<uint32_t, Access>> found_;
   Buckets<Access> accesses_;

@@ -179,9 +179,11 @@ void Simplifier::visit(InstId id) {
   Value value = simplify(expression);
   if (!value) {
     body[id].detail = expression.inst.detail;
-    std::copy_n(std::array{expression.a, expression.b, expression.c}.begin(), count,
-                body.operands(id).begin());
-    value = number(body[id], body.operands(id), id);
+    // A peephole that gave up may still have added records, and moved the operands.
+    const std::span<Value> ordered = body.operands(id);
+    ordered[0] = expression.a;
+    if (count > 1) ordered[1] = expression.b;
+    value = number(body[id], ordered, id);
   }
   if (value == id) return;
   if (value.is_local() && function_.use_counts.get(id) > 1) {
