@@ -33,7 +33,7 @@ def test_llvm_agrees_with_the_expectation(tmp_path, source):
 
 
 @each_file
-@each_level
+@pytest.mark.parametrize("level", ["-O0", "-O2", "-O3"])
 def test_in_memory(dropforge, source, level):
     result = dropforge("run", level, CHECKED, source)
     assert (result.returncode, result.stderr, result.stdout) == (0, "", expected_output(source))

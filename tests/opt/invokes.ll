@@ -64,3 +64,18 @@ pad:
   %exception = landingpad { ptr, i32 } catch ptr null
   ret void
 }
+
+declare void @stop() noreturn
+declare i32 @after_the_end()
+
+; has: unreachable
+; lacks: invoke
+define i32 @invoke_after_no_return() personality ptr @personality {
+  call void @stop()
+  %value = invoke i32 @after_the_end() to label %done unwind label %pad
+done:
+  ret i32 %value
+pad:
+  %exception = landingpad { ptr, i32 } cleanup
+  resume { ptr, i32 } %exception
+}

@@ -131,3 +131,20 @@ entry:
 again:
   br label %again
 }
+
+; The exit test comes to read the wide counter, whose step must still come before its other use.
+; has: add nsw i64 %\d+, 3\n.*trunc
+define void @step_with_a_narrowed_use(ptr %p) {
+entry:
+  br label %loop
+loop:
+  %index = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %next = add nsw i64 %index, 3
+  %narrow = trunc nsw i64 %next to i32
+  %place = getelementptr i8, ptr %p, i64 %index
+  store i32 %narrow, ptr %place
+  %goes_on = icmp slt i32 %narrow, 1000
+  br i1 %goes_on, label %loop, label %done
+done:
+  ret void
+}

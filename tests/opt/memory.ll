@@ -115,3 +115,22 @@ define i32 @read_by_value(ptr %p) {
 !2 = !{!"float", !0, i64 0}
 !3 = !{!1, !1, i64 0}
 !4 = !{!2, !2, i64 0}
+
+@padded = constant { i32, [100 x {}] } zeroinitializer
+
+; lacks: load
+define void @no_bytes(ptr %p) {
+  %nothing = load [100 x {}], ptr @padded
+  store [100 x {}] %nothing, ptr %p
+  %nested = load [64 x [64 x [64 x [64 x [64 x [64 x {}]]]]]], ptr %p
+  store [64 x [64 x [64 x [64 x [64 x [64 x {}]]]]]] %nested, ptr %p
+  ret void
+}
+
+; lacks: alloca
+define void @copy_past_no_bytes(ptr %from, ptr %to) {
+  %slot = alloca { i32, [1000000000000 x {}], i32 }
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr %from, i64 8, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %slot, i64 8, i1 false)
+  ret void
+}
