@@ -1,25 +1,47 @@
 """Integer expressions of two i4 variables give the right value for every input.
 
-At this width a wrong peephole or expansion has nowhere to hide. The reference is NumPy, which also
-follows poison and undefined behaviour, so that those inputs are left out.
+At this width a wrong peephole or expansion has nowhere to hide. The machine code is run on the
+inputs for which small_integers.py says that the result is defined. The back end ignores `nsw` and
+its like, so the optimised IR is read back too: it may not be poison for any of those inputs.
 
-As a script: `test_small_widths.py pairs` checks every operation applied to every other, with every
-constant; `test_small_widths.py FIRST LAST` checks batches of random, deeper expressions.
+As a script: `test_small_widths.py pairs` checks every operation applied to every other, and
+`test_small_widths.py shapes` the larger patterns, both with every constant;
+`test_small_widths.py FIRST LAST` checks batches of random, deeper expressions.
 """
 
 import itertools
 import random
 import sys
 import tempfile
-from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
+from small_integers import (
+    BITS,
+    DEFINITION,
+    OPERATIONS,
+    PREDICATES,
+    A,
+    B,
+    binary,
+    cast,
+    checked,
+    compare,
+    constant,
+    function_of,
+    guarded,
+    result_of,
+    select,
+)
 from toolchain import COMMAND, output_of
 
-BITS, BATCH = 4, 8000
-INPUTS = 1 << BITS * 2
+BATCH = 8000
+EVERY_CONSTANT = [constant(BITS, number) for number in range(1 << BITS)]
+SOME_CONSTANTS = [constant(BITS, number) for number in (0, 1, 2, 7, 8, 15)]
+EXTENSIONS = ["zext", "sext", "zext nneg"]
+TRUNCATIONS = ["trunc", "trunc nuw", "trunc nsw"]
 DRIVER = r"""
 #include <stdio.h>
 extern unsigned char (*const functions[])(unsigned char, unsigned char);
@@ -31,159 +53,125 @@ int main(void) {  // Replaces each byte that is 1 in the file by the result.
 """
 
 
-@dataclass(frozen=True, eq=False)
-class Node:
-    """`text` has a {} for each operand. The arrays have an entry for each input."""
-
-    bits: int
-    text: str
-    operands: tuple
-    value: np.ndarray
-    poison: np.ndarray
-    undefined: np.ndarray
-
-    @property
-    def signed(self):
-        return self.value - (self.value >> self.bits - 1 << self.bits)
-
-
-NEVER = np.zeros(INPUTS, bool)
-A = Node(BITS, "%a", (), np.arange(INPUTS) >> BITS, NEVER, NEVER)
-B = Node(BITS, "%b", (), np.arange(INPUTS) % (1 << BITS), NEVER, NEVER)
-
-
-def constant(bits, number):
-    number %= 1 << bits
-    return Node(bits, str(number), (), np.full(INPUTS, number), NEVER, NEVER)
-
-
-def node(bits, text, operands, value, poison=NEVER, undefined=NEVER):
-    for operand in operands:
-        poison, undefined = poison | operand.poison, undefined | operand.undefined
-    return Node(bits, text, operands, value.astype(np.int64) & (1 << bits) - 1, poison, undefined)
-
-
-def arithmetic(operation, flag, x, y):
-    half, amount = 1 << x.bits - 1, y.value % x.bits
-    apply = {
-        "add": np.add,
-        "sub": np.subtract,
-        "mul": np.multiply,
-        "shl": lambda a, _: a << amount,
-    }[operation]
-    unsigned, signed = apply(x.value, y.value), apply(x.signed, y.signed)
-    poison = (y.value >= x.bits) & (operation == "shl")
-    poison |= ((unsigned < 0) | (unsigned >= half * 2)) & (flag == "nuw")
-    return unsigned, poison | ((signed < -half) | (signed >= half)) & (flag == "nsw"), NEVER
-
-
-def division(operation, flag, x, y):
-    a, b = (x.signed, y.signed) if operation[0] == "s" else (x.value, y.value)
-    undefined = (b == 0) | y.poison | (((a == -(1 << x.bits - 1)) | x.poison) & (b == -1))
-    b = np.where(b == 0, 1, b)
-    remainder = np.fmod(a, b)
-    return (
-        remainder if operation[1:] == "rem" else (a - remainder) // b,
-        (remainder != 0) & (flag == "exact"),
-        undefined,
-    )
-
-
-def shift(operation, flag, x, y):
-    amount = y.value % x.bits
-    lost = (x.value % (1 << amount) != 0) & (flag == "exact")
-    return (
-        (x.signed if operation == "ashr" else x.value) >> amount,
-        (y.value >= x.bits) | lost,
-        NEVER,
-    )
-
-
-def logic(operation, flag, x, y):
-    apply = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}[operation]
-    return apply(x.value, y.value), (x.value & y.value != 0) & (flag == "disjoint"), NEVER
-
-
-INSTRUCTIONS = {
-    **{
-        f"{name} {flag}": arithmetic
-        for name in ("add", "sub", "mul", "shl")
-        for flag in ("", "nsw", "nuw")
-    },
-    **dict.fromkeys(["udiv ", "sdiv ", "udiv exact", "sdiv exact", "urem ", "srem "], division),
-    **dict.fromkeys(["lshr ", "ashr ", "lshr exact", "ashr exact"], shift),
-    **dict.fromkeys(["and ", "or ", "or disjoint", "xor "], logic),
-}
-INTRINSICS = {
-    "smin": lambda x, y: np.minimum(x.signed, y.signed),
-    "smax": lambda x, y: np.maximum(x.signed, y.signed),
-    "umin": lambda x, y: np.minimum(x.value, y.value),
-    "umax": lambda x, y: np.maximum(x.value, y.value),
-    "uadd.sat": lambda x, y: np.minimum(x.value + y.value, (1 << x.bits) - 1),
-    "usub.sat": lambda x, y: np.maximum(x.value - y.value, 0),
-    "sadd.sat": lambda x, y: np.clip(
-        x.signed + y.signed, -(1 << x.bits - 1), (1 << x.bits - 1) - 1
-    ),
-    "ssub.sat": lambda x, y: np.clip(
-        x.signed - y.signed, -(1 << x.bits - 1), (1 << x.bits - 1) - 1
-    ),
-}
-OPERATIONS = [*INSTRUCTIONS, *INTRINSICS]
-ORDERS = {"lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal}
-PREDICATES = {
-    "eq": np.equal,
-    "ne": np.not_equal,
-    **{sign + name: test for sign in "us" for name, test in ORDERS.items()},
-}
-
-
-def binary(operation, x, y):
-    kind = f"i{x.bits}"
-    if operation in INTRINSICS:
-        text = f"call {kind} @llvm.{operation}.{kind}({kind} {{}}, {kind} {{}})"
-        return node(x.bits, text, (x, y), INTRINSICS[operation](x, y))
-    outcome = INSTRUCTIONS[operation](*operation.split(" "), x, y)
-    return node(x.bits, f"{operation} {kind} {{}}, {{}}", (x, y), *outcome)
-
-
-def compare(predicate, x, y):
-    a, b = (x.signed, y.signed) if predicate[0] == "s" else (x.value, y.value)
-    return node(1, f"icmp {predicate} i{x.bits} {{}}, {{}}", (x, y), PREDICATES[predicate](a, b))
-
-
-def cast(operation, x, bits):
-    value = x.signed if operation in ("sext", "trunc nsw") else x.value
-    poison = {
-        "zext nneg": x.signed < 0,
-        "trunc nuw": value >> bits != 0,
-        "trunc nsw": (value + (1 << bits - 1)) >> bits != 0,
-    }.get(operation, NEVER)
-    return node(bits, f"{operation} i{x.bits} {{}} to i{bits}", (x,), value, poison)
-
-
-def select(flag, x, y):
-    chosen = [
-        np.where(flag.value != 0, *pair) for pair in ((x.value, y.value), (x.poison, y.poison))
-    ]
-    text = f"select i1 {{}}, i{x.bits} {{}}, i{x.bits} {{}}"
-    undefined = flag.undefined | x.undefined | y.undefined
-    return Node(x.bits, text, (flag, x, y), chosen[0], chosen[1] | flag.poison, undefined)
-
-
-def pairs():
-    constants = [constant(BITS, number) for number in range(1 << BITS)]
+def pairs(constants):
     for first in OPERATIONS:
-        for operands in [
-            (A, A),
-            (A, B),
-            *((A, each) for each in constants),
-            *((each, A) for each in constants),
-        ]:
+        for operands in [(A, A), (A, B), *product([A], constants), *product(constants, [A])]:
             inner = binary(first, *operands)
             for other in (A, B, *constants):
                 yield from (compare(predicate, inner, other) for predicate in PREDICATES)
                 for second in OPERATIONS:
                     yield from (binary(second, inner, other), binary(second, other, inner))
+
+
+def comparisons(x, constants):
+    return [compare(predicate, x, each) for predicate, each in product(PREDICATES, constants)]
+
+
+def two_tests(constants):
+    true, false = constant(1, 1), constant(1, 0)
+    for one, other in product(comparisons(A, constants), repeat=2):
+        yield from (binary("and ", one, other), binary("or ", one, other), guarded(one, other))
+    for one, predicate in product(comparisons(A, constants), ["ult", "samesign ult"]):
+        for other in (
+            compare(predicate, x, constant(BITS, 5)) for x in (A, binary("add nsw", A, B))
+        ):
+            for fixed in (true, false):
+                yield from (select(one, other, fixed), select(one, fixed, other))
+    for first, second in product(PREDICATES, repeat=2):
+        for other in (compare(second, A, B), compare(second, B, A)):
+            one = compare(first, A, B)
+            yield from (binary("and ", one, other), binary("or ", one, other), guarded(one, other))
+
+
+def choices(constants):
+    zero, one = constant(BITS, 0), constant(BITS, 1)
+    for flag, fixed in product(comparisons(A, constants), constants):
+        for chosen in (select(flag, A, fixed), select(flag, fixed, A)):
+            yield from (compare(predicate, chosen, zero) for predicate in ("sgt", "ugt", "eq"))
+    flag = cast("trunc", B, 1)
+    for x, y in product(constants, repeat=2):
+        chosen = select(flag, x, y)
+        yield from (chosen, cast("sext", chosen, 8), *comparisons(chosen, constants[:2]))
+    for other in (select(flag, A, B), *(binary(add, A, one) for add in ("add ", "add nuw nsw"))):
+        yield from (select(flag, other, A), select(flag, A, other))
+    yield select(binary("xor ", flag, constant(1, 1)), A, B)
+    for divisor, correction, operation in product(constants, constants, ["srem ", "sdiv "]):
+        plain, is_negative = (
+            binary(operation, A, divisor),
+            compare("slt", binary("srem ", A, divisor), zero),
+        )
+        yield select(is_negative, binary("add ", plain, correction), plain)
+
+
+def masks(constants):
+    zero = constant(BITS, 0)
+    for first, second in product(constants, repeat=2):
+        yield binary("or ", binary("and ", A, first), binary("and ", A, second))
+        yield compare("eq", binary("and ", binary("lshr ", A, first), second), zero)
+        for extension in EXTENSIONS:
+            masked = binary("and ", cast(extension, cast("trunc", A, 2), BITS), second)
+            yield from (masked, compare("ne", masked, first))
+        field = binary("and ", B, first)
+        for operation, operands in product(
+            ["or ", "xor "], [(A, field), (field, cast("zext", cast("trunc", A, 3), BITS))]
+        ):
+            word = binary(operation, *operands)
+            yield from (
+                binary("and ", word, second),
+                binary("lshr ", word, second),
+                cast("trunc", word, 2),
+            )
+
+
+def conversions(constants):
+    wide = binary("mul ", cast("sext", A, 8), cast("zext", B, 8))
+    wide_constants = [
+        constant(8, int(each.signed[0]) * scale) for each, scale in product(constants, [1, 2])
+    ]
+    for extension, operation in product(EXTENSIONS, OPERATIONS):
+        extended = cast(extension, A, 8)
+        for other in (cast(extension, B, 8), *wide_constants):
+            yield cast("trunc", binary(operation, extended, other), BITS)
+        for truncation, other in product(TRUNCATIONS, (B, constants[2])):
+            yield cast(extension, binary(operation, cast(truncation, wide, BITS), other), 8)
+    for extension, truncation, bits in product(EXTENSIONS, TRUNCATIONS, [1, 3, 4]):
+        for source in (wide, binary("lshr ", wide, constant(8, 1))):
+            yield from (cast(extension, cast(truncation, source, bits), to) for to in (6, 8))
+    for extension, predicate in product(EXTENSIONS, PREDICATES):
+        for other in (*(cast(each, B, 8) for each in EXTENSIONS), *wide_constants):
+            yield compare(predicate, cast(extension, A, 8), other)
+
+
+def arithmetic(constants):
+    """Where the promise of one step could be passed on to another that breaks it."""
+    steps = [
+        "add nsw",
+        "add nuw",
+        "sub nsw",
+        "mul nsw",
+        "mul nuw",
+        "shl nsw",
+        "shl nuw",
+        "lshr exact",
+        "ashr exact",
+        "sdiv exact",
+    ]
+    for first, second, x, y in product(steps, steps, constants, constants):
+        yield binary(second, binary(first, A, x), y)
+    for first, second in product(OPERATIONS, ["add ", "sub ", "xor ", "urem "]):
+        for operands in [(A, B), (constants[0], B), (constants[1], B), (A, constants[-1])]:
+            inner = binary(first, *operands)
+            for other in (A, B, constants[1]):
+                yield from (binary(second, inner, other), binary(second, other, inner))
+    for operation, x, y in product(["add", "sub", "mul"], [A, *constants], [A, *constants]):
+        yield from checked(operation, x, y)
+    for flag, divisor, operation in product(
+        comparisons(A, constants), constants, ["sdiv ", "srem "]
+    ):
+        yield guarded(flag, binary(operation, A, divisor))
+
+
+SHAPES = [two_tests, choices, masks, conversions, arithmetic]
 
 
 def random_expression(rng):
@@ -215,41 +203,21 @@ def random_expression(rng):
         operands = rng.choice([(x, pick(x.bits))] * 3 + [(pick(x.bits), x)])
         if choice < 0.2:
             bits = rng.choice([each for each in (1, 3, 4, 8) if each != x.bits])
-            casts = (
-                ["zext", "sext", "zext nneg"]
-                if bits > x.bits
-                else ["trunc", "trunc nuw", "trunc nsw"]
-            )
+            casts = EXTENSIONS if bits > x.bits else TRUNCATIONS
             pool.append(cast(rng.choice(casts), x, bits))
         elif choice < 0.45:
-            pool.append(compare(rng.choice(list(PREDICATES)), *operands))
+            predicate = rng.choice(["", "", "samesign "]) + rng.choice(list(PREDICATES))
+            pool.append(compare(predicate, *operands))
         elif choice < 0.65 and flags:
             bits = rng.choice(pool).bits
             pool.append(select(rng.choice(flags[-2:]), pick(bits), pick(bits)))
         else:
             pool.append(binary(rng.choice(["and ", "or ", "xor ", "add ", *OPERATIONS]), *operands))
-    return pool[-1]
+    flags = [each for each in pool[:-1] if each.bits == 1]
+    return guarded(rng.choice(flags), pool[-1]) if flags and rng.random() < 0.3 else pool[-1]
 
 
-def function_of(number, root):
-    lines, names = [], {}
-
-    def name_of(each):
-        if each.operands and each not in names:
-            text = each.text.format(*map(name_of, each.operands))
-            names[each] = f"%v{len(names)}"
-            lines.append(f"{names[each]} = {text}")
-        return names.get(each, each.text)
-
-    result = f"{'zext' if root.bits < 8 else 'bitcast'} i{root.bits} {name_of(root)} to i8"
-    body = "\n".join(["%a = trunc i8 %x to i4", "%b = trunc i8 %y to i4", *lines])
-    return f"define i8 @f{number}(i8 %x, i8 %y) {{\n{body}\n%r = {result}\nret i8 %r\n}}\n"
-
-
-def wrong_ones(roots, level, folder):
-    table = ", ".join(f"ptr @f{number}" for number in range(len(roots)))
-    text = "".join(itertools.starmap(function_of, enumerate(roots)))
-    (folder / "all.ll").write_text(f"{text}@functions = constant [{len(roots)} x ptr] [{table}]")
+def is_wrong_in_machine_code(roots, level, folder):
     (folder / "driver.c").write_text(DRIVER)
     wanted = np.array([~(root.poison | root.undefined) for root in roots])
     wanted.tofile(folder / "wanted")
@@ -257,7 +225,33 @@ def wrong_ones(roots, level, folder):
     output_of("cc", "-O1", "driver.c", "all.o", cwd=folder)
     output_of("./a.out", cwd=folder)
     results = np.fromfile(folder / "results", np.uint8).reshape(wanted.shape)
-    is_wrong = ((results != np.array([root.value for root in roots])) & wanted).any(axis=1)
+    return ((results != np.array([root.value for root in roots])) & wanted).any(axis=1)
+
+
+def is_wrong_in_ir(root, x, y, body):
+    if "br " in body:
+        return False
+    results = (result_of(x, y, body, frozen) for frozen in ((0, -1) if "freeze" in body else (0,)))
+    return any(
+        (
+            (each.poison | each.undefined | (each.value != root.value))
+            > (root.poison | root.undefined)
+        ).any()
+        for each in results
+    )
+
+
+def wrong_ones(roots, level, folder):
+    table = ", ".join(f"ptr @f{number}" for number in range(len(roots)))
+    text = "".join(itertools.starmap(function_of, enumerate(roots)))
+    (folder / "all.ll").write_text(f"{text}@functions = constant [{len(roots)} x ptr] [{table}]")
+    is_wrong = is_wrong_in_machine_code(roots, level, folder)
+    if level != "-O0":
+        optimised = output_of(COMMAND, "build", "--emit=ll", level, "all.ll", "-o", "-", cwd=folder)
+        is_wrong |= [
+            is_wrong_in_ir(root, *parts)
+            for root, parts in zip(roots, DEFINITION.findall(optimised), strict=True)
+        ]
     return [function_of(number, roots[number]) for number in np.flatnonzero(is_wrong)]
 
 
@@ -271,9 +265,20 @@ def test_random_expressions(tmp_path, level, seed):
     assert wrong_ones(random_batch(seed), level, tmp_path)[:3] == []
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_shapes(tmp_path, shape):
+    assert wrong_ones(list(shape(SOME_CONSTANTS)), "-O2", tmp_path)[:3] == []
+
+
+def test_a_promise_that_does_not_follow_is_noticed():
+    root = cast("zext", binary("add nuw", A, B), 8)
+    (parts,) = DEFINITION.findall(function_of(0, root).replace("add nuw", "add nsw"))
+    assert is_wrong_in_ir(root, *parts)
+
+
 def main():
-    if sys.argv[1] == "pairs":
-        every = pairs()
+    if families := {"pairs": [pairs], "shapes": SHAPES}.get(sys.argv[1]):
+        every = itertools.chain.from_iterable(family(EVERY_CONSTANT) for family in families)
         batches = iter(lambda: list(itertools.islice(every, BATCH * 4)), [])
     else:
         batches = map(random_batch, range(int(sys.argv[1]), int(sys.argv[2]) + 1))
