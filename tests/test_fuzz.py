@@ -109,6 +109,12 @@ def test_intrinsics_of_any_types_compile_or_are_refused(dropforge, target, level
     assert statuses == {0, 1}
 
 
+def test_a_vector_is_no_argument_for_a_scalar_intrinsic(dropforge):
+    text = "define i16 @f(<2 x float> %v) {\n%r = call i16 @llvm.convert.to.fp16(<2 x float> %v)\n"
+    result = dropforge("build", "-S", "-", "-o", "-", input=text + "ret i16 %r }")
+    assert "the intrinsic cannot have the type i16 (<2 x float>)" in result.stderr
+
+
 def main():
     fuzzer, seconds, *readers = sys.argv[1:]
     for reader in readers or SUFFIXES:

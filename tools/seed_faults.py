@@ -1,6 +1,6 @@
 """Plants one fault at a time in a copy of the compiler, and checks that a hunt finds each.
 
-Run it with the Python that `./dev test` leaves in build/venv.
+Run it with the Python that `./dev test` leaves in build/venv. Arguments choose faults by file.
 """
 
 import os
@@ -33,6 +33,12 @@ FAULTS = [
         "mir/division.cpp",
         "return {power / divisor + 1, shift}",
         "return {power / divisor, shift}",
+        "random_ir",
+    ),
+    Fault(
+        "ir/type_layout.cpp",
+        "type.is_packed ? 1 : field.alignment.abi",
+        "field.alignment.abi",
         "csmith",
     ),
     Fault("x86_64/simd_convert.cpp", "packed, 0xd8)", "packed, 0xe4)", "vectors"),
@@ -82,6 +88,8 @@ def main() -> int:
             stdout=subprocess.DEVNULL,
         )
         for fault in FAULTS:
+            if sys.argv[1:] and fault.file not in sys.argv:
+                continue
             found = is_found(fault, tree)
             missed += not found
             print(

@@ -208,7 +208,6 @@ TEST(Verifier, ChecksCalls) {
        "the part does not lie within the vector"},
       {"call <2 x i8> @llvm.vector.splice(<2 x i8> poison, <2 x i8> poison, i32 -3)",
        "the offset is beyond the vector's length"},
-      {"call i16 @llvm.convert.to.fp16(<2 x float> poison)", "the intrinsic cannot have the type "},
       {"call <3 x i8> @llvm.vector.interleave2(<2 x i8> poison, <2 x i8> poison)",
        "the intrinsic cannot have the type "},
       {"call void @llvm.masked.scatter(<2 x i8> poison, ptr %p, <2 x i1> poison)",
