@@ -22,6 +22,12 @@ GENERATED = {
     + ")" * 500
     + "  #! SyntaxError: this is nested too deeply\n",
     "long chain": "a = 1" + " < 1" * 99 + "  #! SyntaxError: this is nested too deeply\n",
+    "a ladder of diamonds": "class A0: pass\n"
+    + "".join(
+        f"class L{n}(A{n}): pass\nclass R{n}(A{n}): pass\nclass A{n + 1}(L{n}, R{n}): pass\n"
+        for n in range(40)
+    )
+    + "print(isinstance(A40(), A0))\n#> True\n",
 }
 
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "driver/compile.h"
-#include "viper/source.h"
+#include "viper/diagnostics.h"
 
 namespace dropforge::viper {
 class Checker;

@@ -3,11 +3,11 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <span>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace dropforge::viper {
@@ -28,42 +28,51 @@ class NodePool {
   template <typename Header>
   [[gnu::always_inline]] Header* make(const Header& header,
                                       std::span<const Header* const> children) {
-    const size_t size = sizeof(Header) + children.size_bytes();
-    if (size > room_) [[unlikely]] {
-      add_chunk(size);
-    }
-    auto* node = new (next_) Header(header);
+    auto* node = new (allocate(sizeof(Header) + children.size_bytes())) Header(header);
     node->count = children.size();
     auto* slot = reinterpret_cast<const Header**>(node + 1);
     for (const Header* child : children) *slot++ = child;
-    next_ += size;
-    room_ -= size;
     return node;
   }
 
+  /// For a record without children, that is to lie among the nodes that use it.
+  template <typename Record>
+  Record& add(const Record& record) {
+    static_assert(std::is_trivially_destructible_v<Record> && sizeof(Record) % sizeof(void*) == 0);
+    return *new (allocate(sizeof(Record))) Record(record);
+  }
+
+  struct Mark {
+    size_t chunks = 0;
+    std::byte* next = nullptr;
+  };
+  Mark mark() const { return {chunks_.size(), next_}; }
+  /// Gives up all that was made since the mark. Only room in the newest chunk is used again.
+  void rewind(Mark mark) {
+    next_ = mark.chunks == chunks_.size() ? mark.next : chunks_.back().get();
+  }
+
  private:
+  [[gnu::always_inline]] std::byte* allocate(size_t size) {
+    if (size > static_cast<size_t>(end_ - next_)) [[unlikely]] {
+      add_chunk(size);
+    }
+    return std::exchange(next_, next_ + size);
+  }
+
   [[gnu::noinline]] void add_chunk(size_t least) {
     constexpr size_t kLargestChunk = size_t{1} << 20;
     chunk_size_ = std::min(chunk_size_ * 2, kLargestChunk);
-    room_ = std::max(least, chunk_size_);
-    next_ = chunks_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(room_)).get();
+    const size_t size = std::max(least, chunk_size_);
+    next_ = chunks_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(size)).get();
+    end_ = next_ + size;
   }
 
   std::vector<std::unique_ptr<std::byte[]>> chunks_;
   std::byte* next_ = nullptr;
-  size_t room_ = 0;
+  std::byte* end_ = nullptr;
   size_t chunk_size_ = size_t{16} << 10;
 };
-
-/// A tree is made from the leaves up and walked from the root down, which defeats the processor's
-/// own prefetching. Does nothing if the nodes lie in different chunks.
-inline void prefetch_between(const void* first, const void* last) {
-  constexpr uintptr_t kLine = 64, kLargest = uintptr_t{64} << 10;
-  const uintptr_t size = std::bit_cast<uintptr_t>(last) - std::bit_cast<uintptr_t>(first);
-  for (uintptr_t at = 0; size <= kLargest && at < size; at += kLine) {
-    __builtin_prefetch(static_cast<const std::byte*>(first) + at, 0, 2);
-  }
-}
 
 /// Sets a variable until the end of the scope.
 template <typename T>

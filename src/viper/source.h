@@ -1,4 +1,4 @@
-// Source files and what is wrong in them. All files share one range of 32-bit offsets, so a span
+// Source files. All files share one range of 32-bit offsets, so a span
 // needs no file id, and lines are counted only when a message needs one.
 #pragma once
 
@@ -22,7 +22,12 @@ struct SourceFile {
   std::string text;  ///< Without a byte order mark; every line ends in a lone line feed.
   uint32_t base = 0;
   mutable std::vector<uint32_t> line_starts;
+
+  Span span() const { return {base, static_cast<uint32_t>(base + text.size())}; }
 };
+
+/// Of UTF-8 text.
+uint32_t count_characters(std::string_view text);
 
 class Sources {
  public:
@@ -37,46 +42,6 @@ class Sources {
 
  private:
   std::deque<SourceFile> files_;
-};
-
-enum class Problem : uint8_t { Syntax, Name, Type, Import, Lifetime, Unsupported, Warning };
-
-struct Note {
-  Span span;
-  std::string message;
-};
-
-struct Diagnostic {
-  Problem problem = Problem::Syntax;
-  Span span;
-  std::string message;
-  std::string help;
-  std::vector<Note> notes;
-};
-
-/// Unwinds to the enclosing statement, once the reason has been recorded as a Diagnostic.
-struct Abandoned {};
-
-enum class DiagnosticStyle : uint8_t { Plain, Colour, Json };
-
-std::string_view name_of(Problem problem);
-bool has_errors(const std::vector<Diagnostic>& diagnostics);
-/// In source order, without repeats. JSON is one object a line.
-std::string render(const Sources& sources, std::vector<Diagnostic> diagnostics,
-                   DiagnosticStyle style);
-
-/// Finds the likeliest meaning of a misspelt name.
-class NearMiss {
- public:
-  explicit NearMiss(std::string_view wanted) : wanted_(wanted), limit_(wanted.size() / 3 + 1) {}
-  void consider(std::string_view candidate);
-  /// "did you mean ...?", or empty.
-  std::string help() const;
-
- private:
-  std::string_view wanted_;
-  std::string_view best_;
-  size_t limit_;
 };
 
 }  // namespace dropforge::viper

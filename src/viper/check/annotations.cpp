@@ -52,6 +52,10 @@ TypeRef Checker::type(Syntax syntax) {
 Checker::Annotation Checker::annotation(Syntax syntax) {
   const auto nested = descend(syntax->span);
   const Scoped place(span_, syntax->span);
+  if (const Symbol* named = syntax->is(Form::Name) ? symbol_of(syntax) : nullptr;
+      named != nullptr && named->is(Meaning::Type) && named->type->depth <= kMaxTypeDepth) {
+    return {named->type};
+  }
   Annotation parts;
   gather(syntax, parts);
   if (parts.type == nullptr && parts.pointers == 0) return parts;

@@ -66,8 +66,8 @@ size_t Checker::parameter_index(const Function& function, const Arguments& argum
   }
   if (position >= count && !function.type->is_variadic) {
     const size_t hidden = function.receiver == Receiver::Object ? 1 : 0;
-    type_error(span, concat("'", function.name, "' takes ", count - hidden, " argument",
-                            count - hidden == 1 ? "" : "s", ", not ", arguments.size() - hidden));
+    type_error(span, concat("'", function.name, "' takes ", counted(count - hidden, "argument"),
+                            ", not ", arguments.size() - hidden));
   }
   return position;
 }
@@ -80,10 +80,8 @@ Tree Checker::pass(Function& function, Parameter& parameter, const Argument& arg
   }
   operand = convert(operand, parameter.type);
   if (operand->is(Op::Closure) && !function.is_declaration() && function.owner == nullptr) {
-    if (parameter.variable == nullptr) {
-      parameter.variable = &variables_.emplace_back(Variable{
-          parameter.name, static_cast<uint32_t>(variables_.size()), parameter.type, &function});
-    }
+    if (parameter.variable == nullptr)
+      parameter.variable = &add_variable(parameter.type, parameter.name, &function);
     hand_over(operand, parameter.variable);
   }
   return parameter.is_consumed ? consume(operand) : operand;

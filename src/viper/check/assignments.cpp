@@ -139,9 +139,7 @@ Tree Checker::assign_part(Syntax target, Tree object, const Argument& source) {
 }
 
 Tree Checker::assign_place(Tree place, Tree value) {
-  Tree root = place;
-  while (root->is(Op::Member)) root = root->last();
-  if (!place->is_place() || root->is(Op::Temporary))
+  if (!place->is_place() || root_of(place)->is(Op::Temporary))
     type_error(place->span, "this cannot be assigned to");
   if ((qualifiers_of(place->type) & kConst) != 0)
     type_error(place->span, concat("this is ", quoted(place->type), ", and cannot be changed"));

@@ -7,12 +7,11 @@ SyntaxList Checker::operands(Syntax call, size_t fewest, size_t most) {
   const SyntaxList list = call->children(1);
   if (list.size() < fewest || list.size() > most) {
     const size_t limit = list.size() < fewest ? fewest : most;
-    type_error(call->span,
-               concat(quoted(call->child(0)->span), " takes ",
-                      fewest == most    ? ""
-                      : limit == fewest ? "at least "
-                                        : "at most ",
-                      limit, " argument", limit == 1 ? "" : "s", ", not ", list.size()));
+    type_error(call->span, concat(quoted(call->child(0)->span), " takes ",
+                                  fewest == most    ? ""
+                                  : limit == fewest ? "at least "
+                                                    : "at most ",
+                                  counted(limit, "argument"), ", not ", list.size()));
   }
   for (const Syntax each : list) {
     if (each->is(Form::Keyword)) type_error(each->span, "this call takes no keywords");

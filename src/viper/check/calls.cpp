@@ -11,6 +11,12 @@ Tree Checker::call(Syntax syntax, TypeRef wanted) {
   if (symbol != nullptr && symbol->is(Meaning::Builtin) && symbol->builtin >= Builtin::Print) {
     return call_builtin(symbol->builtin, syntax);
   }
+  if (symbol != nullptr && symbol->is(Meaning::Type))
+    return call_type(callee, arguments_of(syntax), wanted);
+  if (const Symbol* object = callee->is(Form::Attribute) ? symbol_of(callee->last()) : nullptr;
+      object != nullptr && object->is(Meaning::Variable)) {
+    return call_attribute(callee, arguments_of(syntax), {}, wanted);
+  }
   const bool is_variant = callee->is(Form::Attribute) && callee->last()->is(Form::Index) &&
                           is_type(callee->last()) && type(callee->last())->record != nullptr &&
                           !type(callee->last())->record->variants.empty() &&
@@ -94,8 +100,7 @@ Tree Checker::call_attribute(Syntax callee, Arguments arguments, const TypeList&
     return call_symbol(*method, record, std::move(arguments), given);
   }
   Tree object = value(outer);
-  Class* record =
-      object->type->is(Kind::Enum) ? object->type->record : object->type->object_class();
+  Class* record = object->type->member_class();
   if (record != nullptr) {
     Symbol* method = find_member(*record, name);
     if (method != nullptr && method->is(Meaning::Function) &&
@@ -127,8 +132,7 @@ Tree Checker::call_method(Tree object, std::string_view name, Arguments argument
 }
 
 Tree Checker::call_method(Tree object, Symbol& method, Arguments arguments, const TypeList& given) {
-  Class* record =
-      object->type->is(Kind::Enum) ? object->type->record : object->type->object_class();
+  Class* record = object->type->member_class();
   Steps steps;
   if (method.syntax->child(Generics)->count == 0) {
     const Receiver receiver = instantiate(method, record, {}).receiver;
@@ -137,8 +141,7 @@ Tree Checker::call_method(Tree object, Symbol& method, Arguments arguments, cons
     }
   }
   // A value's class is known, so only a pointer needs the vtable.
-  const bool is_exact =
-      object->is(Op::Load) && object->last()->is(Op::Variable) && object->type->is(Kind::Class);
+  const bool is_exact = variable_loaded_by(object) != nullptr && object->type->is(Kind::Class);
   object = object_pointer(object);
   if (object->type->is(Kind::Pointer) && object->type->element->qualifiers == kConst) {
     object = represent(object, types_.pointer_to(record->type));
@@ -181,9 +184,16 @@ Tree Checker::call_symbol(Symbol& symbol, Class* owner, Arguments arguments, Typ
       operands.begin(),
       load(pointee(offset(entries, literal(kVtableHeaderWords + (slot - owner->slots.begin()))))));
   context_.function->calls_indirectly = true;
-  Node* node = make(Op::CallIndirect, function.result(), operands);
-  node->traits = kPlainCode | function.result_traits;
+  Node* node = mark_call(make(Op::CallIndirect, function.result(), operands), function);
+  node->traits |= kPlainCode;
   return sequence(steps, node);
+}
+
+/// Gives the call what the callee's contract says of its result.
+Node* Checker::mark_call(Node* call, const Function& callee) {
+  call->traits = callee.result_traits;
+  context_.function->has_lifetimes |= call->has(kInFrame);
+  return call;
 }
 
 Tree Checker::call_function(Function& function, const Arguments& arguments) {
@@ -198,12 +208,12 @@ Tree Checker::call_function(Function& function, const Arguments& arguments) {
   if (function.callers.empty() || function.callers.back() != context_.function) {
     function.callers.push_back(context_.function);
   }
-  if (function.parent != nullptr &&
-      (function.progress != Progress::Done || !function.captures.empty())) {
-    operands.push_back(address(place_of(*function.record)));
+  if (function.parent != nullptr) {
+    const bool may_capture = function.progress != Progress::Done || !function.captures.empty();
+    operands.insert(operands.begin() + std::ssize(function.parameters),
+                    may_capture ? address(place_of(*function.record)) : integer(types_.null, 0));
   }
-  Node* node = make(Op::Call, function.result(), operands, bits(&function));
-  node->traits = function.result_traits;
+  Node* node = mark_call(make(Op::Call, function.result(), operands, bits(&function)), function);
   if (std::ranges::any_of(operands,
                           [](Tree each) { return each->is(Op::Convert) && each->has(kForC); })) {
     node->traits |= kForC;
@@ -214,7 +224,7 @@ Tree Checker::call_function(Function& function, const Arguments& arguments) {
 Tree Checker::call_value(Tree callee, Arguments arguments, TypeRef wanted) {
   if (find_method(callee->type, "__call__") != nullptr)
     return call_method(callee, "__call__", std::move(arguments));
-  if (callee->is(Op::Load) && callee->last()->is(Op::Variable)) --callee->last()->variable().copies;
+  if (Variable* holder = variable_loaded_by(callee)) --holder->copies;
   if (callee->type->points_to(Kind::Void)) {
     // A rawptr says nothing, so the arguments and the place of the result give the signature.
     Type shape{.kind = Kind::Callable,
@@ -231,8 +241,8 @@ Tree Checker::call_value(Tree callee, Arguments arguments, TypeRef wanted) {
     type_error(callee->span, concat(quoted(shape), " cannot be called"));
   const size_t count = shape->parameters.size();
   if (arguments.size() < count || (arguments.size() > count && !shape->is_variadic)) {
-    type_error(span_, concat(quoted(shape), " takes ", count, " argument", count == 1 ? "" : "s",
-                             ", not ", arguments.size()));
+    type_error(span_, concat(quoted(shape), " takes ", counted(count, "argument"), ", not ",
+                             arguments.size()));
   }
   Steps operands{callee};
   for (const Argument& argument : arguments) {
@@ -247,9 +257,10 @@ Tree Checker::call_value(Tree callee, Arguments arguments, TypeRef wanted) {
   return make(Op::CallIndirect, shape->element, operands);
 }
 
-Tree Checker::call_library(const std::string& module, std::string_view name,
+Tree Checker::call_library(std::string_view module, std::string_view name,
                            std::initializer_list<Tree> values) {
   Arguments arguments;
+  arguments.reserve(values.size());
   for (const Tree each : values) arguments.push_back({.value = each});
   return call_symbol(library_symbol(module, name), nullptr, std::move(arguments));
 }

@@ -1,5 +1,4 @@
-// The order of the work, errors, and the two facts that need the whole program: which functions
-// may raise, and which closures outlive their frame.
+// The order of the work, errors, and the names that the linker sees.
 #include "viper/check/checker.h"
 
 namespace dropforge::viper {
@@ -29,14 +28,18 @@ std::optional<Unit> Checker::check(const SourceFile& file, std::string_view modu
     root_->scope = &scopes_.emplace_back(builtins_, root_);
   }
   root_->syntax = parse_file(store_, file);
-  if (has_errors(store_.diagnostics)) return {};
+  if (has_errors(store_.diagnostics)) {
+    parse_unused_bodies(store_);
+    return {};
+  }
   span_ = root_->syntax->span;
   const auto known_before = root_->scope->entries;
   attempt([&] {
     open_module(*root_);
     finish();
   });
-  unit_.variable_count = variables_.size();
+  parse_unused_bodies(store_);
+  unit_.variable_count = variable_count_;
   if (failures_ == 0 && !has_errors(store_.diagnostics)) return unit_;
 
   if (!has_errors(store_.diagnostics)) {
@@ -71,6 +74,22 @@ void Checker::check_declared(Symbol& symbol) {
   if (input_ == Input::Hosted && symbol.scope == root_->scope) add_host_entry(function);
 }
 
+/// Most functions leave nothing behind that refers to their syntax or their local names, so the
+/// next one is checked in the same memory, which is still in the cache.
+void Checker::check_queued(Function& function) {
+  const NodePool::Mark mark = body_pool_.mark();
+  Scope& scope =
+      spare_scope_ != nullptr ? *std::exchange(spare_scope_, nullptr) : new_scope(function.scope);
+  scope.reset(function.scope);
+  check_body(function, scope);
+  if (function.has_definitions) return;
+  body_pool_.rewind(mark);
+  for (const auto& [name, symbol] : scope.entries) {
+    if (symbol->scope == &scope) spare_symbols_.push_back(symbol);
+  }
+  spare_scope_ = &scope;
+}
+
 void Checker::finish() {
   for (size_t opened = 0, declared = 0;;) {
     if (opened < opened_.size()) {
@@ -85,7 +104,7 @@ void Checker::finish() {
     } else if (!queue_.empty()) {
       Function& function = *queue_.back();
       queue_.pop_back();
-      check_body(function);
+      check_queued(function);
     } else {
       break;
     }
@@ -100,62 +119,6 @@ void Checker::finish() {
   place_closures();
   find_raisers();
   if (!queue_.empty()) finish();
-}
-
-void Checker::find_raisers() {
-  if (unit_.pending == nullptr) return;
-  unit_.uncaught = &instantiate(library_symbol("_exceptions", "uncaught"), nullptr, {});
-  require(*unit_.uncaught);
-  std::vector<Function*> work;
-  const auto add = [&](Function& function) {
-    if (!function.is_emitted && !std::exchange(function.may_raise, true)) work.push_back(&function);
-  };
-  const auto add_indirect_callers = [&] {
-    if (std::exchange(unit_.indirect_calls_raise, true)) return;
-    for (Function& function : functions_) {
-      // A panic calls the host's handler, which never raises.
-      if (function.calls_indirectly && function.symbol != "_runtime.panic") add(function);
-    }
-  };
-  for (Function& function : functions_) {
-    if (function.may_raise) work.push_back(&function);
-  }
-  // Code that is compiled apart may hand us any function.
-  if (input_ == Input::Prompt || unit_.main == nullptr ||
-      std::ranges::any_of(modules_, [](const auto& each) { return each.second.is_interface; })) {
-    add_indirect_callers();
-  }
-  while (!work.empty()) {
-    const Function& function = *work.back();
-    work.pop_back();
-    if (function.is_address_taken) add_indirect_callers();
-    for (Function* caller : function.callers) add(*caller);
-  }
-}
-
-void Checker::place_closures() {
-  std::vector<Function*> escaping;
-  for (Function& function : functions_) {
-    const auto keeps = [](const Variable* holder) {
-      return holder->owner == nullptr || holder->copies > 0 || holder->is_captured;
-    };
-    if (function.copies > 0 || std::ranges::any_of(function.holders, keeps)) {
-      escaping.push_back(&function);
-    }
-  }
-  while (!escaping.empty()) {
-    Function& function = *escaping.back();
-    escaping.pop_back();
-    if (function.captures.empty()) continue;
-    unit_.allocate = &instantiate(library_symbol("_runtime", "allocate"), nullptr, {});
-    require(*unit_.allocate);
-    function.record->is_on_heap = true;
-    for (Variable* variable : function.captures) {
-      if (!std::exchange(variable->is_on_heap, true) && variable->closure != nullptr) {
-        escaping.push_back(variable->closure);
-      }
-    }
-  }
 }
 
 void Checker::report(Problem problem, Span span, std::string message, std::string help) {
@@ -201,7 +164,9 @@ void Checker::link(Linked& entity, std::string_view name, Span span) {
   const bool is_plain = (entity.marks & (kExport | kExtern)) != 0;
   entity.symbol = is_plain ? std::string(name) : concat(entity.module->name, ".", name);
   if (entity.module->is_interface && !entity.is_shared) entity.marks |= kExtern;
-  if ((entity.marks & kExtern) != 0 || symbols_in_use_.insert(entity.symbol).second) return;
+  if ((entity.marks & kExtern) != 0) return;
+  const size_t known = symbols_in_use_.size();
+  if (symbols_in_use_.intern(entity.symbol).index == known) return;
   if (is_plain && input_ != Input::Prompt) {
     fail(Problem::Name, span, concat("'", name, "' is exported twice"));
   }

@@ -156,16 +156,21 @@ class Checker {
   void link(Linked& entity, std::string_view name, Span span);
   void finish();
   void check_declared(Symbol& symbol);
+  void check_queued(Function& function);
+
+  // program.cpp
   void find_raisers();
   void place_closures();
 
   // nodes.cpp
-  Node* make(Op op, TypeRef type, std::span<const Tree> children, uint64_t payload = 0) {
+  [[gnu::always_inline]] Node* make(Op op, TypeRef type, std::span<const Tree> children,
+                                    uint64_t payload = 0) {
     return pool_.make<Node>(
         {.op = op, .width = type->bytes, .type = type, .payload = payload, .span = span_},
         children);
   }
-  Node* make(Op op, TypeRef type, std::initializer_list<Tree> children = {}, uint64_t payload = 0) {
+  [[gnu::always_inline]] Node* make(Op op, TypeRef type, std::initializer_list<Tree> children = {},
+                                    uint64_t payload = 0) {
     return make(op, type, std::span(children.begin(), children.size()), payload);
   }
   static uint64_t bits(const void* entity) { return std::bit_cast<uint64_t>(entity); }
@@ -184,21 +189,27 @@ class Checker {
   Tree unless(Tree condition, Tree otherwise) { return when(condition, nothing(), otherwise); }
   Tree share(Tree value, Steps& steps);
   Tree share_place(Tree place, Steps& steps);
+  void note_access(Variable& variable);
   Tree place_of(Variable& variable);
   Tree place_of(Tree value);
-  Tree load(Tree tree);
-  Tree load(Variable& variable) { return load(place_of(variable)); }
+  Tree load(Tree tree) { return tree->is_place() ? load_place(tree) : tree; }
+  Tree load_place(Tree place);
+  Tree load(Variable& variable);
   Tree store(Tree place, Tree value);
   Tree address(Tree place);
+  Tree address_as(Tree place, TypeRef element);
+  Tree consumed(Variable& variable);
   Tree pointee(Tree pointer);
   Tree member(Tree place, const Field& field);
   Tree tag_of(Tree object);
   Tree offset(Tree pointer, Tree index);
-  Tree decay(Tree value);
+  Tree array_start(Tree array);
+  Tree decay(Tree value) { return value->type->is(Kind::Array) ? array_start(value) : value; }
   Tree object_pointer(Tree value);
   uint32_t new_label();
   Tree label(uint32_t id) { return make(Op::Label, types_.none, {}, id); }
   Tree jump(uint32_t id) { return make(Op::Goto, types_.none, {}, id); }
+  Variable& add_variable(TypeRef type, StringId name, Function* owner);
   Variable& new_variable(TypeRef type, StringId name = {});
   Variable& new_local(TypeRef type, StringId name = {});
   Tree location();
@@ -207,8 +218,8 @@ class Checker {
   // modules.cpp
   Module* load_module(const std::string& name, Span span);
   Module& require_module(const std::string& name, Span span);
-  Module& library(const std::string& name);
-  Symbol& library_symbol(const std::string& module, std::string_view name);
+  Module& library(std::string_view name);
+  Symbol& library_symbol(std::string_view module, std::string_view name);
   void open_module(Module& module);
   void collect(Syntax block);
   Symbol& declare(Syntax declaration);
@@ -224,13 +235,26 @@ class Checker {
   void declare_builtins();
   Symbol& add_symbol(Scope& scope, StringId name, Symbol symbol);
   Scope& new_scope(Scope* parent) { return scopes_.emplace_back(parent, parent->module); }
-  Symbol* find_in(const Scope& scope, StringId name);
+  Scope& bind_generics(const Symbol& generic, const TypeList& arguments, std::string& name);
+  Symbol* find_in(const Scope& scope, StringId name) const {
+    Symbol* symbol = scope.find(name);
+    return symbol != nullptr || scope.wildcards.empty() ? symbol : find_by_wildcards(scope, name);
+  }
+  Symbol* find_by_wildcards(const Scope& scope, StringId name) const;
   Symbol* lookup(StringId name);
+  Symbol* library_name(StringId name);
   Symbol& resolve(Symbol& symbol);
   void resolve_binding(Symbol& symbol);
   void resolve_variable(Symbol& symbol, const Annotation& declared);
   [[noreturn]] void undefined(Syntax name);
-  Symbol* symbol_of(Syntax syntax);
+  [[noreturn]] void redefined(Syntax name);
+  /// What a name, or a path through modules and classes, means. Null for any other expression.
+  Symbol* symbol_of(Syntax syntax) {
+    if (syntax->is(Form::Name)) return &symbol_named(syntax);
+    return syntax->is(Form::Attribute) ? symbol_within(syntax) : nullptr;
+  }
+  Symbol& symbol_named(Syntax name);
+  Symbol* symbol_within(Syntax syntax);
   bool names(Syntax syntax, Builtin builtin);
   Tree symbol_value(Symbol& symbol, TypeRef wanted);
   void capture(Variable& variable);
@@ -252,7 +276,7 @@ class Checker {
   Syntax regroup_cast(Syntax product);
 
   // classes.cpp
-  void mark_overrides(Symbol& derived, const Symbol& ancestor);
+  void mark_overrides(Symbol& derived);
   Class& specialise(Symbol& symbol, TypeList arguments);
   void declare_members(Class& record, Syntax block);
   void declare_member(Class& record, Syntax statement, Numbering& numbering);
@@ -290,7 +314,8 @@ class Checker {
   TypeRef declare_parameter(Function& function, Syntax written, TypeRef wanted);
   Function& list_taker(Function& function);
   void require(Function& function);
-  void check_body(Function& function);
+  Syntax suite_of(Syntax definition);
+  void check_body(Function& function, Scope& scope);
   void bind_parameters(Function& function);
   Tree lambda_body(Function& function);
   void seal(Function& function, const Steps& steps, const Steps& cleanups);
@@ -313,7 +338,10 @@ class Checker {
   Tree convert_array(Tree value, TypeRef to);
   Tree adjust(Tree pointer, TypeRef to, int64_t bytes);
   Tree cast(Tree value, TypeRef to);
-  Tree represent(Tree value, TypeRef to);
+  Tree represent(Tree value, TypeRef to) {
+    return value->type == to && !value->has(kLiteral) ? value : change_type(value, to);
+  }
+  Tree change_type(Tree value, TypeRef to);
   Tree as_character(Tree value);
   Tree settle(Tree value);
   Tree inferred(Tree value);
@@ -325,17 +353,22 @@ class Checker {
 
   // expressions.cpp
   Tree expression(Syntax syntax, TypeRef wanted = nullptr);
-  Tree value(Syntax syntax, TypeRef wanted = nullptr) { return load(expression(syntax, wanted)); }
+  Tree value(Syntax syntax, TypeRef wanted = nullptr);
   Tree value_as(Syntax syntax, TypeRef type) { return convert(value(syntax, type), type); }
   Tree conditional(Syntax syntax, TypeRef wanted);
   Tree array_literal(Syntax syntax, TypeRef wanted);
   Tree tuple_literal(Syntax syntax, TypeRef wanted);
   Tree pack(Steps items, TypeRef type = nullptr);
+
+  // members.cpp
   Tree attribute(Syntax syntax, TypeRef wanted);
   Tree attribute_of(Tree object, StringId name);
+  Tree object_place(Tree object);
   Tree find_field(Tree object, StringId name);
   Tree variant_field(Tree object, StringId name);
-  Tree documentation(Syntax suite);
+  Tree documentation(Syntax definition);
+
+  // subscripts.cpp
   Tree subscript(Tree base, Syntax syntax);
   Tree list_field(Tree list, std::string_view name);
   Tree list_element(Tree list, Tree index);
@@ -369,8 +402,9 @@ class Checker {
   Tree call_method(Tree object, Symbol& method, Arguments arguments, const TypeList& given = {});
   Tree call_method(Tree object, std::string_view name, Arguments arguments = {});
   Tree call_function(Function& function, const Arguments& arguments);
+  Node* mark_call(Node* call, const Function& callee);
   Tree call_value(Tree callee, Arguments arguments, TypeRef wanted);
-  Tree call_library(const std::string& module, std::string_view name, std::initializer_list<Tree>);
+  Tree call_library(std::string_view module, std::string_view name, std::initializer_list<Tree>);
   Tree runtime(std::string_view name, std::initializer_list<Tree> arguments = {}) {
     return call_library("_runtime", name, arguments);
   }
@@ -510,23 +544,28 @@ class Checker {
   std::string architecture_;
   Types types_;
   NodePool pool_;
+  NodePool body_pool_;  ///< For the syntax of the function that is being checked.
   std::deque<Scope> scopes_;
   std::deque<Symbol> symbols_;
-  std::deque<Variable> variables_;
+
   std::deque<Linked> globals_;
   std::deque<Function> functions_;
   std::deque<Class> classes_;
   std::deque<Use> uses_;
-  std::map<std::string, Module> modules_;
+  std::map<std::string, Module, std::less<>> modules_;
   std::map<std::tuple<Symbol*, Class*, TypeList>, Function*> function_instances_;
   std::map<std::pair<Symbol*, TypeList>, Class*> class_instances_;
   std::map<Syntax, Syntax> chosen_arms_;
-  std::unordered_set<std::string> symbols_in_use_;
+  StringTable symbols_in_use_;
   std::vector<Module*> opened_;    ///< Awaiting their initialisers, imports first.
   std::vector<Symbol*> declared_;  ///< The user's, to be checked even if nothing uses them.
   std::vector<Function*> queue_;
   std::vector<Function*> unchecked_nested_;
   std::vector<uint8_t> is_block_open_{1};
+  Steps open_blocks_;  ///< The statements so far of the blocks that are being checked.
+  // What the last function's names took, for the next one.
+  Scope* spare_scope_ = nullptr;
+  std::vector<Symbol*> spare_symbols_;
   size_t completed_classes_ = 0;
   Scope* builtins_;
   Module* root_ = nullptr;
@@ -540,11 +579,16 @@ class Checker {
   Variable* call_allocator_ = nullptr;
   unsigned depth_ = 0;
   uint32_t link_count_ = 0;
+  uint32_t variable_count_ = 0;
   size_t failures_ = 0;
 };
 
 inline bool is_constructor(std::string_view name) {
   return name == "__init__" || name == "__new__";
+}
+/// "1 argument", "2 arguments".
+inline std::string counted(size_t count, std::string_view noun) {
+  return concat(count, " ", noun, count == 1 ? "" : "s");
 }
 /// The operator that compares the same with its operands swapped.
 Token mirrored(Token token);

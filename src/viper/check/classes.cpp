@@ -26,32 +26,32 @@ uint32_t mark_of(const Symbol* symbol) {
 
 }  // namespace
 
-void Checker::mark_overrides(Symbol& derived, const Symbol& ancestor) {
-  const Scoped context(context_, context_in(ancestor.scope));
-  for (const Syntax written : ancestor.syntax->child(Bases)->children()) {
-    const auto nested = descend(written->span);
-    const Syntax name = written->is(Form::Index) ? written->child(0) : written;
-    if (name->is(Form::Name) && lookup(name->name()) == nullptr) continue;
-    Symbol* base = symbol_of(name);
-    if (base == nullptr || !base->is(Meaning::Class)) continue;
-    if (base == &derived) type_error(written->span, "a class cannot inherit from itself");
-    base->is_overridden |= any_method(derived.syntax->child(Suite), [&](Syntax mine) {
-      return !is_constructor(text(mine->name())) &&
-             any_method(base->syntax->child(Suite),
-                        [&](Syntax theirs) { return mine->name() == theirs->name(); });
-    });
-    mark_overrides(derived, *base);
+void Checker::mark_overrides(Symbol& derived) {
+  std::vector<const Symbol*> lineage{&derived};
+  for (size_t next = 0; next < lineage.size(); ++next) {
+    const Scoped context(context_, context_in(lineage[next]->scope));
+    for (const Syntax written : lineage[next]->syntax->child(Bases)->children()) {
+      const Syntax name = written->is(Form::Index) ? written->child(0) : written;
+      if (name->is(Form::Name) && lookup(name->name()) == nullptr) continue;
+      Symbol* base = symbol_of(name);
+      if (base == nullptr || !base->is(Meaning::Class)) continue;
+      if (base == &derived) type_error(written->span, "a class cannot inherit from itself");
+      if (std::ranges::find(lineage, base) != lineage.end()) continue;
+      if (lineage.size() > kMaxDepth) too_deep(written->span);
+      lineage.push_back(base);
+      base->is_overridden |= any_method(derived.syntax->child(Suite), [&](Syntax mine) {
+        return !is_constructor(text(mine->name())) &&
+               any_method(base->syntax->child(Suite),
+                          [&](Syntax theirs) { return mine->name() == theirs->name(); });
+      });
+    }
   }
 }
 
 Class& Checker::specialise(Symbol& symbol, TypeList arguments) {
   if (symbol.type != nullptr && arguments.empty()) return *symbol.type->record;
-  const SyntaxList generics = symbol.syntax->child(Generics)->children();
-  if (arguments.size() != generics.size()) {
-    type_error(span_, concat(quoted(symbol.name), " takes ", generics.size(), " type argument",
-                             generics.size() == 1 ? "" : "s", ", not ", arguments.size()));
-  }
-  if (symbol.scope->module->name == "_list" && arguments[0]->is(Kind::Class)) {
+  if (symbol.scope->module->name == "_list" && !arguments.empty() &&
+      arguments[0]->is(Kind::Class)) {
     arguments[0] = types_.pointer_to(arguments[0]);
   }
   if (const auto known = class_instances_.find({&symbol, arguments});
@@ -60,14 +60,8 @@ Class& Checker::specialise(Symbol& symbol, TypeList arguments) {
   }
   std::string name(text(symbol.name));
   if (symbol.definer != nullptr) name = concat(symbol.definer->name, ".", name);
-  Scope& scope = new_scope(symbol.scope);
-  for (size_t index = 0; index < generics.size(); ++index) {
-    append(name, index == 0 ? "[" : ", ", spell(arguments[index]),
-           index + 1 == generics.size() ? "]" : "");
-    add_symbol(scope, generics[index]->name(),
-               {.meaning = Meaning::Type, .type = arguments[index]});
-  }
-  const Use* use = generics.empty() ? nullptr : note_use(name);
+  Scope& scope = bind_generics(symbol, arguments, name);
+  const Use* use = arguments.empty() ? nullptr : note_use(name);
   const Scoped context(context_, context_in(&scope, use));
   uint32_t marks = symbol.syntax->marks & ~kExport;
   for (const Part part : {Decorators, Bases}) {
@@ -90,7 +84,7 @@ Class& Checker::specialise(Symbol& symbol, TypeList arguments) {
       types_.intern((marks & kEnum) != 0
                         ? Type{.kind = Kind::Enum, .bytes = 4, .is_signed = true, .record = &record}
                         : Type{.kind = Kind::Class, .record = &record});
-  if (generics.empty()) symbol.type = record.type;
+  if (record.arguments.empty()) symbol.type = record.type;
   declare_members(record, symbol.syntax->child(Suite));
   return record;
 }
@@ -173,13 +167,16 @@ void Checker::declare_alternative(Class& record, Syntax statement, Numbering& nu
   const StringId name = is_named ? statement->name() : statement->child(0)->name();
   if (!is_named && statement->last() != nullptr) {
     const Scoped scope(context_.scope, record.members);
-    const int64_t number = constant_integer(statement->last());
-    if (!fits_signed(number, 32)) type_error(span_, concat(number, " does not fit in 'int'"));
-    numbering.next = number;
+    numbering.next = constant_integer(statement->last());
   } else {
     while (numbering.reserved.contains(numbering.next)) ++numbering.next;
   }
-  const int64_t number = numbering.next++;
+  const int64_t number = numbering.next;
+  if (!fits_signed(number, 32)) {
+    numbering.next = 0;
+    type_error(span_, concat(number, " does not fit in 'int'"));
+  }
+  ++numbering.next;
   if ((record.marks & kEnum) != 0) {
     add_symbol(*record.members, name,
                {.meaning = Meaning::Constant, .constant = integer(record.type, number)});

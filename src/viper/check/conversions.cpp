@@ -25,9 +25,8 @@ uint64_t saturate(double value, TypeRef type) {
 
 }  // namespace
 
-Tree Checker::represent(Tree value, TypeRef to) {
+Tree Checker::change_type(Tree value, TypeRef to) {
   const TypeRef from = value->type;
-  if (from == to && !value->has(kLiteral)) return value;
   const Scoped place(span_, value->span);
   if (to->is(Kind::Bool) && from != to) return truth(value);
   if (value->is(Op::Integer)) {
@@ -185,6 +184,7 @@ Tree Checker::try_convert(Tree value, TypeRef to) {
 }
 
 Tree Checker::convert(Tree value, TypeRef to) {
+  if (value->type == to->plain && !value->is_constant()) return value;
   if (const Tree converted = try_convert(value, to)) return converted;
   const TypeRef from = value->type;
   to = to->plain;
@@ -233,8 +233,7 @@ Tree Checker::truth(Tree value) {
       if (find_method(type, name) != nullptr) return truth(call_method(value, name));
     }
   }
-  if (value->is(Op::Load) && value->last()->is(Op::Variable) &&
-      value->last()->variable().is_container) {
+  if (const Variable* holder = variable_loaded_by(value); holder && holder->is_container) {
     return logical(Op::And, truth(represent(value, types_.raw_pointer)), truth(length(value)));
   }
   if (!type->is_number() && !type->is_address()) {

@@ -78,12 +78,11 @@ class Flow {
   }
 
   /// A loop's variable passes, since the loop is taken to have run.
-  void check_current(Tree place) {
-    const Variable& variable = place->variable();
+  void check_current(const Variable& variable, Span span) {
     if (variable.namesake == nullptr || variable.is_loop_target || !state_.is_reachable ||
         !state_.get(variable).has(kSuperseded))
       return;
-    errors_.push_back({Problem::Type, place->span,
+    errors_.push_back({Problem::Type, span,
                        concat("'", names_[variable.name], "' is '", spell(variable.type),
                               "' here, but on some path it was last given another type"),
                        "give the two variables different names"});
@@ -97,17 +96,18 @@ class Flow {
     }
   }
 
-  Origin read(Tree place) {
-    const Variable& variable = place->variable();
+  /// `node` loads a variable, or takes its address.
+  Origin read(Tree node) {
+    const Variable& variable = node->last()->variable();
     const Origin origin = state_.get(variable);
     if (!origin) return {};
-    check_current(place);
+    check_current(variable, node->span);
     if (!variable.name && variable.type->is_aggregate()) state_.set(variable, {});  // Read once.
     if (origin.has(kConsumed)) {
-      report(place->span, concat("'", names_[variable.name], "' may have been freed or moved"));
+      report(node->span, concat("'", names_[variable.name], "' may have been freed or moved"));
     }
     if (origin.has(kStale) && variable.name) {
-      report(place->span,
+      report(node->span,
              concat("'", names_[variable.name],
                     "' points to a temporary of an earlier pass of a loop"),
              kUseNew);
@@ -120,7 +120,7 @@ class Flow {
     if (place->is(Op::Member)) return locate(place->last());
     if (place->is(Op::Variable)) {
       const Variable& variable = place->variable();
-      check_current(place);
+      check_current(variable, place->span);
       if (variable.owner != &function_ || variable.closure != nullptr) return {};
       return {kInFrame, variable.name ? uint16_t{0} : loop_depth_};
     }
@@ -131,8 +131,7 @@ class Flow {
 
   void store(Tree place, Tree value) {
     const Origin origin = visit(value);
-    Tree root = place;
-    while (root->is(Op::Member)) root = root->last();
+    const Tree root = root_of(place);
     const Variable* variable = root->is(Op::Variable) ? &root->variable() : nullptr;
     const bool is_own =
         variable != nullptr && (variable->owner == &function_ || function_.is_initialiser);
@@ -237,12 +236,11 @@ class Flow {
     switch (node->op) {
       case Op::Integer: return {};
       case Op::Load:
-        if (node->last()->is(Op::Variable))
-          return state_.facts.empty() ? Origin() : read(node->last());
+        if (node->last()->is(Op::Variable)) return state_.facts.empty() ? Origin() : read(node);
         locate(node->last());
         return {};
       case Op::Address:
-        if (node->last()->is(Op::Variable)) read(node->last());
+        if (node->last()->is(Op::Variable)) read(node);
         return locate(node->last());
       case Op::Store: store(node->child(0), node->last()); return {};
       case Op::Clear:
@@ -317,6 +315,10 @@ class Flow {
 
 void check_flow(const Function& function, const StringTable& names,
                 std::vector<Diagnostic>& errors) {
+  const Tree body = function.body;
+  const bool owes_nothing =
+      function.result()->is(Kind::Void) || (body->count != 0 && body->last()->is(Op::Return));
+  if (owes_nothing && !function.has_lifetimes && !function.is_initialiser) return;
   Flow(function, names, errors).run();
 }
 

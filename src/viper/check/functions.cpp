@@ -18,11 +18,6 @@ Function& Checker::instantiate(Symbol& symbol, Class* owner, const TypeList& arg
   }
   const bool is_original = owner == symbol.definer && arguments.empty();
   if (is_original && symbol.function != nullptr) return usable(symbol.function);
-  const SyntaxList generics = symbol.syntax->child(Generics)->children();
-  if (arguments.size() != generics.size()) {
-    type_error(span_, concat(quoted(symbol.name), " takes ", generics.size(), " type argument",
-                             generics.size() == 1 ? "" : "s", ", not ", arguments.size()));
-  }
   Function*& known =
       is_original ? symbol.function : function_instances_[{&symbol, owner, arguments}];
   if (known != nullptr) return usable(known);
@@ -32,13 +27,8 @@ Function& Checker::instantiate(Symbol& symbol, Class* owner, const TypeList& arg
     name =
         concat(owner->name, ".", owner != symbol.definer ? symbol.definer->name + "." : "", name);
   }
-  Scope* scope = generics.empty() ? symbol.scope : &new_scope(symbol.scope);
-  for (size_t index = 0; index < generics.size(); ++index) {
-    append(name, index == 0 ? "[" : ", ", spell(arguments[index]),
-           index + 1 == generics.size() ? "]" : "");
-    add_symbol(*scope, generics[index]->name(),
-               {.meaning = Meaning::Type, .type = arguments[index]});
-  }
+  const bool is_generic = !arguments.empty() || symbol.syntax->child(Generics)->count != 0;
+  Scope* scope = is_generic ? &bind_generics(symbol, arguments, name) : symbol.scope;
   const bool is_specialised = !is_original || (owner != nullptr && owner->use != nullptr);
   const Scoped context(context_, context_in(scope, is_specialised ? note_use(name) : nullptr));
   const auto nested = descend(span_);
@@ -102,6 +92,8 @@ Function& Checker::list_taker(Function& function) {
     type_error(span_, concat("'*args' cannot be forwarded to '", function.name, "'"),
                concat("declare 'v", function.name, "' beside it, with a 'va_list' last"));
   }
+  if (function.parent != nullptr)
+    fail(Problem::Unsupported, span_, "forwarding '*args' to a nested function");
   if (function.list_taker != nullptr) return *function.list_taker;
   const Scoped context(context_, context_in(function.scope, function.use));
   Function& twin = declare_function(function.syntax, function.scope, function.name + ".forwarded");
@@ -140,8 +132,6 @@ void Checker::declare_signature(Function& function, TypeRef wanted) {
   function.parameters.reserve(parameters.size());
   for (const Syntax written : parameters) {
     if (written->marks == kVariadic && (function.marks & kVariadic) == 0) {
-      if (function.parent != nullptr)
-        fail(Problem::Unsupported, written->span, "'*args' in a nested function");
       shape.is_variadic = true;
     } else {
       shape.parameters.push_back(declare_parameter(function, written, wanted)->plain);
@@ -160,7 +150,7 @@ void Checker::declare_signature(Function& function, TypeRef wanted) {
   }
   read_decorators(function);
   if (function.is_declaration() && syntax->child(Suite) != nullptr) {
-    for (const Syntax each : syntax->child(Suite)->children()) {
+    for (const Syntax each : suite_of(syntax)->children()) {
       if (!each->is(Form::Pass) && !each->is(Form::Ellipsis) && !each->is(Form::String)) {
         fail(Problem::Syntax, each->span, "an extern function has no body");
       }
@@ -185,7 +175,7 @@ void Checker::declare_signature(Function& function, TypeRef wanted) {
 void Checker::require(Function& function) {
   if (function.progress == Progress::Failed) ++failures_;
   if (function.progress != Progress::Declared || function.is_declaration()) return;
-  if (function.parent != nullptr) return check_body(function);
+  if (function.parent != nullptr) return check_body(function, new_scope(function.scope));
   function.progress = Progress::Queued;
   queue_.push_back(&function);
 }
@@ -198,6 +188,8 @@ void Checker::bind_parameters(Function& function) {
     add_symbol(*context_.scope, variable.name,
                {.meaning = Meaning::Variable, .variable = &variable});
   };
+  constexpr size_t kUsualLocals = 8;
+  function.locals.reserve(function.parameters.size() + kUsualLocals);
   for (Parameter& parameter : function.parameters) {
     if (parameter.variable != nullptr) {  // A closure was passed to it already.
       function.locals.push_back(parameter.variable);
@@ -219,7 +211,7 @@ void Checker::bind_parameters(Function& function) {
 
 Tree Checker::lambda_body(Function& function) {
   const bool is_inferred = function.result()->is(Kind::Null);
-  Tree result = value(function.syntax->child(Suite), is_inferred ? nullptr : function.result());
+  Tree result = value(function.suite, is_inferred ? nullptr : function.result());
   if (is_inferred) {
     if (!result->type->is(Kind::Void)) result = settle(result);
     Type shape = *function.type;
@@ -230,23 +222,33 @@ Tree Checker::lambda_body(Function& function) {
   return make(Op::Return, types_.none, {convert(result, function.result())});
 }
 
-void Checker::check_body(Function& function) {
+/// The body of a function, lambda or class; null for a bare `extern def`.
+Syntax Checker::suite_of(Syntax definition) {
+  const Syntax suite = definition->child(Suite);
+  if (suite == nullptr || !suite->is(Form::Unparsed)) return suite;
+  const Syntax parsed = parse_body(store_, body_pool_, suite);
+  if (parsed == nullptr) throw Abandoned();
+  return parsed;
+}
+
+void Checker::check_body(Function& function, Scope& scope) {
   Steps steps;
   Steps cleanups;
-  const Scoped context(context_, {&new_scope(function.scope), &function, &cleanups, function.use});
+  const Scoped context(context_, {&scope, &function, &cleanups, function.use});
   const Scoped place(span_, function.span);
   function.progress = Progress::Working;
   const size_t known_failures = failures_;
-  prefetch_between(function.syntax->child(Parameters), function.syntax);
   function.first_node = nothing();
   bind_parameters(function);
-  if (function.syntax->is(Form::Lambda)) {
-    attempt([&] { steps.push_back(lambda_body(function)); });
-  } else {
-    statements(function.syntax->child(Suite), steps);
-  }
+  attempt([&] {
+    function.suite = suite_of(function.syntax);
+    if (function.syntax->is(Form::Lambda)) return steps.push_back(lambda_body(function));
+    steps.reserve(function.suite->count);
+    statements(function.suite, steps);
+  });
   if (failures_ > known_failures) function.progress = Progress::Failed;
   seal(function, steps, cleanups);
+  function.suite = nullptr;
 }
 
 void Checker::seal(Function& function, const Steps& steps, const Steps& cleanups) {
@@ -277,6 +279,7 @@ Function& Checker::nest(Syntax syntax, TypeRef wanted) {
   Function& function =
       declare_function(syntax, context_.scope, concat(parent.name, ".", text(syntax->name())));
   function.parent = &parent;
+  parent.has_definitions = true;
   function.marks |= kStatic;
   function.record = &new_local(types_.raw_pointer, syntax->name());
   function.record->closure = &function;
@@ -294,6 +297,8 @@ Tree Checker::function_value(Function& function) {
       (function.progress == Progress::Done && function.captures.empty())) {
     return make(Op::Function, function.type, {}, bits(&function));
   }
+  if (function.type->is_variadic)
+    fail(Problem::Unsupported, span_, "the address of a function that captures and takes '*args'");
   ++function.copies;
   return make(Op::Closure, function.type, {address(place_of(*function.record))}, bits(&function));
 }

@@ -10,8 +10,7 @@ std::string Checker::interface_text() {
   std::string out;
   uint32_t copied = file.base;
   append_interface(out, root_->syntax, copied, *root_->scope);
-  return concat(out,
-                store_.sources.text({copied, static_cast<uint32_t>(file.base + file.text.size())}));
+  return concat(out, store_.sources.text({copied, file.span().end}));
 }
 
 void Checker::append_interface(std::string& out, Syntax block, uint32_t& copied, Scope& scope) {
@@ -24,36 +23,33 @@ void Checker::append_interface(std::string& out, Syntax block, uint32_t& copied,
     const TypeRef declared = annotation(written).type;
     return declared != nullptr && declared->length != kUnknownLength;
   };
+  const auto decorate = [&](Syntax definition, std::string_view decorator) {
+    const uint32_t start = definition->span.begin;
+    const std::string_view indentation =
+        store_.sources.text({store_.sources.line(start).begin, start});
+    replace({start, start}, concat(decorator, "\n", indentation));
+  };
+  std::map<Syntax, const Symbol*> symbols;
+  for (const auto& [name, symbol] : scope.entries) symbols.emplace(symbol->syntax, symbol);
   const bool is_module = &scope == root_->scope;
   for (const Syntax each : block->children()) {
-    const auto own = std::ranges::find_if(
-        scope.entries, [&](const auto& entry) { return entry.second->syntax == each; });
-    const Symbol* symbol = own != scope.entries.end() ? own->second : nullptr;
-    const Span start{each->span.begin, each->span.begin};
+    const Symbol* symbol = symbols[each];
     if (each->is(Form::Cif)) {
       for (const Syntax arm : each->children()) {
         if (arm != nullptr && arm->is(Form::Block)) append_interface(out, arm, copied, scope);
       }
     } else if (symbol != nullptr && each->is(Form::Class) && symbol->type != nullptr) {
       const Class& record = *symbol->type->record;
-      if (record.is_virtual && (record.marks & kVirtual) == 0) {
-        replace(start,
-                concat("@__virtual__\n",
-                       store_.sources.text({store_.sources.line(start.begin).begin, start.begin})));
-      }
+      if (record.is_virtual && (record.marks & kVirtual) == 0) decorate(each, "@__virtual__");
       append_interface(out, each->child(Suite), copied, *record.members);
     } else if (symbol != nullptr && symbol->function != nullptr) {
       const Function& function = *symbol->function;
       if (function.is_shared || function.is_declaration()) continue;
-      if (function.may_raise && (function.marks & kExport) == 0) {
-        replace(start,
-                concat("@raises\n",
-                       store_.sources.text({store_.sources.line(start.begin).begin, start.begin})));
-      }
-      const Syntax first = each->child(Suite)->child(0);
-      replace({first->is(Form::String) ? first->span.end : each->child(Suite)->span.begin,
-               each->span.end},
-              first->is(Form::String) ? "" : " ...");
+      if (function.may_raise && (function.marks & kExport) == 0) decorate(each, "@raises");
+      const Syntax suite = suite_of(each);
+      const bool has_text = suite->child(0)->is(Form::String);
+      replace({has_text ? suite->child(0)->span.end : suite->span.begin, each->span.end},
+              has_text ? "" : " ...");
     } else if (symbol != nullptr && symbol->is(Meaning::Variable)) {
       const bool is_sized =
           each->is(Form::Declare) && each->child(1) != nullptr && is_complete(each->child(1));

@@ -1,4 +1,5 @@
 // Where fields lie, as in C, and what a vtable holds.
+#include "support/bits.h"
 #include "viper/check/checker.h"
 
 namespace dropforge::viper {
@@ -6,10 +7,6 @@ namespace dropforge::viper {
 namespace {
 
 constexpr uint64_t kTagSize = 4;
-
-uint64_t round_up(uint64_t size, uint64_t alignment) {
-  return (size + alignment - 1) / alignment * alignment;
-}
 
 }  // namespace
 
@@ -27,12 +24,12 @@ void Checker::lay_out(Class& record) {
   for (Field& field : record.fields) {
     if ((record.marks & kUnion) != 0) next_bit = 0;
     attempt([&] { place_field(record, field, next_bit); });
-    record.size = std::max(record.size, round_up(next_bit, 8) / 8);
+    record.size = std::max(record.size, divide_up(next_bit, 8));
   }
   record.alignment = std::max(record.alignment, record.attributes.alignment);
   for (const Class* base : record.bases)
     record.alignment = std::max(record.alignment, base->alignment);
-  record.size = round_up(record.size, record.alignment);
+  record.size = align_up(record.size, record.alignment);
   require_size(types_.array_of(types_.uint8, record.size));
 }
 
@@ -57,7 +54,7 @@ void Checker::place_field(Class& record, Field& field, uint64_t& next_bit) {
   if (width != 0) {
     place_bit_field(record, field, width, next_bit);
   } else {
-    field.offset = round_up(round_up(next_bit, 8) / 8, field.alignment);
+    field.offset = align_up(divide_up(next_bit, 8), field.alignment);
     next_bit = (field.offset + size) * 8;
   }
   record.alignment = std::max(record.alignment, field.alignment);
@@ -73,10 +70,10 @@ void Checker::place_bit_field(const Class& record, Field& field, uint8_t width,
   // The two byte orders fill a byte from opposite ends, so they cannot share one.
   const TypeRef before = &field != record.fields.data() ? (&field - 1)->type : nullptr;
   if (before != nullptr && ((before->qualifiers ^ field.type->qualifiers) & kBigEndian) != 0) {
-    next_bit = round_up(next_bit, 8);
+    next_bit = align_up(next_bit, 8);
   }
   const bool is_packed = record.attributes.is_packed || field.alignment < field.type->bytes;
-  if (!is_packed && next_bit % unit + width > unit) next_bit = round_up(next_bit, unit);
+  if (!is_packed && next_bit % unit + width > unit) next_bit = align_up(next_bit, unit);
   Type placed = *field.type;
   placed.bit_width = width;
   placed.bit_offset = next_bit % (is_packed ? 8 : unit);

@@ -57,7 +57,8 @@ void Checker::iterate(Syntax iterable, Iteration& iteration) {
     }
     const Tree start = first != nullptr ? as_character(value(first)) : literal(0);
     index_value(start);
-    iteration.items.push_back(count_up(start, literal(1), iteration, 0));
+    iteration.items.push_back(
+        count_up(represent(start, promoted(start->type)), literal(1), iteration, 0));
     iterate_as_one(iterable->child(1), iteration);
   } else if (const Syntax inner = without_parentheses(iterable); inner->is(Form::Tuple)) {
     iterate_object(array_literal(inner, nullptr), iteration);

@@ -63,7 +63,7 @@ Tree Checker::jump_table(Syntax syntax, Tree subject, std::span<const uint32_t> 
 /// Whether the cases name every alternative of an enum or a tagged union, with nothing more to
 /// test.
 bool Checker::is_exhaustive(SyntaxList cases, TypeRef subject) {
-  const Class* record = subject->is(Kind::Enum) ? subject->record : subject->object_class();
+  const Class* record = subject->member_class();
   if (record == nullptr || (record->marks & (kEnum | kTagged)) == 0) return false;
   std::vector<Syntax> patterns;
   for (const Syntax each : cases) {

@@ -37,7 +37,11 @@ Module* Checker::load_module(const std::string& name, Span span) {
     return nullptr;
   }
   const size_t known_errors = store_.diagnostics.size();
+  const auto known_bodies = std::ssize(store_.unparsed);
   const Syntax syntax = parse_file(store_, store_.sources.add(source->path, source->text));
+  // A standard module's functions are parsed only if they are used.
+  if (source->is_library)
+    std::fill(store_.unparsed.begin() + known_bodies, store_.unparsed.end(), nullptr);
   if (store_.diagnostics.size() > known_errors) throw Abandoned();
   Module& module = modules_[name];
   module = {name,
@@ -60,9 +64,12 @@ Module& Checker::require_module(const std::string& name, Span span) {
   fail(Problem::Import, span, concat("there is no module '", name, "'"), near.help());
 }
 
-Module& Checker::library(const std::string& name) { return require_module(name, span_); }
+Module& Checker::library(std::string_view name) {
+  const auto known = modules_.find(name);
+  return known != modules_.end() ? known->second : require_module(std::string(name), span_);
+}
 
-Symbol& Checker::library_symbol(const std::string& module, std::string_view name) {
+Symbol& Checker::library_symbol(std::string_view module, std::string_view name) {
   return require_export(library(module), intern(name), span_, Problem::Name);
 }
 
@@ -234,7 +241,7 @@ void Checker::check_initialiser(Module& module) {
   for (size_t next = 0; next < declared_.size();) {  // The list may grow meanwhile.
     Symbol& symbol = *declared_[next++];
     if (!symbol.is(Meaning::Class) || symbol.type != nullptr || symbol.definer != nullptr) continue;
-    if (symbol.target == nullptr && !attempt([&] { mark_overrides(symbol, symbol); })) {
+    if (symbol.target == nullptr && !attempt([&] { mark_overrides(symbol); })) {
       symbol.meaning = Meaning::Poisoned;
     }
     symbol.target = &symbol;

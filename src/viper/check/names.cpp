@@ -8,12 +8,11 @@ namespace {
 // names.
 constexpr std::string_view kBuiltinNames =
     "rawptr rawarray tuple callable __const__ __volatile__ __big_endian__ __little_endian__ "
-    "__bit__ "
-    "__export__ __extern__ __static__ __inline__ __define__ __typedef__ __virtual__ __novirtual__ "
-    "__object__ __union__ __struct__ __enum__ __renum__ print len ord chr abs min max isinstance "
-    "super va_arg range zip enumerate defined __is_pointer__ __address__ __dereference__ __store__ "
-    "__store_through__ "
-    "__asm__ __asm_input__ __asm_output__ __old_cif__ __caller__ __allocator__ __name__ __doc__";
+    "__bit__ __export__ __extern__ __static__ __inline__ __define__ __typedef__ __virtual__ "
+    "__novirtual__ __object__ __union__ __struct__ __enum__ __renum__ print len ord chr abs min "
+    "max isinstance super va_arg range zip enumerate defined __is_pointer__ __address__ "
+    "__dereference__ __store__ __store_through__ __asm__ __asm_input__ __asm_output__ __old_cif__ "
+    "__caller__ __allocator__ __name__ __doc__";
 
 /// Built-in names that are library code, loaded when first used.
 constexpr std::pair<std::string_view, const char*> kLibraryNames[] = {
@@ -29,21 +28,6 @@ constexpr std::pair<std::string_view, const char*> kLibraryNames[] = {
     {"OverflowError", "_exceptions"},
     {"NotImplementedError", "_exceptions"},
     {"RuntimeError", "_exceptions"}};
-
-[[gnu::noinline]] Symbol* find_by_wildcards(const Scope& scope, StringId name) {
-  std::vector<Module*> sources = scope.wildcards;
-  for (size_t next = 0; next < sources.size(); ++next) {
-    Symbol* symbol = sources[next]->scope->find(name);
-    if (symbol != nullptr &&
-        (symbol->syntax == nullptr || (symbol->syntax->marks & kStatic) == 0)) {
-      return symbol;
-    }
-    for (Module* further : sources[next]->scope->wildcards) {
-      if (std::ranges::find(sources, further) == sources.end()) sources.push_back(further);
-    }
-  }
-  return nullptr;
-}
 
 }  // namespace
 
@@ -89,25 +73,57 @@ void Checker::declare_builtins() {
 Symbol& Checker::add_symbol(Scope& scope, StringId name, Symbol symbol) {
   symbol.name = name;
   if (symbol.scope == nullptr) symbol.scope = &scope;
-  Symbol& added = symbols_.emplace_back(symbol);
+  if (spare_symbols_.empty()) spare_symbols_.push_back(&symbols_.emplace_back());
+  Symbol& added = *spare_symbols_.back() = symbol;
+  spare_symbols_.pop_back();
   scope.set(name, &added);
   return added;
 }
 
-Symbol* Checker::find_in(const Scope& scope, StringId name) {
-  if (Symbol* symbol = scope.find(name)) return symbol;
-  if (scope.wildcards.empty() || text(name).starts_with('_')) return nullptr;
-  return find_by_wildcards(scope, name);
+/// A scope in which the type parameters stand for the arguments, which are appended to `name`.
+Scope& Checker::bind_generics(const Symbol& generic, const TypeList& arguments, std::string& name) {
+  const SyntaxList names = generic.syntax->child(Generics)->children();
+  if (arguments.size() != names.size()) {
+    type_error(span_, concat(quoted(generic.name), " takes ",
+                             counted(names.size(), "type argument"), ", not ", arguments.size()));
+  }
+  Scope& scope = new_scope(generic.scope);
+  for (size_t index = 0; index < names.size(); ++index) {
+    append(name, index == 0 ? "[" : ", ", spell(arguments[index]),
+           index + 1 == names.size() ? "]" : "");
+    add_symbol(scope, names[index]->name(), {.meaning = Meaning::Type, .type = arguments[index]});
+  }
+  return scope;
+}
+
+Symbol* Checker::find_by_wildcards(const Scope& scope, StringId name) const {
+  if (text(name).starts_with('_')) return nullptr;
+  std::vector<Module*> sources = scope.wildcards;
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Symbol* symbol = sources[next]->scope->find(name);
+    if (symbol != nullptr &&
+        (symbol->syntax == nullptr || (symbol->syntax->marks & kStatic) == 0)) {
+      return symbol;
+    }
+    for (Module* further : sources[next]->scope->wildcards) {
+      if (std::ranges::find(sources, further) == sources.end()) sources.push_back(further);
+    }
+  }
+  return nullptr;
+}
+
+Symbol* Checker::library_name(StringId name) {
+  for (const auto& [known, module] : kLibraryNames) {
+    if (known == text(name)) return &library_symbol(module, known);
+  }
+  return nullptr;
 }
 
 Symbol* Checker::lookup(StringId name) {
   for (const Scope* scope = context_.scope; scope != nullptr; scope = scope->parent) {
     if (Symbol* symbol = find_in(*scope, name)) return symbol;
   }
-  for (const auto& [known, module] : kLibraryNames) {
-    if (known == text(name)) return &library_symbol(module, known);
-  }
-  return nullptr;
+  return library_name(name);
 }
 
 Symbol& Checker::resolve(Symbol& symbol) {
@@ -164,8 +180,7 @@ void Checker::resolve_variable(Symbol& symbol, const Annotation& declared) {
   }
   const Tree initial = declared.type == nullptr ? inferred(value(source)) : nullptr;
   const TypeRef held = initial != nullptr ? initial->type : sized_by(declared.type, source);
-  require_size(held);
-  Variable& variable = variables_.emplace_back(Variable{.name = symbol.name, .type = held});
+  Variable& variable = add_variable(held, symbol.name, nullptr);
   variable.global = &globals_.emplace_back(
       Linked{.marks = syntax->marks | declared.marks, .attributes = attributes_of(syntax)});
   link(*variable.global, text(symbol.name), span_);
@@ -197,20 +212,24 @@ void Checker::undefined(Syntax name) {
   fail(Problem::Name, name->span, concat("'", written, "' is not defined"), help);
 }
 
-/// What a name, or a path through modules and classes, means. Null for any other expression.
-Symbol* Checker::symbol_of(Syntax syntax) {
-  if (syntax->is(Form::Name)) {
-    Symbol* symbol = lookup(syntax->name());
-    if (symbol == nullptr) symbol = declare_ahead(syntax);
-    if (symbol == nullptr) undefined(syntax);
-    if (is_block_open_[symbol->only_in_block] == 0 && symbol->scope == context_.scope) {
-      fail(Problem::Name, syntax->span,
-           concat("which definition of ", quoted(symbol->name), " holds here depends on the path"),
-           "give them different names, and assign one to a variable");
-    }
-    return symbol->meaning >= Meaning::Variable ? symbol : &resolve(*symbol);
+void Checker::redefined(Syntax name) {
+  fail(Problem::Name, name->span,
+       concat("which definition of ", quoted(name->name()), " holds here depends on the path"),
+       "give them different names, and assign one to a variable");
+}
+
+Symbol& Checker::symbol_named(Syntax name) {
+  Symbol* symbol = context_.scope->find(name->name());
+  if (symbol == nullptr) symbol = lookup(name->name());
+  if (symbol == nullptr) symbol = declare_ahead(name);
+  if (symbol == nullptr) undefined(name);
+  if (is_block_open_[symbol->only_in_block] == 0 && symbol->scope == context_.scope) {
+    redefined(name);
   }
-  if (!syntax->is(Form::Attribute)) return nullptr;
+  return symbol->meaning >= Meaning::Variable ? *symbol : resolve(*symbol);
+}
+
+Symbol* Checker::symbol_within(Syntax syntax) {
   const Symbol* outer = symbol_of(syntax->last());
   if (outer == nullptr) return nullptr;
   if (outer->is(Meaning::Module)) {

@@ -74,16 +74,20 @@ Tree Checker::share(Tree value, Steps& steps) {
 
 Tree Checker::share_place(Tree place, Steps& steps) {
   if (place->is(Op::Variable)) return place;
-  const Tree pointer = make(Op::Address, types_.pointer_to(place->type), {place});
+  const Tree pointer = address_as(place, place->type);
   Node* same = make(Op::Pointee, place->type, {share(pointer, steps)});
   same->traits = place->traits;
   same->span = place->span;
   return same;
 }
 
-Tree Checker::place_of(Variable& variable) {
+inline void Checker::note_access(Variable& variable) {
   if (variable.owner != nullptr && variable.owner != context_.function) capture(variable);
   if (is_block_open_[variable.block] == 0) variable.starts_at_zero = variable.needs_memory = true;
+}
+
+Tree Checker::place_of(Variable& variable) {
+  note_access(variable);
   return make(Op::Variable, variable.type, {}, bits(&variable));
 }
 
@@ -98,15 +102,24 @@ Tree Checker::place_of(Tree value) {
   return make(Op::Temporary, value->type, {value});
 }
 
-Tree Checker::load(Tree tree) {
-  if (!tree->is_place()) return tree;
-  Node* node = make(Op::Load, tree->type->plain, {tree});
-  if (tree->is(Op::Variable)) {
-    ++tree->variable().copies;
-    if (tree->variable().holds_length) node->width = kLengthWidth;
+Tree Checker::load(Variable& variable) {
+  if (variable.type->is_aggregate()) return load_place(place_of(variable));
+  note_access(variable);
+  if (variable.place == nullptr) variable.place = place_of(variable);
+  ++variable.copies;
+  Node* node = make(Op::Load, variable.type->plain, {variable.place});
+  if (variable.holds_length) node->width = kLengthWidth;
+  return node;
+}
+
+Tree Checker::load_place(Tree place) {
+  Node* node = make(Op::Load, place->type->plain, {place});
+  if (place->is(Op::Variable)) {
+    ++place->variable().copies;
+    if (place->variable().holds_length) node->width = kLengthWidth;
   }
-  node->span = tree->span;
-  if (const uint8_t bits = tree->type->bit_width; bits != 0) {
+  node->span = place->span;
+  if (const uint8_t bits = place->type->bit_width; bits != 0) {
     node->width = (bits + 7) / 8;
     if (node->type == types_.uint32 && bits < 32) node->type = types_.int32;  // As C promotes it.
   }
@@ -130,9 +143,21 @@ Tree Checker::address(Tree place) {
     ++place->variable().copies;
     place->variable().needs_memory = true;
   }
-  Node* node = make(Op::Address, types_.pointer_to(place->type), {place});
+  return address_as(place, place->type);
+}
+
+Tree Checker::address_as(Tree place, TypeRef element) {
+  const Tree root = root_of(place);
+  context_.function->has_lifetimes |=
+      root->is(Op::Variable) ? root->variable().owner != nullptr : root->is(Op::Temporary);
+  Node* node = make(Op::Address, types_.pointer_to(element), {place});
   node->span = place->span;
   return node;
+}
+
+Tree Checker::consumed(Variable& variable) {
+  context_.function->has_lifetimes = true;
+  return make(Op::Consume, types_.none, {}, bits(&variable));
 }
 
 Tree Checker::pointee(Tree pointer) {
@@ -164,11 +189,9 @@ Tree Checker::offset(Tree pointer, Tree index) {
   return node;
 }
 
-Tree Checker::decay(Tree value) {
-  if (!value->type->is(Kind::Array)) return value;
-  Node* node = make(Op::Address, types_.pointer_to(value->type->element), {place_of(value)});
-  node->span = value->span;
-  return node;
+Tree Checker::array_start(Tree array) {
+  const Scoped place(span_, array->span);
+  return address_as(place_of(array), array->type->element);
 }
 
 Tree Checker::object_pointer(Tree value) {
@@ -180,10 +203,13 @@ uint32_t Checker::new_label() {
   return context_.function->label_depths.size() - 1;
 }
 
-Variable& Checker::new_local(TypeRef type, StringId name) {
+Variable& Checker::add_variable(TypeRef type, StringId name, Function* owner) {
   require_size(type);
-  Variable& variable = variables_.emplace_back(
-      Variable{name, static_cast<uint32_t>(variables_.size()), type, context_.function});
+  return pool_.add(Variable{name, variable_count_++, type, owner});
+}
+
+Variable& Checker::new_local(TypeRef type, StringId name) {
+  Variable& variable = add_variable(type, name, context_.function);
   context_.function->locals.push_back(&variable);
   return variable;
 }
@@ -191,8 +217,7 @@ Variable& Checker::new_local(TypeRef type, StringId name) {
 // What top-level statements make must outlive them, since a module's variable may point to it.
 Variable& Checker::new_variable(TypeRef type, StringId name) {
   if (!context_.function->is_initialiser) return new_local(type, name);
-  require_size(type);
-  Variable& variable = variables_.emplace_back(Variable{.name = name, .type = type});
+  Variable& variable = add_variable(type, name, nullptr);
   variable.global = &globals_.emplace_back(Linked{.marks = name ? 0 : kStatic});
   link(*variable.global, name ? text(name) : "temporary", span_);
   if (name) unit_.variables.push_back(&variable);

@@ -120,8 +120,8 @@ Steps Checker::field_values(Class& record, Arguments arguments, Steps& steps) {
       type_error(span, concat("'", record.name, "' has no field ", quoted(argument.keyword)));
     }
     if (!argument.keyword && position >= order.size()) {
-      type_error(span, concat("'", record.name, "' has ", order.size(), " field",
-                              order.size() == 1 ? "" : "s", ", not ", arguments.size()));
+      type_error(span, concat("'", record.name, "' has ", counted(order.size(), "field"), ", not ",
+                              arguments.size()));
     }
     const size_t index = argument.keyword ? named - record.fields.begin() : order[position];
     const Field& field = record.fields[index];
@@ -185,9 +185,11 @@ Tree Checker::is_instance(Tree object, Syntax classes) {
     return any;
   }
   const TypeRef wanted = type(classes);
-  if (wanted->is(Kind::Class) && object->type->object_class() != nullptr)
-    return is_instance(object, *wanted->record);
-  return integer(types_.boolean, object->type == wanted->plain ? 1 : 0);
+  if (!wanted->is(Kind::Class) || object->type->object_class() == nullptr)
+    return integer(types_.boolean, object->type == wanted->plain ? 1 : 0);
+  const Tree answer = is_instance(object, *wanted->record);
+  const bool reads_tag = object->type->is(Kind::Pointer) && answer->is(Op::Compare);
+  return reads_tag ? logical(Op::And, truth(object), answer) : answer;
 }
 
 Tree Checker::is_instance(Tree object, Class& record) {

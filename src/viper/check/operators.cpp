@@ -132,6 +132,11 @@ Tree Checker::operator_method(Token token, Tree left, Tree right) {
 }
 
 Tree Checker::operate(Token token, Tree left, Tree right) {
+  const auto is_arithmetic = [&] {
+    if (token < Token::Ampersand) return left->type->is_number() && right->type->is_number();
+    return token != Token::At && left->type->is_integer() && right->type->is_integer();
+  };
+  if (is_arithmetic()) return arithmetic(token, left, right);
   if (left->type->object_class() != nullptr || right->type->object_class() != nullptr) {
     if (const Tree result = operator_method(token, left, right)) return result;
   }
@@ -152,12 +157,7 @@ Tree Checker::operate(Token token, Tree left, Tree right) {
   };
   left = is_offset ? left : operand(left);
   right = operand(right);
-  const bool needs_integers = token >= Token::Ampersand;
-  if (token != Token::At &&
-      (needs_integers ? left->type->is_integer() && right->type->is_integer()
-                      : left->type->is_number() && right->type->is_number())) {
-    return arithmetic(token, left, right);
-  }
+  if (is_arithmetic()) return arithmetic(token, left, right);
   if (const Tree result = pointer_arithmetic(token, left, right)) return result;
   type_error(
       span_,

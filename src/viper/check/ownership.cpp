@@ -58,7 +58,7 @@ Tree Checker::assign_owner(Variable& variable, Tree value) {
     steps.push_back(store(place_of(*variable.allocator), load(*source->allocator)));
   }
   steps.push_back(store(owned, integer(owned->type, 0)));
-  if (source->name) steps.push_back(make(Op::Consume, types_.none, {}, bits(source)));
+  if (source->name) steps.push_back(consumed(*source));
   return sequence(steps);
 }
 
@@ -84,7 +84,7 @@ Tree Checker::consume(Tree argument) {
   if (!variable->name) return argument;
   Steps steps;
   argument = share(argument, steps);
-  steps.push_back(make(Op::Consume, types_.none, {}, bits(variable)));
+  steps.push_back(consumed(*variable));
   return sequence(steps, argument);
 }
 

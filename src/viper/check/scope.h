@@ -62,6 +62,7 @@ class Scope {
   Scope(Scope* outer, Module* home) : parent(outer), module(home) {}
 
   Symbol* find(StringId name) const {
+    if ((filter_ & bit_of(name)) == 0) return nullptr;
     const Key key = index_.find(hash(name), matches(name));
     return key ? entries[key.index].second : nullptr;
   }
@@ -71,6 +72,15 @@ class Scope {
       return Key(entries.size() - 1);
     });
     entries[key.index].second = symbol;
+    filter_ |= bit_of(name);
+  }
+  /// Makes it as new, but keeps its storage.
+  void reset(Scope* outer) {
+    parent = outer;
+    module = outer->module;
+    entries.clear();
+    index_.clear();
+    filter_ = 0;
   }
 
   Scope* parent;
@@ -88,7 +98,10 @@ class Scope {
   Matches matches(StringId name) const { return {*this, name}; }
   static uint64_t hash(StringId name) { return name.index * 0x9E3779B97F4A7C15ULL >> 32; }
 
+  static uint64_t bit_of(StringId name) { return uint64_t{1} << (name.index % 64); }
+
   HashIndex<Key> index_;
+  uint64_t filter_ = 0;  ///< Has the bit of each name, so that most misses cost one test.
 };
 
 struct Module {

@@ -13,12 +13,13 @@ void Checker::statements(Syntax block, Steps& steps) {
 }
 
 Tree Checker::block(Syntax syntax) {
-  Steps steps;
   if (syntax == nullptr) return nothing();
   const Nested nested(*this);
-  steps.reserve(syntax->count);
-  statements(syntax, steps);
-  return sequence(steps);
+  const size_t first = open_blocks_.size();
+  statements(syntax, open_blocks_);
+  const Tree result = make(Op::Sequence, types_.none, std::span(open_blocks_).subspan(first));
+  open_blocks_.resize(first);
+  return result;
 }
 
 Tree Checker::statement(Syntax syntax) {
@@ -71,13 +72,14 @@ Tree Checker::statement(Syntax syntax) {
 Tree Checker::local_declaration(Syntax syntax) {
   // At the top level these were collected before anything was checked.
   if (context_.function->is_initialiser && context_.block == 0) return nothing();
+  context_.function->has_definitions = true;
   if (syntax->is(Form::Import) || syntax->is(Form::From)) {
     import(syntax);
     return nothing();
   }
   Symbol& symbol = declare(syntax);
   if (syntax->is(Form::Class)) {
-    mark_overrides(symbol, symbol);
+    mark_overrides(symbol);
     declared_.push_back(&symbol);
   } else if (syntax->is(Form::Function) && syntax->child(Generics)->count == 0 &&
              (syntax->marks & kExtern) == 0) {

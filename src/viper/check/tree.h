@@ -38,7 +38,7 @@ enum class Op : uint8_t {
   And,           ///< ; left, right
   Or,            ///< ; left, right
   Offset,        ///< scale; pointer, int64
-  Call,          ///< Function; argument...
+  Call,          ///< Function; argument..., with a nested function's record after the named ones
   CallIndirect,  ///< ; callable, argument...
   NextArgument,  ///< ; va_list
   Sequence,      ///< ; step...: the last gives the value
@@ -105,13 +105,24 @@ static_assert(sizeof(Node) == 32);
 using Tree = const Node*;
 using Steps = std::vector<Tree>;
 
+/// The variable whose value this is, just as it is; else null.
+inline Variable* variable_loaded_by(Tree value) {
+  return value->is(Op::Load) && value->last()->is(Op::Variable) ? &value->last()->variable()
+                                                                : nullptr;
+}
+
+/// The place of which this one is a member, at any depth; or itself.
+inline Tree root_of(Tree place) {
+  while (place->is(Op::Member)) place = place->last();
+  return place;
+}
+
 /// The variable whose value this is, converted or not; else null.
 inline Variable* variable_read_by(Tree value) {
   while (value->is(Op::Convert) || (value->is(Op::Sequence) && value->count > 0)) {
     value = value->last();
   }
-  const bool is_read = value->is(Op::Load) && value->last()->is(Op::Variable);
-  return is_read ? &value->last()->variable() : nullptr;
+  return variable_loaded_by(value);
 }
 
 /// What `@__attribute__` says.
@@ -143,10 +154,11 @@ struct Linked {
 
 struct Variable {
   StringId name;
-  uint32_t index = 0;  ///< Among the locals of the whole program.
+  uint32_t index = 0;  ///< Among the variables of the whole program.
   TypeRef type = nullptr;
   Function* owner = nullptr;  ///< Null for a module's variable, which has `global` instead.
   Linked* global = nullptr;
+  Tree place = nullptr;         ///< Shared by the Loads of a scalar, which have the spans.
   Tree initial = nullptr;       ///< A global's constant value.
   Function* closure = nullptr;  ///< If this is the record of a nested function.
   /// If it may own an object: a hidden variable with the object or null, and one with its
@@ -214,6 +226,7 @@ struct Function : Linked {
   TypeRef type = nullptr;
   uint8_t result_traits = 0;
 
+  Syntax suite = nullptr;  ///< Parsed, while it is being checked.
   Tree body = nullptr;
   Tree first_node = nullptr;  ///< The rest of the body was made after it.
   std::vector<Variable*> locals;
@@ -234,6 +247,11 @@ struct Function : Linked {
   bool is_initialiser = false;
   bool has_exhaustive_match = false;
   bool has_wrapper = false;
+  /// Of functions, classes, constants or imports, which keep its scope and its syntax in use.
+  bool has_definitions = false;
+  /// Whether it takes an address in its frame, gives up an object or declares a name again. If
+  /// not, flow.cpp could find no more than a missing `return`.
+  bool has_lifetimes = false;
 
   TypeRef result() const { return type->element; }
   bool is_declaration() const { return (marks & kExtern) != 0; }

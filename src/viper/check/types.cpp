@@ -84,7 +84,7 @@ TypeRef Types::intern(Type type) {
   const auto create = [&] {
     Type& added = types_.emplace_back(std::move(type));
     if (added.plain == nullptr) added.plain = &added;
-    return Id<Type>(types_.size() - 1);
+    return added.id = Id<Type>(types_.size() - 1);
   };
   return &types_[index_.intern(hash, matches, create).index];
 }

@@ -53,6 +53,7 @@ struct Type {
   TypeRef plain = nullptr;  ///< The type of a value loaded from such a place.
   mutable TypeRef pointer = nullptr;
   uint32_t depth = 0;
+  Id<Type> id;
 
   bool is(Kind wanted) const { return kind == wanted; }
   bool is_integer() const { return kind >= Kind::Bool && kind <= Kind::Enum; }
@@ -65,6 +66,8 @@ struct Type {
   Class* object_class() const {
     return is(Kind::Class) ? record : points_to(Kind::Class) ? element->record : nullptr;
   }
+  /// The same, or an enum: what has the members of such a value.
+  Class* member_class() const { return is(Kind::Enum) ? record : object_class(); }
 };
 
 class Types {

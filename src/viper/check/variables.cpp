@@ -55,7 +55,7 @@ Symbol* Checker::declare_ahead(Syntax name) {
   Syntax binding = nullptr;
   for (bool may_run_later = context_.loop_depth > 0; binding == nullptr; may_run_later = true) {
     if (owner == nullptr || owner->syntax == nullptr) return nullptr;
-    if (may_run_later) binding = later_binding(owner->syntax->child(Suite), name);
+    if (may_run_later) binding = later_binding(owner->suite, name);
     if (binding != nullptr) break;
     scope = owner->scope;
     owner = owner->parent;
@@ -99,6 +99,7 @@ Variable& Checker::introduce(Syntax name, TypeRef type) {
     if (earlier != nullptr) {
       variable->namesake = earlier->namesake != nullptr ? earlier->namesake : earlier;
       earlier->namesake = variable;
+      context_.function->has_lifetimes = true;
     }
   }
   if (known == nullptr || !known->is(Meaning::Unresolved)) {
@@ -187,6 +188,7 @@ Tree Checker::declare_variable(Syntax syntax) {
   const Annotation declared = written != nullptr ? annotation(written) : Annotation();
   const uint32_t marks = declared.marks | syntax->marks;
   if ((marks & (kDefinition | kTypeAlias | kExtern)) != 0) {
+    context_.function->has_definitions = true;
     resolve(add_symbol(*context_.scope, target->name(), {.syntax = syntax}));
     return nothing();
   }

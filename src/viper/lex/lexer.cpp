@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
+
 #include <utility>
 
 #include "support/text.h"
@@ -28,38 +28,6 @@ static_assert(std::size(kSpellings) == static_cast<size_t>(Token::NotIn) + 1);
 
 constexpr size_t kReservedCount = static_cast<size_t>(Token::Plus);
 
-constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-constexpr auto kWordLetters = [] {
-  std::array<bool, 256> table{};
-  for (int code = 0; code < 256; ++code) {
-    const int lower = code | ' ';
-    table[code] = code >= 128 || code == '_' || (lower >= 'a' && lower <= 'z') ||
-                  is_digit(static_cast<char>(code));
-  }
-  return table;
-}();
-bool is_word_letter(char letter) { return kWordLetters[static_cast<uint8_t>(letter)]; }
-
-void append_utf8(std::string& out, uint32_t code) {
-  const int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  constexpr uint8_t kLeads[] = {0, 0xC0, 0xE0, 0xF0};
-  out += static_cast<char>(kLeads[tail] | code >> (6 * tail));
-  for (int shift = 6 * (tail - 1); shift >= 0; shift -= 6) {
-    out += static_cast<char>(0x80 | (code >> shift & 0x3F));
-  }
-}
-
-bool is_utf8(std::string_view text) {
-  int owed = 0;
-  for (const char byte : text) {
-    const int ones = std::countl_one(static_cast<uint8_t>(byte));
-    if ((owed > 0) != (ones == 1) || ones > 4) return false;
-    owed = ones == 1 ? owed - 1 : std::max(ones - 1, 0);
-  }
-  return owed == 0;
-}
-
 /// Spaces and punctuation that word processors put in, and that would otherwise pass as letters.
 bool has_typographic_mark(std::string_view word) {
   return std::ranges::any_of(
@@ -67,131 +35,261 @@ bool has_typographic_mark(std::string_view word) {
       [&](const char* mark) { return word.find(mark) != std::string_view::npos; });
 }
 
-/// How much to skip from a brace in an f-string, so that the field may hold the string's own quote.
-size_t field_length(std::string_view text) {
-  constexpr size_t kLongestField = 400;
-  if (text.starts_with("{{")) return 2;
-  text = text.substr(0, kLongestField);
-  for (size_t at = 1; at < text.size() && text[at] != '\n'; ++at) {
-    if (text[at] == '}' || text[at] == ':') return at;
-    if (text[at] != '"' && text[at] != '\'') continue;
-    at = text.find_first_of(std::string{text[at], '\n'}, at + 1);
-    if (at == std::string_view::npos || text[at] == '\n') break;
+constexpr uint8_t byte_of(char letter) { return static_cast<uint8_t>(letter); }
+
+/// The tokens of one character, which most punctuation is.
+constexpr auto kSingles = [] {
+  std::array<Token, 256> table{};
+  table.fill(Token::Invalid);
+  for (size_t code = kReservedCount; code < static_cast<size_t>(Token::Update); ++code) {
+    if (kSpellings[code].size() == 1)
+      table[byte_of(kSpellings[code][0])] = static_cast<Token>(code);
   }
-  return 1;
+  return table;
+}();
+
+/// The characters that may continue an operator.
+constexpr auto kContinues = [] {
+  std::array<bool, 256> table{};
+  for (const char letter : std::string_view("=<>*/.")) table[byte_of(letter)] = true;
+  return table;
+}();
+
+/// What a character adds to the number of open brackets, unless it needs a closer look.
+constexpr int8_t kCloserLook = INT8_MAX;
+constexpr auto kNesting = [] {
+  std::array<int8_t, 256> table{};
+  for (const char letter : std::string_view("([{")) table[byte_of(letter)] = 1;
+  for (const char letter : std::string_view(")]}")) table[byte_of(letter)] = -1;
+  for (const char letter : std::string_view("\n#\\'\"")) table[byte_of(letter)] = kCloserLook;
+  return table;
+}();
+
+bool is_bracket(Token token) { return token >= Token::OpenParen && token <= Token::CloseBrace; }
+
+bool is_string_prefix(std::string_view word) {
+  return word.size() <= 2 && word.find_first_not_of("rRbBfFuU") == std::string_view::npos;
+}
+
+constexpr ptrdiff_t kWindow = 16;
+
+/// The size of the word at the start of `kWindow` readable bytes, found without a branch. `letters`
+/// gets the word, filled up with zeros.
+unsigned measure_word(const char* start, std::array<uint64_t, 2>& letters) {
+  static_assert(std::endian::native == std::endian::little);
+  using Bytes = uint8_t __attribute__((vector_size(kWindow)));
+  const auto bytes = load_unaligned<Bytes>(start);
+  const auto is_letter =
+      ((bytes | ' ') - 'a' < 26) | (bytes - '0' < 10) | (bytes == '_') | (bytes >= 128);
+  const auto [first, second] = std::bit_cast<std::array<uint64_t, 2>>(~is_letter);
+  const uint64_t low = (first - 1) & ~first;
+  const auto goes_on = static_cast<uint64_t>(static_cast<int64_t>(low) >> 63);
+  const uint64_t high = (second - 1) & ~second & goes_on;
+  letters = {load_unaligned<uint64_t>(start) & low, load_unaligned<uint64_t>(start + 8) & high};
+  // Multiplying adds up the bytes, of which each letter has made one 1.
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  return ((low & kOnes) + (high & kOnes)) * kOnes >> 56;
 }
 
 }  // namespace
 
 std::string_view spelling(Token token) { return kSpellings[static_cast<size_t>(token)]; }
 
-void intern_reserved_words(StringTable& names) {
-  for (const std::string_view word : std::span(kSpellings, kReservedCount)) names.intern(word);
+Names::Names() {
+  for (const std::string_view word : std::span(kSpellings, kReservedCount)) intern(word);
 }
 
-Lexer::Lexer(const SourceFile& file, Span range, StringTable& names,
-             std::vector<Diagnostic>& errors)
+Lexer::Lexer(const SourceFile& file, Span range, Names& names, std::vector<Diagnostic>& errors)
     : file_(file),
       names_(names),
       errors_(errors),
       at_(file.text.data() + (range.begin - file.base)),
-      end_(file.text.data() + (range.end - file.base)) {}
+      end_(file.text.data() + (range.end - file.base)) {
+  constexpr size_t kUsualDepth = 8;
+  brackets_.reserve(kUsualDepth);
+  indents_.reserve(kUsualDepth);
+  indents_.push_back(0);
+}
+
+void Lexer::grow_line() { line_.resize(std::max<size_t>(32, line_.size() * 2)); }
 
 void Lexer::fail(Span span, std::string message, std::string help) {
   errors_.push_back({Problem::Syntax, span, std::move(message), std::move(help)});
   throw Abandoned();
 }
 
-void Lexer::read_indentation(std::vector<Lexeme>& line) {
-  uint32_t width = 0;
-  for (; end_ - at_ > 4 && std::string_view(at_, 4) == "    "; at_ += 4) width += 4;
-  for (; at_ < end_; ++at_) {
-    if (*at_ == '#') at_ = std::find(at_, end_, '\n');
-    if (*at_ == ' ') {
+/// Moves past blank lines and comments, and gives the indentation of the code that follows.
+uint32_t Lexer::skip_indentation() {
+  constexpr uint64_t kSpaces = 0x2020202020202020;
+  const char* at = at_;
+  for (int spaces = 8; spaces == 8 && end_ - at > 8; at += spaces)
+    spaces = std::countr_zero(load_unaligned<uint64_t>(at) ^ kSpaces) / 8;
+  uint32_t width = at - at_;
+  for (; at < end_ && byte_of(*at) <= '#'; ++at) {
+    if (*at == '#') at = std::find(at, end_, '\n');
+    if (*at == ' ') {
       ++width;
-    } else if (*at_ == '\t') {
+    } else if (*at == '\t') {
       width = (width / 8 + 1) * 8;
-    } else if (*at_ == '\n' || *at_ == '\f') {
+    } else if (*at == '\n' || *at == '\f') {
       width = 0;
     } else {
       break;
     }
   }
+  at_ = at;
+  return width;
+}
+
+/// Moves past one logical line. Gives the end of its code, or null if it is not closed.
+const char* Lexer::skip_line() {
+  int open = 0;
+  for (const char* at = at_; at != nullptr && at < end_;) {
+    for (; kNesting[byte_of(*at)] != kCloserLook; ++at) open += kNesting[byte_of(*at)];
+    if (*at == '\\') {
+      at += 2;
+    } else if (is_quote(*at)) {
+      const char* word = at;
+      while (word > at_ && is_word_letter(word[-1])) --word;
+      at = end_of_string(is_string_prefix({word, at}) ? word : at, at);
+    } else {
+      const char* next = (*at == '#' ? std::find(at, end_, '\n') : at) + 1;
+      if (open <= 0) {
+        at_ = next;
+        return open == 0 ? at : nullptr;
+      }
+      at = next;
+    }
+  }
+  return nullptr;
+}
+
+std::optional<uint32_t> Lexer::skip_block() {
+  const char* start = at_;
+  const char* next_line = at_;
+  const char* last = nullptr;
+  while (skip_indentation() > indents_.back() && (last = skip_line()) != nullptr) next_line = at_;
+  at_ = last != nullptr ? next_line : start;
+  if (last == nullptr) return {};
+  while (last[-1] == ' ') --last;
+  return offset(last);
+}
+
+void Lexer::read_indentation() {
+  const uint32_t width = skip_indentation();
   if (width > indents_.back()) {
     indents_.push_back(width);
-    line.push_back({.token = Token::Indent, .span = span_from(at_)});
+    add(Token::Indent, span_from(at_));
   }
   while (width < indents_.back()) {
     if (width > indents_[indents_.size() - 2]) {
       fail(span_from(at_), "this indentation matches no enclosing block");
     }
     indents_.pop_back();
-    line.push_back({.token = Token::Dedent, .span = span_from(at_)});
+    add(Token::Dedent, span_from(at_));
   }
 }
 
-void Lexer::read_line(std::vector<Lexeme>& line) {
-  line.clear();
+std::span<Lexeme> Lexer::read_line() {
+  count_ = 0;
   try {
-    if (!is_field_) read_indentation(line);
-    while (at_ < end_) {
-      if (*at_ == ' ' || *at_ == '\t' || *at_ == '\f') {
-        ++at_;
-      } else if (*at_ == '\n') {
-        ++at_;
-        if (!brackets_.empty() || is_field_) continue;
-        line.push_back({.token = Token::Newline, .span = {offset(at_ - 1), offset(at_ - 1)}});
-        return;
-      } else if (*at_ == '#') {
-        at_ = std::find(at_, end_, '\n');
-      } else if (*at_ == '\\' && at_[1] == '\n') {
-        at_ += 2;
-      } else {
-        read_token(line.emplace_back());
-      }
-    }
-    if (!brackets_.empty()) {
-      fail(brackets_.back().span,
-           concat("'", spelling(brackets_.back().token), "' is never closed"));
-    }
-    line.push_back({.token = Token::End, .span = {offset(end_ - 1), offset(end_ - 1)}});
+    if (!is_field_) read_indentation();
+    read_tokens();
   } catch (const Abandoned&) {
-    std::erase_if(line, [](const Lexeme& each) {
-      return each.token != Token::Indent && each.token != Token::Dedent;
-    });
+    const auto is_layout = [](const Lexeme& each) {
+      return each.token == Token::Indent || each.token == Token::Dedent;
+    };
+    count_ = std::ranges::count_if(std::span(line_).first(count_), is_layout);
     brackets_.clear();
     at_ = std::find(std::min(at_, end_), end_, '\n');
-    line.push_back({.token = Token::Invalid, .span = span_from(at_)});
-    line.push_back({.token = Token::Newline, .span = span_from(at_)});
+    add(Token::Invalid, span_from(at_));
+    add(Token::Newline, span_from(at_));
   }
+  return std::span(line_).first(count_);
 }
 
-// Filled in place: copying a record that was just written field by field stalls the processor.
-inline void Lexer::read_token(Lexeme& lexeme) {
+/// Gives what follows the word.
+inline const char* Lexer::read_word(const char* start, Lexeme& lexeme) {
+  std::array<uint64_t, 2> letters{};
+  const bool has_room = file_.text.data() + file_.text.size() - start >= kWindow;
+  const char* end = start + (has_room ? measure_word(start, letters) : 0);
+  const bool is_short_word = !is_word_letter(*end) && !is_quote(*end);
+  Names::Word& recent = names_.recent_[hash_mix(letters[0], letters[1]) % names_.recent_.size()];
+  if (is_short_word && recent.letters[0] == letters[0] && recent.letters[1] == letters[1]) {
+    lexeme.token = recent.token;
+    lexeme.value = recent.id;
+    return end;
+  }
+  at_ = start;
+  read_new_word(lexeme);
+  if (is_short_word) recent = {letters, static_cast<uint32_t>(lexeme.value), lexeme.token};
+  return at_;
+}
+
+// Lexemes are filled in place: copying one that was just written field by field stalls the
+// processor. The position is in a local, and in `at_` only for what is out of line.
+void Lexer::read_tokens() {
+  const char* at = at_;
+  while ((at += *at == ' ' ? 1 : 0) < end_) {
+    const char* start = at;
+    const Token single = kSingles[byte_of(*at)];
+    if (is_word_letter(*at) && !is_digit(*at)) {
+      Lexeme& lexeme = add(Token::Name);
+      at = read_word(start, lexeme);
+      lexeme.span = {offset(start), offset(at)};
+    } else if (single != Token::Invalid && !kContinues[byte_of(at[1])] &&
+               (single != Token::Dot || !is_digit(at[1]))) {
+      at_ = ++at;
+      const Lexeme& lexeme = add(single, span_from(start));
+      if (is_bracket(single)) match_bracket(lexeme);
+    } else if (*at == '\n' && brackets_.empty() && !is_field_) {
+      at_ = at + 1;
+      add(Token::Newline, {offset(at), offset(at)});
+      return;
+    } else if (*at == '\n' || *at == ' ' || *at == '\t' || *at == '\f') {
+      ++at;
+    } else if (*at == '#') {
+      at = std::find(at, end_, '\n');
+    } else if (*at == '\\' && at[1] == '\n') {
+      at += 2;
+    } else {
+      at_ = start;
+      read_other(add(Token::Invalid));
+      at = at_;
+    }
+  }
+  at_ = end_;
+  if (!brackets_.empty()) {
+    const Lexeme& open = line_[brackets_.back()];
+    fail(open.span, concat("'", spelling(open.token), "' is never closed"));
+  }
+  add(Token::End, {offset(end_ - 1), offset(end_ - 1)});
+}
+
+/// A number, a string without a prefix, or punctuation that may be longer than one character.
+void Lexer::read_other(Lexeme& lexeme) {
   const char* start = at_;
   if (is_digit(*at_) || (*at_ == '.' && is_digit(at_[1]))) {
-    lexeme = read_number();
-  } else if (is_word_letter(*at_)) {
-    read_word(lexeme);
-  } else if (*at_ == '"' || *at_ == '\'') {
-    lexeme = read_string(start);
+    read_number(lexeme);
+  } else if (is_quote(*at_)) {
+    read_string(start, lexeme);
   } else {
     lexeme.token = read_punctuation();
     if (lexeme.token <= Token::At && *at_ == '=') {
       ++at_;
       lexeme.value = static_cast<uint64_t>(std::exchange(lexeme.token, Token::Update));
     }
-    lexeme.span = span_from(start);
-    if (lexeme.token >= Token::OpenParen && lexeme.token <= Token::CloseBrace)
-      match_bracket(lexeme);
   }
+  lexeme.span = span_from(start);
+  if (is_bracket(lexeme.token)) match_bracket(lexeme);
 }
 
+/// `bracket` is the last lexeme.
 void Lexer::match_bracket(const Lexeme& bracket) {
   const int code = static_cast<int>(bracket.token);
   if ((code - static_cast<int>(Token::OpenParen)) % 2 == 0) {
-    brackets_.push_back(bracket);
-  } else if (brackets_.empty() || static_cast<int>(brackets_.back().token) != code - 1) {
+    brackets_.push_back(count_ - 1);
+  } else if (brackets_.empty() || static_cast<int>(line_[brackets_.back()].token) != code - 1) {
     fail(bracket.span, concat("'", spelling(bracket.token), "' closes nothing"));
   } else {
     brackets_.pop_back();
@@ -205,49 +303,33 @@ Token Lexer::read_punctuation() {
     if (matches) ++at_;
     return matches;
   };
-  switch (*at_++) {
-    case '+': return Plus;
-    case '-': return then('>') ? Arrow : Minus;
-    case '*': return then('*') ? StarStar : Star;
-    case '/': return then('/') ? SlashSlash : Slash;
-    case '%': return Percent;
-    case '&': return Ampersand;
-    case '|': return Bar;
-    case '^': return Caret;
-    case '@': return At;
-    case '~': return Tilde;
-    case '<': return then('<') ? ShiftLeft : then('=') ? LessEqual : Less;
-    case '>': return then('>') ? ShiftRight : then('=') ? GreaterEqual : Greater;
-    case '=': return then('=') ? Equal : Assign;
-    case '.': return at_[0] == '.' && at_[1] == '.' ? (at_ += 2, Ellipsis) : Dot;
-    case ',': return Comma;
-    case ':': return then('=') ? Walrus : Colon;
-    case ';': return Semicolon;
-    case '(': return OpenParen;
-    case ')': return CloseParen;
-    case '[': return OpenBracket;
-    case ']': return CloseBracket;
-    case '{': return OpenBrace;
-    case '}': return CloseBrace;
-    case '!':
-      if (then('=')) return NotEqual;
-      fail(span_from(at_ - 1), "unexpected character", "negation is spelled 'not'");
-    default: fail(span_from(at_ - 1), "unexpected character");
+  const Token single = kSingles[byte_of(*at_++)];
+  switch (single) {
+    case Minus: return then('>') ? Arrow : Minus;
+    case Star: return then('*') ? StarStar : Star;
+    case Slash: return then('/') ? SlashSlash : Slash;
+    case Less: return then('<') ? ShiftLeft : then('=') ? LessEqual : Less;
+    case Greater: return then('>') ? ShiftRight : then('=') ? GreaterEqual : Greater;
+    case Assign: return then('=') ? Equal : Assign;
+    case Dot: return at_[0] == '.' && at_[1] == '.' ? (at_ += 2, Ellipsis) : Dot;
+    case Colon: return then('=') ? Walrus : Colon;
+    case Invalid: break;
+    default: return single;
   }
+  const bool is_negation = at_[-1] == '!';
+  if (is_negation && then('=')) return NotEqual;
+  fail(span_from(at_ - 1), "unexpected character", is_negation ? "negation is spelled 'not'" : "");
 }
 
-inline void Lexer::read_word(Lexeme& lexeme) {
+/// A word that was not met lately, or a string with a prefix.
+void Lexer::read_new_word(Lexeme& lexeme) {
   const char* start = at_;
   char high_bits = 0;
   const char* end = start;
   while (is_word_letter(*end)) high_bits |= *end++;
   at_ = end;
   const std::string_view word(start, at_);
-  if ((*at_ == '"' || *at_ == '\'') && word.size() <= 2 &&
-      word.find_first_not_of("rRbBfFuU") == std::string_view::npos) {
-    lexeme = read_string(start);
-    return;
-  }
+  if (is_quote(*at_) && is_string_prefix(word)) return read_string(start, lexeme);
   if ((high_bits & 0x80) != 0 && (!is_utf8(word) || has_typographic_mark(word))) {
     fail(span_from(start), "unexpected character",
          "write plain quotes, dashes and spaces, in UTF-8");
@@ -256,106 +338,7 @@ inline void Lexer::read_word(Lexeme& lexeme) {
   lexeme.token = id < kReservedCount ? static_cast<Token>(id) : Token::Name;
   if (word == "true") lexeme.token = Token::True;
   if (word == "false") lexeme.token = Token::False;
-  lexeme.span = span_from(start);
   lexeme.value = id;
-}
-
-Lexeme Lexer::read_number() {
-  const char* start = at_;
-  const char marker = *at_ == '0' ? static_cast<char>(at_[1] | ' ') : '\0';
-  const int base = marker == 'x' ? 16 : marker == 'o' ? 8 : marker == 'b' ? 2 : 10;
-  if (base != 10) at_ += 2;
-  bool is_float = false;
-  buffer_.clear();
-  for (;; ++at_) {
-    const bool is_mark = base == 10 && (*at_ | ' ') == 'e';
-    if (*at_ == '.' && base == 10 && !is_float) {
-      is_float = true;
-    } else if (!is_word_letter(*at_)) {
-      break;
-    }
-    if (*at_ != '_') buffer_ += *at_;
-    if (is_mark && (at_[1] == '+' || at_[1] == '-')) buffer_ += *++at_;
-    is_float |= is_mark;
-  }
-  const char* last = buffer_.data() + buffer_.size();
-  uint64_t bits = 0;
-  double real = 0;
-  const auto result = is_float ? std::from_chars(buffer_.data(), last, real)
-                               : std::from_chars(buffer_.data(), last, bits, base);
-  if (result.ec == std::errc::result_out_of_range) {
-    fail(span_from(start), "this number does not fit in 64 bits");
-  }
-  if (result.ec != std::errc() || result.ptr != last) fail(span_from(start), "malformed number");
-  if (!is_float && base == 10 && *start == '0' && bits != 0) {
-    fail(span_from(start), "malformed number", "octal numbers start with '0o'");
-  }
-  return {.token = is_float ? Token::Float : Token::Integer,
-          .span = span_from(start),
-          .value = is_float ? std::bit_cast<uint64_t>(real) : bits};
-}
-
-const char* Lexer::unescape(const char* at, std::string& out) {
-  constexpr std::string_view kLetters = "\\'\"abfnrtv";
-  constexpr std::string_view kMeanings = "\\'\"\a\b\f\n\r\t\v";
-  const char letter = at[1];
-  if (letter == '\n') return at + 2;
-  if (const size_t index = kLetters.find(letter); index != std::string_view::npos) {
-    out += kMeanings[index];
-    return at + 2;
-  }
-  uint32_t code = 0;
-  if (letter >= '0' && letter <= '7') {
-    at = std::from_chars(at + 1, std::min(at + 4, end_), code, 8).ptr;
-    out += static_cast<char>(code);
-    return at;
-  }
-  const int digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
-  if (digits == 0 && letter != 'N') {
-    out += '\\';
-    return at + 1;
-  }
-  const char* next = std::from_chars(at + 2, std::min(at + 2 + digits, end_), code, 16).ptr;
-  if (digits == 0 || next != at + 2 + digits || code > 0x10FFFF) {
-    fail({offset(at), offset(next)}, "malformed escape");
-  }
-  if (letter == 'x') {
-    out += static_cast<char>(code);
-  } else {
-    append_utf8(out, code);
-  }
-  return next;
-}
-
-Lexeme Lexer::read_string(const char* start) {
-  const std::string_view prefix(start, at_);
-  const bool is_format = prefix.find_first_of("fF") != std::string_view::npos;
-  const bool is_raw = prefix.find_first_of("rR") != std::string_view::npos;
-  const std::string_view quote(at_, at_[1] == at_[0] && at_[2] == at_[0] ? 3 : 1);
-  at_ += quote.size();
-  buffer_.clear();
-  while (at_ >= end_ || !std::string_view(at_, end_).starts_with(quote)) {
-    if (is_format && at_ < end_ && *at_ == '{') {
-      at_ += field_length({at_, end_});
-      continue;
-    }
-    if (at_ >= end_ || (*at_ == '\n' && quote.size() == 1)) {
-      fail({offset(start), offset(quote.end())}, "this string is never closed");
-    }
-    if (*at_ == '\\' && !is_raw && !is_format) {
-      at_ = unescape(at_, buffer_);
-      continue;
-    }
-    if (*at_ == '\\') buffer_ += *at_++;
-    buffer_ += *at_++;
-  }
-  at_ += quote.size();
-  if (!is_utf8({start, at_})) fail(span_from(start), "this string is not UTF-8");
-  return {.token = is_format ? Token::FormatString : Token::String,
-          .is_raw = is_raw,
-          .is_single_quoted = quote == "'",
-          .span = span_from(start),
-          .value = is_format ? quote.size() : names_.intern(buffer_).index};
 }
 
 }  // namespace dropforge::viper

@@ -1,10 +1,12 @@
 // Turns text into tokens, one logical line at a time, so that tokens never leave the cache.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <vector>
 
 #include "support/interner.h"
-#include "viper/source.h"
+#include "viper/diagnostics.h"
 
 namespace dropforge::viper {
 
@@ -26,8 +28,36 @@ enum class Token : uint8_t {
 // clang-format on
 
 std::string_view spelling(Token token);
-/// Must be the first use of the table.
-void intern_reserved_words(StringTable& names);
+/// Bytes beyond ASCII count as letters.
+inline constexpr auto kWordLetters = [] {
+  std::array<bool, 256> table{};
+  for (int code = 0; code < 256; ++code) {
+    const int lower = code | ' ';
+    table[code] = code >= 128 || code == '_' || (lower >= 'a' && lower <= 'z') ||
+                  (code >= '0' && code <= '9');
+  }
+  return table;
+}();
+inline bool is_word_letter(char letter) { return kWordLetters[static_cast<uint8_t>(letter)]; }
+inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+inline bool is_quote(char letter) { return letter == '"' || letter == '\''; }
+bool is_utf8(std::string_view text);
+
+/// The table of names and strings. The lexer keeps the short words that it last met beside it, so
+/// that most are found without being hashed into the table.
+class Names : public StringTable {
+ public:
+  Names();
+
+ private:
+  friend class Lexer;
+  struct Word {
+    std::array<uint64_t, 2> letters{};  ///< Filled up with zeros.
+    uint32_t id = 0;
+    Token token = Token::And;
+  };
+  std::array<Word, 512> recent_;
+};
 
 struct Lexeme {
   Token token = Token::End;
@@ -40,35 +70,55 @@ struct Lexeme {
 
 class Lexer {
  public:
-  Lexer(const SourceFile& file, Span range, StringTable& names, std::vector<Diagnostic>& errors);
+  Lexer(const SourceFile& file, Span range, Names& names, std::vector<Diagnostic>& errors);
 
-  /// Replaces `line` with the next changes of indentation and the tokens up to Newline or End.
+  /// The next changes of indentation and the tokens up to Newline or End, until the next call.
   /// A line with a lexical error is reported, and given as one Invalid token.
-  void read_line(std::vector<Lexeme>& line);
+  std::span<Lexeme> read_line();
+  /// Passes over the lines that are indented under the one just read, and gives the offset at which
+  /// their code ends. Stays put if there are none, or if a bracket or string in them is not closed.
+  std::optional<uint32_t> skip_block();
   /// Reads as if inside brackets, for the fields of an f-string.
   void ignore_layout() { is_field_ = true; }
   /// Appends the meaning of the escape at `at`, and returns what follows it.
   const char* unescape(const char* at, std::string& out);
 
  private:
-  void read_indentation(std::vector<Lexeme>& line);
-  void read_token(Lexeme& lexeme);
-  void read_word(Lexeme& lexeme);
-  Lexeme read_number();
-  Lexeme read_string(const char* start);
+  Lexeme& add(Token token, Span span = {}) {
+    if (count_ == line_.size()) [[unlikely]] {
+      grow_line();
+    }
+    return line_[count_++] = {.token = token, .span = span};
+  }
+  void grow_line();
+  uint32_t skip_indentation();
+  const char* skip_line();
+  void read_indentation();
+  void read_tokens();
+  const char* read_word(const char* start, Lexeme& lexeme);
+  void read_new_word(Lexeme& lexeme);
+  void read_other(Lexeme& lexeme);
   Token read_punctuation();
   void match_bracket(const Lexeme& bracket);
+
+  // literals.cpp
+  void read_number(Lexeme& lexeme);
+  void read_string(const char* start, Lexeme& lexeme);
+  const char* end_of_string(const char* start, const char* quote) const;
+
   Span span_from(const char* start) const { return {offset(start), offset(at_)}; }
   uint32_t offset(const char* at) const { return file_.base + (at - file_.text.data()); }
   [[noreturn]] void fail(Span span, std::string message, std::string help = {});
 
   const SourceFile& file_;
-  StringTable& names_;
+  Names& names_;
   std::vector<Diagnostic>& errors_;
   const char* at_;
   const char* end_;
-  std::vector<uint32_t> indents_{0};
-  std::vector<Lexeme> brackets_;
+  std::vector<Lexeme> line_;
+  size_t count_ = 0;  ///< Of the lexemes in `line_`.
+  std::vector<uint32_t> indents_;
+  std::vector<uint32_t> brackets_;  ///< Where in `line_` the open ones are.
   std::string buffer_;
   bool is_field_ = false;
 };

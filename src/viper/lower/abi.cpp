@@ -59,16 +59,6 @@ Passing classify_for_x86_64(TypeRef aggregate) {
 
 }  // namespace
 
-ir::TypeId integer_type(unsigned bytes) {
-  return ir::TypeId(ir::kI8.index + std::countr_zero(bytes));
-}
-
-ir::TypeId scalar(TypeRef type) {
-  if (type->is_integer()) return integer_type(type->bytes);
-  if (type->is(Kind::Float)) return type->bytes == 4 ? ir::kFloat : ir::kDouble;
-  return ir::kPtr;
-}
-
 Passing Abi::classify_for_aarch64(TypeRef aggregate) {
   const uint64_t size = size_of(aggregate);
   if (size == 0) return {};
@@ -97,8 +87,10 @@ Passing Abi::classify(TypeRef type) {
 }
 
 const Signature& Abi::signature(TypeRef callable, Environment environment) {
-  Signature& shape = signatures_[static_cast<size_t>(environment)][callable];
-  if (shape.type) return shape;
+  auto& known = known_[static_cast<size_t>(environment)];
+  if (const Signature* shape = known.get(callable->id)) return *shape;
+  Signature& shape = signatures_.emplace_back();
+  known.set(callable->id, &shape);
   const bool is_x86 = arch_ == target::Arch::X86_64;
   std::vector<ir::TypeId> parameters;
   const auto mark = [&](size_t slot, const ir::Attribute& attribute) {

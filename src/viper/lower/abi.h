@@ -2,7 +2,8 @@
 // where scalars go, so what is decided here is which scalars stand for an aggregate.
 #pragma once
 
-#include <unordered_map>
+#include <bit>
+#include <deque>
 
 #include "ir/module.h"
 #include "target/triple.h"
@@ -12,9 +13,16 @@ namespace dropforge::viper {
 
 inline constexpr uint64_t kWord = 8;
 
+inline ir::TypeId integer_type(unsigned bytes) {
+  return ir::TypeId(ir::kI8.index + std::countr_zero(bytes));
+}
+
 /// For an aggregate, that of its address.
-ir::TypeId scalar(TypeRef type);
-ir::TypeId integer_type(unsigned bytes);
+inline ir::TypeId scalar(TypeRef type) {
+  if (type->is_integer()) return integer_type(type->bytes);
+  if (type->is(Kind::Float)) return type->bytes == 4 ? ir::kFloat : ir::kDouble;
+  return ir::kPtr;
+}
 
 /// As these parts, which lie a word apart in the value's memory; or by its address.
 struct Passing {
@@ -30,7 +38,7 @@ struct Signature {
   std::vector<Passing> parameters;
 };
 
-/// A closure's code takes its record as one more, last argument.
+/// A closure's code takes its record as one more argument, after the named ones.
 enum class Environment : uint8_t { Without, With };
 
 class Abi {
@@ -46,7 +54,8 @@ class Abi {
 
   target::Arch arch_;
   ir::Module& module_;
-  std::unordered_map<TypeRef, Signature> signatures_[2];
+  std::deque<Signature> signatures_;
+  SideTable<Id<Type>, const Signature*> known_[2];  ///< For each Environment.
 };
 
 }  // namespace dropforge::viper

@@ -13,6 +13,7 @@ constexpr size_t kMaxInlineDepth = 8, kMaxInlinedCalls = 2000;
 
 Value Lowerer::emit_call(const Signature& shape, Value callee, std::span<const Value> arguments) {
   const ir::InstId id = builder_.call(shape.type, callee, arguments);
+  ++stretch_;
   if (shape.attributes) {
     ir::CallSite site = module_[(*body_)[id].call_site()];
     site.attributes = shape.attributes;
@@ -25,16 +26,16 @@ Value Lowerer::call_closure(TypeRef type, Value callee, std::vector<Value>& argu
   const BlockId plain = new_block();
   const BlockId closure = new_block();
   const BlockId done = new_block();
-  const Value bits = builder_.cast(ir::Opcode::PtrToInt, callee, ir::kI64);
-  fork(builder_.compare(Predicate::Slt, bits, integer(0)), closure, plain);
+  const Value bits = emit_.cast(ir::Opcode::PtrToInt, callee, ir::kI64);
+  fork(emit_.compare(Predicate::Slt, bits, integer(0)), closure, plain);
   start(plain);
   const Value direct = emit_call(abi_.signature(type), callee, arguments);
   go(done);
   start(closure);
-  arguments.emplace_back(builder_.cast(
-      ir::Opcode::IntToPtr, builder_.binary(ir::Opcode::And, bits, integer(INT64_MAX)), ir::kPtr));
+  arguments.emplace_back(emit_.cast(ir::Opcode::IntToPtr,
+                                    binary(ir::Opcode::And, bits, integer(INT64_MAX)), ir::kPtr));
   const Value enclosed = emit_call(abi_.signature(type, Environment::With),
-                                   builder_.load(ir::kPtr, arguments.back()), arguments);
+                                   emit_.load(ir::kPtr, arguments.back()), arguments);
   go(done);
   start(done);
   const ir::TypeId result = builder_.type_of(direct);
@@ -92,17 +93,16 @@ Value Lowerer::call(Tree node) {
   const TypeRef type = direct != nullptr ? direct->type : node->child(0)->type;
   const Value callee = direct != nullptr ? function(*direct) : value(node->child(0));
   const Signature& shape = direct != nullptr ? signature(*direct) : abi_.signature(type);
-  std::span<const Tree> operands = node->children(direct != nullptr ? 0 : 1);
-  // The record is there in case the callee turned out to capture.
-  if (direct != nullptr && direct->captures.empty() && !type->is_variadic) {
-    operands = operands.first(type->parameters.size());
-  }
+  const std::span<const Tree> operands = node->children(direct != nullptr ? 0 : 1);
+  const bool has_idle_record =
+      direct != nullptr && direct->parent != nullptr && direct->captures.empty();
 
   std::vector<Value> arguments;
   arguments.reserve(operands.size() + 2);
   const Value memory = shape.result.is_in_memory ? allocate(type->element) : Value();
   if (memory) arguments.push_back(memory);
   for (size_t index = 0; index < operands.size(); ++index) {
+    if (has_idle_record && index == type->parameters.size()) continue;
     const Value given = snapshot(operands[index]);
     if (!operands[index]->type->is_aggregate() || shape.parameters[index].is_in_memory) {
       arguments.push_back(given);
@@ -110,7 +110,7 @@ Value Lowerer::call(Tree node) {
     }
     const Passing& passing = shape.parameters[index];
     for (unsigned part = 0; part < passing.count; ++part) {
-      arguments.emplace_back(builder_.load(passing.parts[part], displaced(given, part * kWord)));
+      arguments.emplace_back(emit_.load(passing.parts[part], displaced(given, part * kWord)));
     }
   }
   const bool is_plain = direct != nullptr || node->has(kPlainCode) || type->is_variadic;
@@ -120,15 +120,14 @@ Value Lowerer::call(Tree node) {
     stop_if_raised(raise_target());
   if (direct != nullptr && node->has(kForC) && unit_.indirect_calls_raise) panic_if_raised();
   if (direct != nullptr && direct->attributes.never_returns) {
-    builder_.terminate(ir::Opcode::Unreachable);
+    terminate(ir::Opcode::Unreachable);
     if (!node->type->is(Kind::Void)) start(new_block());
   }
   if (!type->element->is_aggregate() || memory) return memory ? memory : result;
   const Value staged = allocate_words(type->element);
   for (unsigned part = 0; part < shape.result.count; ++part) {
-    builder_.store(
-        shape.result.count == 1 ? result : builder_.extract_value(result, std::array{part}),
-        displaced(staged, part * kWord));
+    emit_.store(shape.result.count == 1 ? result : builder_.extract_value(result, std::array{part}),
+                displaced(staged, part * kWord));
   }
   return staged;
 }
@@ -136,8 +135,8 @@ Value Lowerer::call(Tree node) {
 void Lowerer::stop_if_raised(Target target) {
   const BlockId raised = new_block();
   const BlockId normal = new_block();
-  const Value pending = builder_.load(ir::kPtr, variable(*unit_.pending));
-  fork(builder_.compare(Predicate::Ne, pending, module_.zero(ir::kPtr)), raised, normal);
+  const Value pending = emit_.load(ir::kPtr, variable(*unit_.pending));
+  fork(emit_.compare(Predicate::Ne, pending, module_.zero(ir::kPtr)), raised, normal);
   mark_unlikely();
   start(raised);
   jump(target);
@@ -152,7 +151,7 @@ void Lowerer::panic_if_raised() {
   go(normal);
   start(raised);
   emit_call(signature(*unit_.uncaught), function(*unit_.uncaught), {});
-  builder_.terminate(ir::Opcode::Unreachable);
+  terminate(ir::Opcode::Unreachable);
   start(normal);
 }
 

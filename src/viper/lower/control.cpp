@@ -18,17 +18,25 @@ void Lowerer::mark_unlikely() {
 
 /// An open block falls into the new one.
 void Lowerer::start(BlockId block) {
-  if (builder_.position.block) go(block);
+  go(block);
   body_->insert_block(block);
   builder_.position.block = block;
+  is_open_ = true;
+  ++stretch_;
 }
 
 void Lowerer::go(BlockId block) {
-  if (is_open()) builder_.terminate(Opcode::Br, std::array<Value, 1>{block});
+  if (std::exchange(is_open_, false)) emit_.jump(block);
 }
 
 void Lowerer::fork(Value condition, BlockId then, BlockId otherwise) {
-  builder_.terminate(Opcode::CondBr, std::array<Value, 3>{condition, then, otherwise});
+  emit_.branch(condition, then, otherwise);
+  is_open_ = false;
+}
+
+void Lowerer::terminate(Opcode opcode, std::span<const Value> operands) {
+  builder_.terminate(opcode, operands);
+  is_open_ = false;
 }
 
 Value Lowerer::merge(ir::TypeId type, std::span<const Value> edges) {
@@ -47,7 +55,7 @@ void Lowerer::branch(Tree condition, BlockId then, BlockId otherwise) {
     return branch(condition->last(), then, otherwise);
   }
   if (!condition->is(Op::Compare)) {
-    return fork(builder_.compare(Predicate::Ne, value(condition), module_.zero(ir::kI8)), then,
+    return fork(emit_.compare(Predicate::Ne, value(condition), module_.zero(ir::kI8)), then,
                 otherwise);
   }
   const bool is_negation = condition->token == Token::Equal && condition->last()->is(Op::Integer) &&
@@ -79,7 +87,7 @@ void Lowerer::jump(Target target) {
     const size_t number =
         std::ranges::find(cleanup.exits, target.block, &Target::block) - cleanup.exits.begin();
     if (number == cleanup.exits.size()) cleanup.exits.push_back(target);
-    builder_.store(module_.integer(ir::kI32, static_cast<int64_t>(number)), cleanup.selector);
+    emit_.store(module_.integer(ir::kI32, static_cast<int64_t>(number)), cleanup.selector);
     return go(cleanup.block);
   }
   go(target.block);
@@ -149,7 +157,7 @@ void Lowerer::control(Tree node) {
       std::vector<Value> operands{value(node->child(0)), label(node->payload).block};
       for (const Tree each : node->children(1))
         operands.push_back(each->is(Op::Goto) ? label(each->payload).block : constant(each));
-      builder_.terminate(Opcode::Switch, operands);
+      terminate(Opcode::Switch, operands);
       return;
     }
     case Op::Return: return leave(node);
@@ -176,19 +184,19 @@ void Lowerer::guard(Tree node) {
                                              : Cleanup{new_block(), allocate(ir::kI32, 4)});
   value(node->child(0));
   const BlockId done = new_block();
-  if (is_open()) jump({done, cleanups_.size() - 1});
+  if (is_open_) jump({done, cleanups_.size() - 1});
   const Cleanup cleanup = std::move(cleanups_.back());
   cleanups_.pop_back();
   if (cleanup.block) {
     start(cleanup.block);
     // The cleanup's own calls must not see the exception that is passing through.
     const Value pending = unit_.pending != nullptr ? Value(variable(*unit_.pending)) : Value();
-    const Value passing = pending ? builder_.load(ir::kPtr, pending) : Value();
-    if (pending) builder_.store(module_.zero(ir::kPtr), pending);
+    const Value passing = pending ? emit_.load(ir::kPtr, pending) : Value();
+    if (pending) emit_.store(module_.zero(ir::kPtr), pending);
     value(node->last());
-    if (!is_open()) start(new_block());
-    if (pending) builder_.store(passing, pending);
-    std::vector<Value> operands{builder_.load(ir::kI32, cleanup.selector), Value()};
+    if (!is_open_) start(new_block());
+    if (pending) emit_.store(passing, pending);
+    std::vector<Value> operands{emit_.load(ir::kI32, cleanup.selector), Value()};
     std::vector<BlockId> resumes;
     for (size_t number = 0; number < cleanup.exits.size(); ++number) {
       resumes.push_back(new_block());
@@ -197,8 +205,7 @@ void Lowerer::guard(Tree node) {
                         {module_.integer(ir::kI32, static_cast<int64_t>(number)), resumes.back()});
     }
     if (!resumes.empty()) operands[1] = resumes[0];
-    resumes.empty() ? builder_.terminate(Opcode::Unreachable)
-                    : builder_.terminate(Opcode::Switch, operands);
+    resumes.empty() ? terminate(Opcode::Unreachable) : terminate(Opcode::Switch, operands);
     for (size_t number = 0; number < resumes.size(); ++number) {
       start(resumes[number]);
       jump(cleanup.exits[number]);

@@ -14,11 +14,9 @@ void Lowerer::begin_function(ir::GlobalId id) {
   module_[id].body.swap(scratch_);
   builder_.position = {.function = id};
   builder_.place = {};
+  last_alloca_ = {};
+  is_open_ = false;
   start(new_block());
-  const BlockId code = new_block();
-  go(code);
-  end_of_allocas_ = (*body_)[body_->entry()].last;
-  start(code);
   handler_ = {};
   inlined_calls_ = 0;
 }
@@ -40,7 +38,7 @@ void Lowerer::allocate_locals(Function& function, Value environment) {
   if (environment) local(*function.record) = environment;
   for (size_t index = 0; index < function.captures.size(); ++index) {
     local(*function.captures[index]) =
-        builder_.load(ir::kPtr, displaced(environment, (index + 1) * kWord));
+        emit_.load(ir::kPtr, displaced(environment, (index + 1) * kWord));
   }
   for (const Variable* each : function.locals) {
     if (each->is_value()) continue;
@@ -60,10 +58,10 @@ void Lowerer::allocate_locals(Function& function, Value environment) {
   }
   for (const Variable* record : function.locals) {
     if (record->closure == nullptr || record->closure->captures.empty()) continue;
-    builder_.store(this->function(*record->closure), local(*record));
+    emit_.store(this->function(*record->closure), local(*record));
     uint64_t offset = 0;
     for (const Variable* captured : record->closure->captures) {
-      builder_.store(local(*captured), displaced(local(*record), offset += kWord));
+      emit_.store(local(*captured), displaced(local(*record), offset += kWord));
     }
   }
 }
@@ -79,7 +77,7 @@ void Lowerer::receive_parameters(Function& function) {
     if (parameter.type->is_aggregate() && !passing.is_in_memory) {
       given = allocate_words(parameter.type);
       for (unsigned part = 0; part < passing.count; ++part) {
-        builder_.store(ir::InstId(next + part), displaced(given, part * kWord));
+        emit_.store(ir::InstId(next + part), displaced(given, part * kWord));
       }
     }
     next += passing.is_in_memory ? 1 : passing.count;
@@ -100,14 +98,14 @@ void Lowerer::skip_if_run_before(const Function& initialiser) {
                           .value_type = ir::kI1,
                           .initializer = module_.zero(ir::kI1)});
   const BlockId first_time = new_block();
-  fork(builder_.load(ir::kI1, has_run), frame_->exit = new_block(), first_time);
+  fork(emit_.load(ir::kI1, has_run), frame_->exit = new_block(), first_time);
   start(first_time);
-  builder_.store(module_.integer(ir::kI1, 1), has_run);
+  emit_.store(module_.integer(ir::kI1, 1), has_run);
 }
 
 void Lowerer::define(Function& function) {
   expect(function.body != nullptr, "a function that was not checked is used");
-  prefetch_between(function.first_node, function.body);
+
   begin_function(this->function(function));
   const ir::MetadataId opening =
       lines_ ? lines_->begin_function(function, builder_.position.function) : ir::MetadataId();
@@ -122,8 +120,8 @@ void Lowerer::define(Function& function) {
   builder_.place = opening;
   value(function.body);
   const TypeRef result = function.result();
-  if (is_open() && result->is(Kind::Void)) return_value({});
-  if (is_open()) builder_.terminate(ir::Opcode::Unreachable);
+  if (is_open_ && result->is(Kind::Void)) return_value({});
+  if (is_open_) terminate(ir::Opcode::Unreachable);
   if (frame_->exit) {
     start(frame_->exit);
     if (!frame_->result && !result->is(Kind::Void)) frame_->result = allocate(result);
@@ -139,15 +137,15 @@ void Lowerer::return_value(Value value) {
     if (passing.is_in_memory && value != frame_->result) store(value, frame_->result, type);
     const Value staged = passing.count != 0 ? allocate_words(type) : Value();
     if (staged) store(value, staged, type);
-    value = staged ? builder_.load(passing.parts[0], staged) : Value();
+    value = staged ? emit_.load(passing.parts[0], staged) : Value();
     if (passing.count == 2) {
       const Value empty = module_.poison(module_.types.literal_struct(passing.parts));
-      const Value second = builder_.load(passing.parts[1], displaced(staged, kWord));
+      const Value second = emit_.load(passing.parts[1], displaced(staged, kWord));
       value = builder_.insert_value(builder_.insert_value(empty, value, std::array{0U}), second,
                                     std::array{1U});
     }
   }
-  builder_.terminate(value ? ir::Opcode::Ret : ir::Opcode::RetVoid, {&value, value ? 1U : 0U});
+  terminate(value ? ir::Opcode::Ret : ir::Opcode::RetVoid, {&value, value ? 1U : 0U});
 }
 
 void Lowerer::define_wrapper(Function& function, ir::GlobalId wrapper) {
@@ -162,8 +160,7 @@ void Lowerer::define_wrapper(Function& function, ir::GlobalId wrapper) {
   const Value result = emit_call(signature(function), this->function(function), arguments);
   panic_if_raised();
   const bool has_result = builder_.type_of(result) != ir::kVoid;
-  builder_.terminate(has_result ? ir::Opcode::Ret : ir::Opcode::RetVoid,
-                     {&result, has_result ? 1U : 0U});
+  terminate(has_result ? ir::Opcode::Ret : ir::Opcode::RetVoid, {&result, has_result ? 1U : 0U});
   end_function();
 }
 

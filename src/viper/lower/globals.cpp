@@ -1,4 +1,4 @@
-// Symbols and constant data. Everything is emitted when it is first referred to.
+// Functions, variables and vtables as symbols. Each is emitted when it is first referred to.
 #include "viper/lower/lowerer.h"
 
 namespace dropforge::viper {
@@ -54,7 +54,10 @@ void Lowerer::run() {
   if (unit_.main != nullptr || product_ == Product::Program) define_main();
   for (size_t defined = 0, wrapped = 0; defined < queue_.size() || wrapped < wrappers_.size();) {
     if (defined < queue_.size()) {
-      define(*queue_[defined++]);
+      Function& function = *queue_[defined++];
+      if (defined < queue_.size())
+        read_ahead_ = std::bit_cast<uintptr_t>(queue_[defined]->first_node);
+      define(function);
     } else {
       Function& inner = *wrappers_[wrapped++];
       define_wrapper(inner, c_entry(inner));
@@ -97,7 +100,7 @@ void Lowerer::define_main() {
                                   std::span(arguments, unit_.main->parameters.size()));
     if (result->is_integer()) status = resize(given, ir::kI32, result->is_signed);
   }
-  builder_.terminate(ir::Opcode::Ret, {&status, 1});
+  terminate(ir::Opcode::Ret, {&status, 1});
   end_function();
 }
 
@@ -234,66 +237,6 @@ ir::GlobalId Lowerer::vtable(Class& record) {
   const Value content = module_.aggregate(table, entries);
   module_[id].initializer = content;
   return id;
-}
-
-ir::GlobalId Lowerer::private_constant(Value content, uint32_t alignment) {
-  return module_.add_global({.linkage = ir::Linkage::Private,
-                             .unnamed_address = ir::UnnamedAddress::Global,
-                             .is_constant = true,
-                             .align = ir::Align::of(alignment),
-                             .value_type = module_.type_of(content),
-                             .initializer = content});
-}
-
-Value Lowerer::string(std::string_view text) {
-  Value& known = strings_[text];
-  if (!known) known = private_constant(module_.bytes(concat(text, '\0')), 1);
-  return known;
-}
-
-Value Lowerer::constant(Tree node) {
-  const TypeRef type = node->type;
-  switch (node->op) {
-    case Op::Integer: {
-      if (!type->is_address()) return module_.integer(scalar(type), node->integer());
-      if (node->payload == 0) return module_.zero(ir::kPtr);
-      const Value number = integer(node->integer());
-      return module_.constants.intern({.kind = ir::ConstantKind::Expression,
-                                       .opcode = ir::Opcode::IntToPtr,
-                                       .type = ir::kPtr,
-                                       .payload = bytes_of(std::span(&number, 1))});
-    }
-    case Op::Float:
-      return module_.from_bits(
-          scalar(type), type->bytes == 4 ? std::bit_cast<uint32_t>(static_cast<float>(node->real()))
-                                         : node->payload);
-    case Op::String: return string(names_[StringId(node->payload)]);
-    case Op::Function:
-      return node->has(kForC) ? c_entry(node->function()) : function(node->function());
-    case Op::Vtable: return vtable(node->record());
-    default: return private_constant(initial_value(node, type), alignment_of(type));
-  }
-}
-
-/// A constant as it lies in a place of this type.
-Value Lowerer::initial_value(Tree node, TypeRef type) {
-  if (!type->is(Kind::Array)) {
-    if ((type->qualifiers & kBigEndian) == 0) return constant(node);
-    const uint64_t bits = node->is(Op::Float) && type->bytes == 4
-                              ? std::bit_cast<uint32_t>(static_cast<float>(node->real()))
-                              : node->payload;
-    return module_.from_bits(scalar(type), __builtin_bswap64(bits) >> (64 - type->bytes * 8));
-  }
-  std::vector<Value> members;
-  std::vector<ir::TypeId> layout;
-  for (const Tree each : node->children()) members.push_back(initial_value(each, type->element));
-  if (node->count < type->length) {
-    members.push_back(module_.zero(
-        module_.types.array(ir::kI8, (type->length - node->count) * size_of(type->element))));
-  }
-  layout.reserve(members.size());
-  for (const Value each : members) layout.push_back(module_.type_of(each));
-  return module_.aggregate(module_.types.literal_struct(layout, {.is_packed = true}), members);
 }
 
 }  // namespace dropforge::viper

@@ -1,20 +1,15 @@
 // Scalars are IR values. An aggregate is its address, and its memory is plain bytes, since the
 // checker has worked out every offset. A local that is assigned once is its value; the others live
-// in allocas, which the optimiser promotes.
+// in allocas, which the optimiser promotes, and are loaded at most once between two calls or jumps.
 #pragma once
 
-#include <unordered_map>
-
-#include "ir/builder.h"
 #include "support/error.h"
 #include "viper/lower/abi.h"
+#include "viper/lower/emitter.h"
 #include "viper/lower/lines.h"
 #include "viper/lower/lower.h"
 
 namespace dropforge::viper {
-
-using ir::BlockId;
-using ir::Value;
 
 class Lowerer {
  public:
@@ -46,6 +41,13 @@ class Lowerer {
     Value result;
   };
 
+  struct Local {
+    Value home;  ///< Its address, or its value if it is one.
+    /// What it holds, for as long as `stretch_` stays the same.
+    Value content;
+    uint32_t stretch = 0;
+  };
+
   // globals.cpp
   ir::GlobalId declare(Linked& entity, ir::Global global, const std::string& name);
   ir::GlobalId function(Function& function);
@@ -53,12 +55,15 @@ class Lowerer {
   ir::GlobalId c_entry(Function& function);
   ir::GlobalId variable(Variable& variable);
   ir::GlobalId vtable(Class& record);
+
+  void define_main();
+  void list_handlers(std::string_view name, const std::vector<Value>& handlers);
+
+  // constants.cpp
   Value string(std::string_view text);
   Value constant(Tree node);
   Value initial_value(Tree node, TypeRef type);
   ir::GlobalId private_constant(Value content, uint32_t alignment);
-  void define_main();
-  void list_handlers(std::string_view name, const std::vector<Value>& handlers);
 
   // functions.cpp
   const Signature& signature(const Function& function);
@@ -89,8 +94,9 @@ class Lowerer {
   Value allocate(TypeRef type);
   Value allocate_words(TypeRef type);
   Value displaced(Value address, uint64_t bytes);
-  Value& local(const Variable& variable) { return locals_[variable.index]; }
+  Value& local(const Variable& variable) { return locals_[variable.index].home; }
   Value address(Tree place);
+  Value load(const Variable& variable);
   Value load(Tree place);
   void store(Value value, Tree place);
   void assign(const Variable& variable, Value value);
@@ -109,6 +115,9 @@ class Lowerer {
   Value integer(int64_t number) { return module_.integer(ir::kI64, number); }
   Value intrinsic(ir::Intrinsic which, std::initializer_list<ir::TypeId> overloads,
                   ir::TypeId result, std::initializer_list<Value> arguments);
+  Value binary(ir::Opcode opcode, Value left, Value right, uint16_t flags = 0) {
+    return emit_.binary(opcode, module_.type_of(*body_, left), left, right, flags);
+  }
   Value value(Tree node);
   Value steps(Tree sequence);
   Value resize(Value bits, ir::TypeId to, bool is_signed);
@@ -120,10 +129,7 @@ class Lowerer {
   // control.cpp
   BlockId new_block() { return body_->create_block(); }
   void start(BlockId block);
-  bool is_open() const {
-    const ir::InstId last = (*body_)[builder_.position.block].last;
-    return !last || !ir::is_terminator((*body_)[last].opcode);
-  }
+  void terminate(ir::Opcode opcode, std::span<const Value> operands = {});
   void mark_unlikely();
   void go(BlockId block);
   void fork(Value condition, BlockId then, BlockId otherwise);
@@ -149,18 +155,24 @@ class Lowerer {
   SideTable<Id<Linked>, ir::GlobalId> globals_;
   SideTable<Id<Linked>, ir::GlobalId> c_entries_;
   SideTable<ir::GlobalId, uint8_t> defined_;
-  std::vector<Value> locals_;  ///< By Variable::index: its address, or its value if it is one.
-  std::unordered_map<std::string_view, Value> strings_;
+  std::vector<Local> locals_;                 ///< By Variable::index.
+  SideTable<ir::ConstantId, Value> strings_;  ///< The global that holds each text.
   std::vector<Function*> queue_;
   std::vector<Function*> wrappers_;
-  ir::AttachmentsId
-      list_accesses_[2];  ///< Type-based aliasing for a list's fields, and its elements.
+  /// Type-based aliasing for a list's fields, and for its elements.
+  ir::AttachmentsId list_accesses_[2];
   /// Every body is built in this one and then copied, so that only one grows.
   ir::BodyPointer scratch_{ir::Body()};
 
   // Of the function being lowered.
   ir::Body* body_ = nullptr;
-  ir::InstId end_of_allocas_;
+  Emitter emit_{builder_, body_};
+  ir::InstId last_alloca_;
+  bool is_open_ = false;  ///< Whether the block has no terminator yet.
+  uint32_t stretch_ = 0;  ///< Changes with each block and each call.
+  /// Runs through the tree of the function that comes next, which was made long ago and is walked
+  /// in an order that the processor cannot foresee. Each node here fetches a line of it.
+  uintptr_t read_ahead_ = 0;
   Frame outermost_;
   Frame* frame_ = &outermost_;
   std::vector<Cleanup> cleanups_;

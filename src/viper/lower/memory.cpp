@@ -26,12 +26,13 @@ int bit_position(TypeRef type) {
 }  // namespace
 
 Value Lowerer::allocate(ir::TypeId type, uint32_t alignment) {
-  const Scoped position(builder_.position,
-                        {builder_.position.function, body_->entry(), end_of_allocas_});
+  const BlockId entry = body_->entry();
+  const ir::InstId next = last_alloca_ ? (*body_)[last_alloca_].next : (*body_)[entry].first;
+  const Scoped position(builder_.position, {builder_.position.function, entry, next});
   const Scoped place(builder_.place, {});
-  const ir::InstId slot = builder_.allocate(type);
-  (*body_)[slot].detail = ir::Align::of(alignment).code;
-  return slot;
+  last_alloca_ = builder_.allocate(type);
+  (*body_)[last_alloca_].detail = ir::Align::of(alignment).code;
+  return last_alloca_;
 }
 
 Value Lowerer::allocate(uint64_t size, uint32_t alignment) {
@@ -45,13 +46,12 @@ Value Lowerer::allocate(TypeRef type) {
 
 /// Room for an aggregate that is also read or written as whole registers.
 Value Lowerer::allocate_words(TypeRef type) {
-  return allocate((size_of(type) + kWord - 1) / kWord * kWord,
-                  std::max<uint32_t>(kWord, alignment_of(type)));
+  return allocate(align_up(size_of(type), kWord), std::max<uint32_t>(kWord, alignment_of(type)));
 }
 
 Value Lowerer::displaced(Value address, uint64_t bytes) {
   if (bytes == 0) return address;
-  return builder_.gep(ir::kI8, address, std::array{integer(static_cast<int64_t>(bytes))});
+  return emit_.offset(ir::kI8, address, integer(static_cast<int64_t>(bytes)));
 }
 
 Value Lowerer::address(Tree place) {
@@ -62,11 +62,23 @@ Value Lowerer::address(Tree place) {
 }
 
 void Lowerer::assign(const Variable& variable, Value value) {
+  Local& slot = locals_[variable.index];
   if (variable.is_value()) {
-    local(variable) = value;
-  } else {
-    store(value, local(variable), variable.type);
+    slot.home = value;
+    return;
   }
+  store(value, slot.home, variable.type);
+  slot.content = value;
+  slot.stretch = stretch_;
+}
+
+/// For a scalar that nothing reaches but by its name.
+inline Value Lowerer::load(const Variable& variable) {
+  Local& slot = locals_[variable.index];
+  if (variable.is_value()) return slot.home;
+  if (std::exchange(slot.stretch, stretch_) != stretch_)
+    slot.content = emit_.load(scalar(variable.type), slot.home);
+  return slot.content;
 }
 
 /// Tells the optimiser that the last instruction, if it is a list's access, is no other kind of it.
@@ -94,7 +106,7 @@ void Lowerer::describe_access(Tree place) {
 }
 
 Value Lowerer::load(Tree place) {
-  if (place->is(Op::Variable) && place->variable().is_value()) return local(place->variable());
+  if (place->is(Op::Variable) && !place->variable().needs_memory) return load(place->variable());
   const TypeRef type = place->type;
   const Value at = address(place);
   if (!type->is_aggregate()) {
@@ -121,9 +133,9 @@ Value Lowerer::reorder(Value bits, TypeRef type) {
   if (!is_big_endian(type) || type->bytes == 1) return bits;
   const ir::TypeId whole = integer_type(type->bytes);
   if (type->is_integer()) return intrinsic(ir::Intrinsic::Bswap, {whole}, whole, {bits});
-  bits = builder_.cast(type->is_address() ? Opcode::PtrToInt : Opcode::BitCast, bits, whole);
+  bits = emit_.cast(type->is_address() ? Opcode::PtrToInt : Opcode::BitCast, bits, whole);
   bits = intrinsic(ir::Intrinsic::Bswap, {whole}, whole, {bits});
-  return builder_.cast(type->is_address() ? Opcode::IntToPtr : Opcode::BitCast, bits, scalar(type));
+  return emit_.cast(type->is_address() ? Opcode::IntToPtr : Opcode::BitCast, bits, scalar(type));
 }
 
 /// The memory that holds a bit-field, as a number.
@@ -134,20 +146,20 @@ Value Lowerer::load_unit(Value address, TypeRef type) {
       resize(builder_.load(module_.types.integer(type->unit_bytes * 8), address, access), whole,
              /*is_signed=*/false);
   if (!is_big_endian(type) || type->unit_bytes == 1) return bits;
-  return builder_.binary(Opcode::LShr, intrinsic(ir::Intrinsic::Bswap, {whole}, whole, {bits}),
-                         module_.integer(whole, (working_bytes(type) - type->unit_bytes) * 8));
+  return binary(Opcode::LShr, intrinsic(ir::Intrinsic::Bswap, {whole}, whole, {bits}),
+                module_.integer(whole, (working_bytes(type) - type->unit_bytes) * 8));
 }
 
 void Lowerer::store_bits(Value value, Value address, TypeRef type) {
   const ir::TypeId whole = integer_type(working_bytes(type));
   const auto with = [&](Opcode opcode, Value bits, uint64_t number) {
-    return builder_.binary(opcode, bits, module_.integer(whole, static_cast<int64_t>(number)));
+    return binary(opcode, bits, module_.integer(whole, static_cast<int64_t>(number)));
   };
   const uint64_t mask = low_mask(type->bit_width) << bit_position(type);
   const Value others = with(Opcode::And, load_unit(address, type), ~mask);
   const Value mine =
       with(Opcode::Shl, resize(value, whole, /*is_signed=*/false), bit_position(type));
-  Value bits = builder_.binary(Opcode::Or, others, with(Opcode::And, mine, mask));
+  Value bits = binary(Opcode::Or, others, with(Opcode::And, mine, mask));
   if (is_big_endian(type) && type->unit_bytes != 1) {
     bits = with(Opcode::LShr, intrinsic(ir::Intrinsic::Bswap, {whole}, whole, {bits}),
                 (working_bytes(type) - type->unit_bytes) * 8);
@@ -158,15 +170,16 @@ void Lowerer::store_bits(Value value, Value address, TypeRef type) {
 
 Value Lowerer::load(Value address, TypeRef type) {
   if (type->is_aggregate()) return address;
+  if (type == type->plain) return emit_.load(scalar(type), address);
   if (type->bit_width == 0) {
     return reorder(builder_.load(scalar(type), address, {.is_volatile = is_volatile(type)}), type);
   }
   const ir::TypeId whole = integer_type(working_bytes(type));
   const int spare = static_cast<int>(working_bytes(type)) * 8 - type->bit_width;
-  const Value raised = builder_.binary(Opcode::Shl, load_unit(address, type),
-                                       module_.integer(whole, spare - bit_position(type)));
-  const Value bits = builder_.binary(type->is_signed ? Opcode::AShr : Opcode::LShr, raised,
-                                     module_.integer(whole, spare));
+  const Value raised = binary(Opcode::Shl, load_unit(address, type),
+                              module_.integer(whole, spare - bit_position(type)));
+  const Value bits =
+      binary(type->is_signed ? Opcode::AShr : Opcode::LShr, raised, module_.integer(whole, spare));
   return resize(bits, scalar(type), type->is_signed);
 }
 
@@ -174,6 +187,8 @@ void Lowerer::store(Value value, Value address, TypeRef type) {
   if (type->is_aggregate()) {
     copy(address, value, size_of(type), type);
     if (is_big_endian(type)) copy_reordered(address, value, type, /*is_store=*/true);
+  } else if (type == type->plain) {
+    emit_.store(value, address);
   } else if (type->bit_width != 0) {
     store_bits(value, address, type);
   } else {
@@ -204,10 +219,10 @@ void Lowerer::copy_reordered(Value to, Value from, TypeRef type, bool is_store) 
     const std::array offset{Value(builder_.load(ir::kI64, counter))};
     copy_reordered(builder_.gep(ir::kI8, to, offset), builder_.gep(ir::kI8, from, offset),
                    type->element, is_store);
-    const Value next = builder_.binary(Opcode::Add, offset[0],
-                                       integer(static_cast<int64_t>(size_of(type->element))));
+    const Value next =
+        binary(Opcode::Add, offset[0], integer(static_cast<int64_t>(size_of(type->element))));
     builder_.store(next, counter);
-    fork(builder_.compare(Predicate::Ult, next, integer(static_cast<int64_t>(size_of(type)))), head,
+    fork(emit_.compare(Predicate::Ult, next, integer(static_cast<int64_t>(size_of(type)))), head,
          done);
     start(done);
   } else {

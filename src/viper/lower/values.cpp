@@ -24,10 +24,12 @@ Value Lowerer::steps(Tree sequence) {
 }
 
 Value Lowerer::value(Tree node) {
+  constexpr uintptr_t kCacheLine = 64;
+  __builtin_prefetch(std::bit_cast<const void*>(read_ahead_ += kCacheLine));
   if (node->is_constant()) return constant(node);
   if (node->is(Op::Sequence)) return steps(node);
   // Code after a jump gets a block that nothing reaches.
-  if (!is_open() && !node->is(Op::Label)) {
+  if (!is_open_ && !node->is(Op::Label)) {
     if (node->is(Op::Goto)) return {};
     start(new_block());
   }
@@ -43,22 +45,21 @@ Value Lowerer::value(Tree node) {
     }
     case Op::Closure: {
       if (node->function().captures.empty()) return function(node->function());
-      const Value bits = builder_.cast(Opcode::PtrToInt, value(node->last()), ir::kI64);
-      return builder_.cast(Opcode::IntToPtr, builder_.binary(Opcode::Or, bits, integer(INT64_MIN)),
-                           ir::kPtr);
+      const Value bits = emit_.cast(Opcode::PtrToInt, value(node->last()), ir::kI64);
+      return emit_.cast(Opcode::IntToPtr, binary(Opcode::Or, bits, integer(INT64_MIN)), ir::kPtr);
     }
     case Op::Bind: return frame_->slots[node->payload] = value(node->last());
     case Op::Use: return frame_->slots[node->payload];
     case Op::Convert: return convert(value(node->last()), node->last()->type, node->type);
     case Op::Arithmetic: return arithmetic(node);
     case Op::Negate: return builder_.unary(Opcode::FNeg, value(node->last()));
-    case Op::Compare: return builder_.cast(Opcode::ZExt, compare(node), ir::kI8);
+    case Op::Compare: return emit_.cast(Opcode::ZExt, compare(node), ir::kI8);
     case Op::Offset: {
       const Value base = value(node->child(0));
       const ir::TypeId stride = node->payload <= 8 && std::has_single_bit(node->payload)
                                     ? integer_type(node->payload)
                                     : module_.types.array(ir::kI8, node->payload);
-      return builder_.gep(stride, base, std::array{value(node->last())});
+      return emit_.offset(stride, base, value(node->last()));
     }
     case Op::Call:
     case Op::CallIndirect: return call(node);
@@ -73,25 +74,25 @@ Value Lowerer::value(Tree node) {
 }
 
 Value Lowerer::resize(Value bits, ir::TypeId to, bool is_signed) {
-  const ir::TypeId from = builder_.type_of(bits);
+  const ir::TypeId from = module_.type_of(*body_, bits);
   if (from == to) return bits;
   const Opcode extension = is_signed ? Opcode::SExt : Opcode::ZExt;
-  return builder_.cast(
-      module_.types[to].bits < module_.types[from].bits ? Opcode::Trunc : extension, bits, to);
+  return emit_.cast(module_.types[to].bits < module_.types[from].bits ? Opcode::Trunc : extension,
+                    bits, to);
 }
 
 Value Lowerer::convert(Value value, TypeRef from, TypeRef to) {
   const ir::TypeId target = scalar(to);
   if (scalar(from) == target) return value;
-  if (from->is_address()) return builder_.cast(Opcode::PtrToInt, value, target);
+  if (from->is_address()) return emit_.cast(Opcode::PtrToInt, value, target);
   if (to->is_address())
-    return builder_.cast(Opcode::IntToPtr, resize(value, ir::kI64, from->is_signed), target);
+    return emit_.cast(Opcode::IntToPtr, resize(value, ir::kI64, from->is_signed), target);
   if (from->is_integer()) {
     if (to->is_integer()) return resize(value, target, from->is_signed);
-    return builder_.cast(from->is_signed ? Opcode::SIToFP : Opcode::UIToFP, value, target);
+    return emit_.cast(from->is_signed ? Opcode::SIToFP : Opcode::UIToFP, value, target);
   }
   if (to->is(Kind::Float))
-    return builder_.cast(to->bytes == 4 ? Opcode::FPTrunc : Opcode::FPExt, value, target);
+    return emit_.cast(to->bytes == 4 ? Opcode::FPTrunc : Opcode::FPExt, value, target);
   return intrinsic(to->is_signed ? ir::Intrinsic::FptosiSat : ir::Intrinsic::FptouiSat,
                    {target, scalar(from)}, target, {value});
 }
@@ -101,33 +102,32 @@ Value Lowerer::arithmetic(Tree node) {
   Value right = value(node->child(1));
   const TypeRef type = node->type;
   const auto either = [&](Opcode on_integers, Opcode on_floats) {
-    return builder_.binary(type->is(Kind::Float) ? on_floats : on_integers, left, right);
+    return binary(type->is(Kind::Float) ? on_floats : on_integers, left, right);
   };
   switch (node->token) {
     case Token::Plus:
       if (!node->has(kNoWrap)) return either(Opcode::Add, Opcode::FAdd);
-      return builder_.binary(Opcode::Add, left, right,
-                             type->is_signed ? ir::kNoSignedWrap : ir::kNoUnsignedWrap);
+      return binary(Opcode::Add, left, right,
+                    type->is_signed ? ir::kNoSignedWrap : ir::kNoUnsignedWrap);
     case Token::Minus: return either(Opcode::Sub, Opcode::FSub);
     case Token::Star: return either(Opcode::Mul, Opcode::FMul);
-    case Token::Ampersand: return builder_.binary(Opcode::And, left, right);
-    case Token::Bar: return builder_.binary(Opcode::Or, left, right);
-    case Token::Caret: return builder_.binary(Opcode::Xor, left, right);
+    case Token::Ampersand: return binary(Opcode::And, left, right);
+    case Token::Bar: return binary(Opcode::Or, left, right);
+    case Token::Caret: return binary(Opcode::Xor, left, right);
     case Token::ShiftLeft:
     case Token::ShiftRight: {
       const int mask = type->bytes * 8 - 1;
       const auto count = module_.integer_value(right);
       right = count ? module_.integer(scalar(type), *count & mask)
-                    : builder_.binary(Opcode::And, right, module_.integer(scalar(type), mask));
-      return builder_.binary(node->token == Token::ShiftLeft ? Opcode::Shl
-                             : type->is_signed               ? Opcode::AShr
-                                                             : Opcode::LShr,
-                             left, right);
+                    : binary(Opcode::And, right, module_.integer(scalar(type), mask));
+      return binary(node->token == Token::ShiftLeft ? Opcode::Shl
+                    : type->is_signed               ? Opcode::AShr
+                                                    : Opcode::LShr,
+                    left, right);
     }
     default:
       if (type->is_integer()) return divide(node, left, right);
-      return builder_.binary(node->token == Token::Slash ? Opcode::FDiv : Opcode::FRem, left,
-                             right);
+      return binary(node->token == Token::Slash ? Opcode::FDiv : Opcode::FRem, left, right);
   }
 }
 
@@ -139,20 +139,18 @@ Value Lowerer::divide(Tree node, Value left, Value right) {
                         : is_signed ? Opcode::SRem
                                     : Opcode::URem;
   const Value zero = module_.zero(type);
-  const auto by_minus_one = [&] {
-    return is_quotient ? builder_.binary(Opcode::Sub, zero, left) : zero;
-  };
+  const auto by_minus_one = [&] { return is_quotient ? binary(Opcode::Sub, zero, left) : zero; };
   if (node->count == 2) {
     return is_signed && module_.integer_value(right) == -1 ? by_minus_one()
-                                                           : builder_.binary(opcode, left, right);
+                                                           : binary(opcode, left, right);
   }
   // One test sets aside both divisors that could trap: 0, and -1 if signed.
   const BlockId rare = new_block();
   const BlockId usual = new_block();
   const BlockId done = new_block();
   const Value one = module_.integer(type, 1);
-  fork(is_signed ? builder_.compare(Predicate::Ule, builder_.binary(Opcode::Add, right, one), one)
-                 : builder_.compare(Predicate::Eq, right, zero),
+  fork(is_signed ? emit_.compare(Predicate::Ule, binary(Opcode::Add, right, one), one)
+                 : emit_.compare(Predicate::Eq, right, zero),
        rare, usual);
   mark_unlikely();
   start(rare);
@@ -160,7 +158,7 @@ Value Lowerer::divide(Tree node, Value left, Value right) {
   const BlockId minus_one = new_block();
   if (is_signed) {
     const BlockId by_zero = new_block();
-    fork(builder_.compare(Predicate::Eq, right, zero), by_zero, minus_one);
+    fork(emit_.compare(Predicate::Eq, right, zero), by_zero, minus_one);
     start(minus_one);
     wrapped = by_minus_one();
     go(done);
@@ -168,7 +166,7 @@ Value Lowerer::divide(Tree node, Value left, Value right) {
   }
   value(node->last());
   start(usual);
-  const Value result = builder_.binary(opcode, left, right);
+  const Value result = binary(opcode, left, right);
   if (!is_signed) return result;
   start(done);
   return merge(type, std::array<Value, 4>{wrapped, minus_one, result, usual});
@@ -184,8 +182,8 @@ Value Lowerer::compare(Tree node) {
                          : type->is_signed     ? kOnSigned
                                                : kOnUnsigned;
   const Value left = value(node->child(0));
-  return builder_.compare(row[static_cast<int>(node->token) - static_cast<int>(Token::Equal)], left,
-                          value(node->last()));
+  return emit_.compare(row[static_cast<int>(node->token) - static_cast<int>(Token::Equal)], left,
+                       value(node->last()));
 }
 
 }  // namespace dropforge::viper

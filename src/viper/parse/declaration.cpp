@@ -79,11 +79,14 @@ Syntax Parser::declaration() {
   return variable;
 }
 
-Syntax Parser::generics() {
+/// The list has the span of the declared name, which is where errors point.
+Syntax Parser::generics(Syntax title) {
   const uint32_t begin = here();
   const size_t mark = pending_.size();
   if (accept(Token::OpenBracket)) comma_separated(Token::CloseBracket, &Parser::name);
-  return collect(Form::List, begin, mark);
+  SyntaxNode* list = collect(Form::List, begin, mark);
+  list->span = title->span;
+  return list;
 }
 
 Syntax Parser::parameter() {
@@ -101,17 +104,28 @@ Syntax Parser::parameter() {
   return node;
 }
 
-// The Generics list has the span of the declared name, which is where errors point.
+Syntax Parser::function_body() {
+  const bool may_skip = skips_bodies_ && at(Token::Colon) && peek(1).token == Token::Newline;
+  const std::optional<uint32_t> end = may_skip ? lexer_.skip_block() : std::nullopt;
+  if (!end) return suite();
+  const uint32_t begin = advance().span.begin;
+  advance();
+  last_end_ = *end;
+  SyntaxNode* node = make(Form::Unparsed, begin);
+  node->value = store_.unparsed.size();
+  store_.unparsed.push_back(node);
+  return node;
+}
+
 Syntax Parser::function(Syntax decorators, uint32_t marks, uint32_t begin) {
   const Syntax title = name();
-  const Syntax generic = generics();
-  const_cast<SyntaxNode*>(generic)->span = title->span;
+  const Syntax generic = generics(title);
   const uint32_t open = expect(Token::OpenParen).span.begin;
   const size_t mark = pending_.size();
   comma_separated(Token::CloseParen, &Parser::parameter);
   const Syntax parameters = collect(Form::List, open, mark);
   const Syntax result = accept(Token::Arrow) ? expression() : nullptr;
-  const Syntax body = (marks & kExtern) != 0 && accept(Token::Newline) ? nullptr : suite();
+  const Syntax body = (marks & kExtern) != 0 && accept(Token::Newline) ? nullptr : function_body();
   SyntaxNode* node = make(Form::Function, begin, {decorators, generic, parameters, body, result});
   node->value = title->value;
   node->marks = marks;
@@ -120,8 +134,7 @@ Syntax Parser::function(Syntax decorators, uint32_t marks, uint32_t begin) {
 
 Syntax Parser::class_definition(Syntax decorators, uint32_t marks, uint32_t begin) {
   const Syntax title = name();
-  const Syntax generic = generics();
-  const_cast<SyntaxNode*>(generic)->span = title->span;
+  const Syntax generic = generics(title);
   const uint32_t open = here();
   const size_t mark = pending_.size();
   if (accept(Token::OpenParen)) comma_separated(Token::CloseParen, &Parser::expression);

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int kNotLevel = 3, kComparisonLevel = 4;
 
-int level_of(Token token) {
+constexpr int binary_level(Token token) {
   using enum Token;
   switch (token) {
     case Or: return 1;
@@ -30,6 +30,15 @@ int level_of(Token token) {
     default: return token >= Equal && token <= GreaterEqual ? kComparisonLevel : 0;
   }
 }
+
+constexpr auto kLevels = [] {
+  std::array<uint8_t, static_cast<size_t>(Token::NotIn) + 1> table{};
+  for (size_t code = 0; code < table.size(); ++code)
+    table[code] = binary_level(static_cast<Token>(code));
+  return table;
+}();
+/// Zero for a token that is no binary operator.
+int level_of(Token token) { return kLevels[static_cast<size_t>(token)]; }
 
 bool starts_operand(Token token) {
   using enum Token;
@@ -97,6 +106,17 @@ Syntax Parser::lambda() {
   return node;
 }
 
+inline Syntax Parser::suffixed(Syntax base) {
+  if (at(Token::Dot) || at(Token::OpenParen) || at(Token::OpenBracket)) base = postfix(base);
+  return is_star(peek().token) || is_in_annotation_ ? pointer_stars(base) : base;
+}
+
+[[gnu::always_inline]] inline Syntax Parser::unary() {
+  const bool is_name = at(Token::Name) && next_[1].token != Token::Name;
+  if (!is_name && !at(Token::Integer)) return prefixed();
+  return suffixed(leaf(is_name ? Form::Name : Form::Integer));
+}
+
 Syntax Parser::binary(int level) {
   const uint32_t begin = here();
   Syntax left = nullptr;
@@ -142,7 +162,7 @@ Syntax Parser::comparison(Syntax first) {
   return collect(Form::Comparison, first->span.begin, mark);
 }
 
-Syntax Parser::unary() {
+Syntax Parser::prefixed() {
   using enum Token;
   const uint32_t begin = here();
   const Token token = peek().token;
@@ -159,8 +179,7 @@ Syntax Parser::unary() {
     const Form form = token == Const || token == Volatile ? Form::Qualified : Form::Unary;
     return with_token(make(form, begin, {operand}), token == StarStar ? Star : token);
   }
-  const Syntax base = postfix(atom());
-  return is_star(peek().token) || is_in_annotation_ ? pointer_stars(base) : base;
+  return suffixed(atom());
 }
 
 /// Reads the stars after `base` if they make a pointer type or a power.
@@ -182,7 +201,7 @@ Syntax Parser::pointer_stars(Syntax base) {
   if (const auto last = static_cast<Token>(peek().value);
       is_in_annotation_ && at(Token::Update) && is_star(last)) {
     add_levels(last);
-    line_[next_].token = Token::Assign;
+    next_->token = Token::Assign;
   }
   return base;
 }

@@ -5,6 +5,8 @@
 namespace dropforge::viper {
 namespace {
 
+constexpr size_t kUsualPending = 32;
+
 std::string describe(Token token) {
   return token < Token::Update ? concat("'", spelling(token), "'") : std::string(spelling(token));
 }
@@ -12,42 +14,71 @@ std::string describe(Token token) {
 }  // namespace
 
 Syntax parse_file(SyntaxStore& store, const SourceFile& file) {
-  return Parser(store, {file.base, static_cast<uint32_t>(file.base + file.text.size())}).file();
+  return Parser(store, store.pool, file.span()).file();
 }
 
-Syntax parse_fragment(SyntaxStore& store, Span range) { return Parser(store, range).fragment(); }
+Syntax parse_body(SyntaxStore& store, NodePool& pool, Syntax unparsed) {
+  store.unparsed[unparsed->value] = nullptr;
+  const SourceFile& file = store.sources.file_at(unparsed->span.begin);
+  const uint32_t end = file.base + file.text.find('\n', unparsed->span.end - file.base) + 1;
+  const size_t known_errors = store.diagnostics.size();
+  try {
+    const Syntax body = Parser(store, pool, {unparsed->span.begin, end}).body();
+    return store.diagnostics.size() == known_errors ? body : nullptr;
+  } catch (const Abandoned&) {
+    return nullptr;
+  }
+}
 
-Parser::Parser(SyntaxStore& store, Span range, unsigned depth)
+void parse_unused_bodies(SyntaxStore& store) {
+  const NodePool::Mark mark = store.pool.mark();
+  for (const Syntax each : store.unparsed) {
+    if (each == nullptr) continue;
+    parse_body(store, store.pool, each);
+    store.pool.rewind(mark);
+  }
+}
+
+Syntax parse_fragment(SyntaxStore& store, Span range) {
+  return Parser(store, store.pool, range).fragment();
+}
+
+Parser::Parser(SyntaxStore& store, NodePool& pool, Span range, unsigned depth)
     : store_(store),
+      pool_(pool),
       lexer_(store.sources.file_at(range.begin), range, store.names, store.diagnostics),
       last_end_(range.begin),
-      depth_(depth) {}
+      depth_(depth) {
+  pending_.reserve(kUsualPending);
+}
 
 Syntax Parser::file() {
-  lexer_.read_line(line_);
+  skips_bodies_ = true;
+  next_line();
   const uint32_t begin = last_end_;
   do {
     statements();
   } while (accept(Token::Dedent));
-  return store_.pool.make<SyntaxNode>({.form = Form::Block, .span = {begin, begin}}, pending_);
+  return pool_.make<SyntaxNode>({.form = Form::Block, .span = {begin, begin}}, pending_);
+}
+
+Syntax Parser::body() {
+  next_line();
+  return suite();
 }
 
 Syntax Parser::fragment() {
   lexer_.ignore_layout();
-  lexer_.read_line(line_);
+  next_line();
   const Syntax result = expression_list();
   if (!at(Token::End)) expected("the end of the expression");
   return result;
 }
 
 void Parser::next_line() {
-  lexer_.read_line(line_);
-  next_ = 0;
-}
-
-Lexeme Parser::expect(Token token) {
-  if (!at(token)) expected(describe(token));
-  return advance();
+  const std::span<Lexeme> line = lexer_.read_line();
+  first_ = next_ = line.data();
+  last_ = &line.back();
 }
 
 void Parser::fail(Span span, std::string message, std::string help) {
@@ -65,26 +96,14 @@ void Parser::refuse(std::string_view construct) {
   fail(peek().span, concat(construct, " is not part of Viper"));
 }
 
-SyntaxNode* Parser::make(Form form, uint32_t begin, SyntaxList children) {
-  uint16_t height = 0;
-  for (const Syntax child : children) {
-    if (child != nullptr) height = std::max(height, child->height);
-  }
-  const Span span{begin, std::max(begin, last_end_)};
-  if (++height > kMaxHeight) fail(span, "this is nested too deeply");
-  return store_.pool.make<SyntaxNode>({.form = form, .height = height, .span = span}, children);
-}
+void Parser::expected(Token token) { expected(describe(token)); }
+
+void Parser::too_deep(Span span) { fail(span, "this is nested too deeply"); }
 
 SyntaxNode* Parser::collect(Form form, uint32_t begin, size_t mark) {
   SyntaxNode* node = make(form, begin, SyntaxList(pending_).subspan(mark));
   pending_.resize(mark);
   return node;
-}
-
-SyntaxNode* Parser::leaf(Form form) {
-  const Lexeme lexeme = advance();
-  return store_.pool.make<SyntaxNode>({.form = form, .span = lexeme.span, .value = lexeme.value},
-                                      {});
 }
 
 Syntax Parser::name() {

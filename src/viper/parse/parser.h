@@ -12,44 +12,61 @@ class Parser {
   /// Bounds every recursive walk of the tree, here and in the later stages.
   static constexpr unsigned kMaxHeight = 400;
 
-  Parser(SyntaxStore& store, Span range, unsigned depth = 0);
+  Parser(SyntaxStore& store, NodePool& pool, Span range, unsigned depth = 0);
   Syntax file();
+  Syntax body();
   Syntax fragment();
 
  private:
-  const Lexeme& peek(size_t ahead = 0) const {
-    return line_[std::min(next_ + ahead, line_.size() - 1)];
-  }
-  bool at(Token token) const { return line_[next_].token == token; }
+  const Lexeme& peek() const { return *next_; }
+  const Lexeme& peek(size_t ahead) const { return next_[std::min<size_t>(ahead, last_ - next_)]; }
+  bool at(Token token) const { return next_->token == token; }
   bool at_word(std::string_view word) const {
     return at(Token::Name) && store_.names[StringId(peek().value)] == word;
   }
-  Lexeme advance() {
-    const Lexeme lexeme = line_[next_];
+  [[gnu::always_inline]] Lexeme advance() {
+    const Lexeme lexeme = *next_;
     if (lexeme.token < Token::Newline) last_end_ = lexeme.span.end;
-    if (++next_ == line_.size()) next_line();
+    if (next_++ == last_) next_line();
     return lexeme;
   }
   void next_line();
   bool accept(Token token) { return at(token) && (advance(), true); }
-  Lexeme expect(Token token);
+  Lexeme expect(Token token) {
+    if (!at(token)) expected(token);
+    return advance();
+  }
   [[noreturn]] void fail(Span span, std::string message, std::string help = {});
   [[noreturn]] void expected(std::string_view what);
+  [[noreturn]] void expected(Token token);
+  [[noreturn]] void too_deep(Span span);
   [[noreturn]] void refuse(std::string_view construct);
   Scoped<unsigned> descend() {
-    if (depth_ > kMaxHeight) fail(peek().span, "this is nested too deeply");
+    if (depth_ > kMaxHeight) too_deep(peek().span);
     return {depth_, depth_ + 1};
   }
 
   uint32_t here() const { return peek().span.begin; }
   /// The node spans from `begin` to the last token read.
-  SyntaxNode* make(Form form, uint32_t begin, SyntaxList children);
-  SyntaxNode* make(Form form, uint32_t begin, std::initializer_list<Syntax> children = {}) {
+  [[gnu::always_inline]] SyntaxNode* make(Form form, uint32_t begin, SyntaxList children) {
+    uint16_t height = 0;
+    for (const Syntax child : children) {
+      if (child != nullptr) height = std::max(height, child->height);
+    }
+    const Span span{begin, std::max(begin, last_end_)};
+    if (++height > kMaxHeight) too_deep(span);
+    return pool_.make<SyntaxNode>({.form = form, .height = height, .span = span}, children);
+  }
+  [[gnu::always_inline]] SyntaxNode* make(Form form, uint32_t begin,
+                                          std::initializer_list<Syntax> children = {}) {
     return make(form, begin, SyntaxList(children.begin(), children.size()));
   }
   /// Takes as children what was pushed on `pending_` since it had `mark` entries.
   SyntaxNode* collect(Form form, uint32_t begin, size_t mark);
-  SyntaxNode* leaf(Form form);
+  [[gnu::always_inline]] SyntaxNode* leaf(Form form) {
+    const Lexeme lexeme = advance();
+    return pool_.make<SyntaxNode>({.form = form, .span = lexeme.span, .value = lexeme.value}, {});
+  }
   Syntax name();
 
   // expression.cpp
@@ -61,6 +78,8 @@ class Parser {
   Syntax comparison(Syntax first);
   Token comparison_operator();
   Syntax unary();
+  Syntax prefixed();
+  Syntax suffixed(Syntax base);
   Syntax pointer_stars(Syntax base);
   Syntax allocation();
   Syntax postfix(Syntax base);
@@ -101,7 +120,8 @@ class Parser {
   Syntax declaration();
   Syntax function(Syntax decorators, uint32_t marks, uint32_t begin);
   Syntax class_definition(Syntax decorators, uint32_t marks, uint32_t begin);
-  Syntax generics();
+  Syntax function_body();
+  Syntax generics(Syntax title);
   Syntax parameter();
   SyntaxNode* binding(Form form, Syntax target);
   Syntax dotted_name();
@@ -109,13 +129,17 @@ class Parser {
   Syntax from_import();
 
   SyntaxStore& store_;
+  NodePool& pool_;
   Lexer lexer_;
-  std::vector<Lexeme> line_;
+  // In the current line.
+  Lexeme* first_ = nullptr;
+  Lexeme* next_ = nullptr;
+  Lexeme* last_ = nullptr;
   std::vector<Syntax> pending_;
-  size_t next_ = 0;
   uint32_t last_end_ = 0;
   unsigned depth_;
   bool is_in_annotation_ = false;
+  bool skips_bodies_ = false;
 };
 
 }  // namespace dropforge::viper

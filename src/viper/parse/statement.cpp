@@ -11,7 +11,7 @@ void Parser::statements() {
       statement();
     } catch (const Abandoned&) {
       pending_.resize(mark);
-      const bool at_line_start = next_ == 0 || line_[next_ - 1].token == Token::Dedent;
+      const bool at_line_start = next_ == first_ || next_[-1].token == Token::Dedent;
       if (!at_line_start || here() == begin) skip_statement();
     }
   }
@@ -44,7 +44,7 @@ bool Parser::at_header() const {
   const Token second = peek(1).token;
   if (second == Token::Colon || second == Token::Assign || second == Token::Dot) return false;
   int open = 0;
-  for (const Lexeme& lexeme : std::span(line_).subspan(next_)) {
+  for (const Lexeme& lexeme : std::span(next_, last_)) {
     if (lexeme.token == Token::OpenParen || lexeme.token == Token::OpenBracket) ++open;
     if (lexeme.token == Token::CloseParen || lexeme.token == Token::CloseBracket) --open;
     if (lexeme.token == Token::Colon && open == 0) return true;

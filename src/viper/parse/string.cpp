@@ -37,7 +37,7 @@ void Parser::push_text(std::string_view text, Span span) {
   if (text.empty()) return;
   const SyntaxNode node{
       .form = Form::String, .span = span, .value = store_.names.intern(text).index};
-  pending_.push_back(store_.pool.make(node, {}));
+  pending_.push_back(pool_.make(node, {}));
 }
 
 void Parser::format_parts(Span range, const Lexeme& literal) {
@@ -98,7 +98,7 @@ uint32_t Parser::format_field(Span range, const Lexeme& literal) {
     if (colon == 0) marks = kRepresentation;
   }
   const Span value_span{range.begin, static_cast<uint32_t>(range.begin + value.size())};
-  const Syntax operand = Parser(store_, value_span, depth_).fragment();
+  const Syntax operand = Parser(store_, pool_, value_span, depth_).fragment();
   Syntax specification = nullptr;
   if (colon != 0 && colon + 1 < close) {
     const size_t mark = pending_.size();

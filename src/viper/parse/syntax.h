@@ -67,6 +67,7 @@ enum class Form : uint8_t {
   From,      ///< dotted Name, Import...: none for `*`
   Function,  ///< See Part. The parameters are Declares.
   Class,     ///< See Part.
+  Unparsed,  ///< The body of a function, from its colon on. See parse_body.
 };
 
 /// The children of Function, Lambda and Class. The first three are Lists.
@@ -109,16 +110,21 @@ inline Syntax without_parentheses(Syntax syntax) {
 
 /// What lexing and parsing read and add to.
 struct SyntaxStore {
-  SyntaxStore() { intern_reserved_words(names); }
-
   Sources sources;
-  StringTable names;
+  Names names;
   NodePool pool;
   std::vector<Diagnostic> diagnostics;
+  /// The Unparsed nodes by their `value`; null for those in which errors have been looked for.
+  std::vector<Syntax> unparsed;
 };
 
-/// A Block. Statements with errors are reported and left out.
+/// A Block. Statements with errors are reported and left out. The indented bodies of functions are
+/// left Unparsed, so that the syntax of only one need be in memory at a time.
 Syntax parse_file(SyntaxStore& store, const SourceFile& file);
+/// The Block that an Unparsed node stands for, made in `pool`. Null if it has errors.
+Syntax parse_body(SyntaxStore& store, NodePool& pool, Syntax unparsed);
+/// Reports the errors in the bodies that nothing has asked for.
+void parse_unused_bodies(SyntaxStore& store);
 /// The expression in a part of a file. Throws Abandoned.
 Syntax parse_fragment(SyntaxStore& store, Span range);
 
