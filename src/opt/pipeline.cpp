@@ -17,6 +17,7 @@
 #include "opt/loop_copies.h"
 #include "opt/loop_idioms.h"
 #include "opt/promote.h"
+#include "opt/queries.h"
 #include "opt/ranges.h"
 #include "opt/simplify.h"
 #include "opt/strength.h"
@@ -54,6 +55,15 @@ class Optimiser {
     Summary summary = pass("inline", [&] { return summarise(function_); });
     summary.inlined_depth = inliner_.take_inlined_depth();
     return summary;
+  }
+
+  void answer_queries(ir::GlobalId id) {
+    function_.open(id);
+    if (!pass("simplify", [&] { return opt::answer_queries(function_); })) return;
+    promote();  // A slot's address may have gone nowhere else.
+    remove_dead_code();
+    simplify(Loads::Forward);
+    transform();
   }
 
   // Once nothing will inline it any more. If it has loops to vectorise, the rest must wait for
@@ -380,6 +390,10 @@ RefcountStatistics optimise(ir::Module& module, const target::DataLayout& data_l
       throw;
     }
   });
+  if (declares_queries(module)) {
+    for_each_function(largest_first(),
+                      [](Optimiser& optimiser, ir::GlobalId id) { optimiser.answer_queries(id); });
+  }
   timed(settings.timings, "globals",
         [&] { remove_dead_globals(module, facts.library.declarations()); });
   SideTable<ir::GlobalId, std::vector<VectorPlan>> plans(module.global_limit());
