@@ -33,8 +33,15 @@ class Canonicaliser {
   }
 
  private:
+  // Nothing can be put before the first two, and inline assembly may want an immediate.
+  bool needs_its_constants(const Inst& inst) const {
+    return inst.opcode == Opcode::Phi || inst.opcode == Opcode::LandingPad ||
+           (info(inst.opcode).shape == ir::Shape::Call &&
+            body_.operands(inst)[0].is_interned_constant());
+  }
+
   void visit(InstId id) {
-    if (body_[id].opcode != Opcode::Phi && body_[id].opcode != Opcode::LandingPad) {
+    if (!needs_its_constants(body_[id])) {
       for (size_t index = 0; index < body_.operands(id).size(); ++index) {
         const Value operand = body_.resolve(body_.operands(id)[index]);
         const Value expanded =

@@ -16,6 +16,17 @@ std::array<StringId, 2> cpu_of(const ir::Module& module, ir::GlobalId function) 
   return {text_of("target-cpu"), text_of("target-features")};
 }
 
+// The copy would be a slot, whose address is a plain `ptr`.
+bool copies_from_another_space(const ir::Module& module, ir::GlobalId function) {
+  const std::span<const TypeId> parameters = module.types[module[function].value_type].members;
+  for (size_t index = 0; index < parameters.size(); ++index) {
+    if (parameters[index].index > ir::kPtr.index &&
+        module.attributes.has(parameter_attributes(module, function, index), AttributeKind::ByVal))
+      return true;
+  }
+  return false;
+}
+
 bool guards_slots(const ir::Module& module, ir::GlobalId function) {
   using enum AttributeKind;
   return std::ranges::any_of(
@@ -32,6 +43,7 @@ bool is_compatible(const Function& caller, const Inst& call, ir::GlobalId callee
   if (site.bundles || call.tail_kind() == ir::TailKind::MustTail ||
       module[callee].garbage_collector)
     return false;
+  if (copies_from_another_space(module, callee)) return false;
   // The callee's landing pads need their own routine.
   if (const Value own = module[caller.id].personality;
       own && module[callee].personality && module[callee].personality != own)

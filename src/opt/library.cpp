@@ -72,7 +72,9 @@ void Library::declare_maths(ir::TypeId type, const target::Features& features) {
                            module_[named].value_type == module_.types.function(type, parameters) &&
                            !has_function_attribute(module_, named, ir::AttributeKind::NoBuiltin);
     if (is_called) equivalents_.set(named, maths.intrinsic);
-    if (is_called || (has_pow && maths.helps_pow))
+    // The module's own function of that name may do something else, or be what calls `pow`.
+    const bool is_taken = named && !module_[named].is_declaration();
+    if (is_called || (has_pow && maths.helps_pow && !is_taken))
       declare(maths.intrinsic, name_of(maths.name), type, parameters);
   }
 }

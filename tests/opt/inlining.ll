@@ -56,3 +56,16 @@ define i32 @with_a_guard() ssp {
   %result = call i32 @guards_its_buffer()
   ret i32 %result
 }
+
+declare i32 @takes_far_pointer(ptr addrspace(1))
+
+define i32 @copies_far_memory(ptr addrspace(1) byval(i32) %p) {
+  %result = call i32 @takes_far_pointer(ptr addrspace(1) %p)
+  ret i32 %result
+}
+
+; has: @copies_far_memory
+define i32 @has_only_near_slots(ptr addrspace(1) %p) {
+  %result = call i32 @copies_far_memory(ptr addrspace(1) byval(i32) %p)
+  ret i32 %result
+}

@@ -50,3 +50,15 @@ define double @converted_undef() {
 !0 = !{!"root"}
 !1 = !{!"int", !0, i64 0}
 !2 = !{!1, !1, i64 0}
+
+; has: asm .*\(ptr getelementptr
+define void @immediate_address() {
+  call void asm sideeffect "", "i"(ptr getelementptr (i8, ptr @table, i64 4))
+  ret void
+}
+
+; lacks: call .*exp2
+define double @exp2(double %x) {
+  %power = call double @llvm.pow.f64(double 2.0, double %x)
+  ret double %power
+}
