@@ -22,6 +22,7 @@ from small_integers import (
     BITS,
     DEFINITION,
     OPERATIONS,
+    ORDERS,
     PREDICATES,
     A,
     B,
@@ -32,6 +33,7 @@ from small_integers import (
     constant,
     function_of,
     guarded,
+    node,
     result_of,
     select,
 )
@@ -124,7 +126,7 @@ def masks(constants):
 
 
 def conversions(constants):
-    wide = binary("mul ", cast("sext", A, 8), cast("zext", B, 8))
+    wide = binary("ashr ", binary("mul ", cast("sext", A, 8), cast("zext", B, 8)), constant(8, 2))
     wide_constants = [
         constant(8, int(each.signed[0]) * scale) for each, scale in product(constants, [1, 2])
     ]
@@ -137,6 +139,10 @@ def conversions(constants):
     for extension, truncation, bits in product(EXTENSIONS, TRUNCATIONS, [1, 3, 4]):
         for source in (wide, binary("lshr ", wide, constant(8, 1))):
             yield from (cast(extension, cast(truncation, source, bits), to) for to in (6, 8))
+    for extension, mask in product(EXTENSIONS, wide_constants):
+        masked = binary("and ", cast(extension, binary("add ", A, B), 8), mask)
+        yield compare("eq", masked, constant(8, 0))
+        yield binary("xor ", cast(extension, compare("slt", A, B), 8), mask)
     for extension, predicate in product(EXTENSIONS, PREDICATES):
         for other in (*(cast(each, B, 8) for each in EXTENSIONS), *wide_constants):
             yield compare(predicate, cast(extension, A, 8), other)
@@ -171,7 +177,45 @@ def arithmetic(constants):
         yield guarded(flag, binary(operation, A, divisor))
 
 
-SHAPES = [two_tests, choices, masks, conversions, arithmetic]
+def long_integers(constants):
+    """Offsets, and comparisons as floats. Of an i64, the model follows only the lowest byte."""
+
+    def extended(x):
+        return node(8, "sext i4 {} to i64", (x,), x.signed)
+
+    def apply(operation, x, y):
+        return node(8, f"{operation} i64 {{}}, {{}}", (x, y), binary(f"{operation} ", x, y).value)
+
+    def offset(base, x):
+        return node(8, "getelementptr i8, ptr {}, i64 {}", (base, x), base.value + x.value)
+
+    def converted(text, x):
+        return node(8, text, (x,), x.value)
+
+    base = offset(converted("inttoptr i64 {} to ptr", extended(B)), extended(A))
+    for add, step, other, scale in product(
+        ["add ", "add nsw", "add nuw"], constants, constants[:4], ["add", "mul", "shl"]
+    ):
+        number = constant(8, int(other.value[0]))
+        index = apply(scale, extended(binary(add, A, step)), number)
+        for address in (
+            offset(base, index),
+            offset(offset(base, number), apply("add", index, extended(B))),
+        ):
+            end, start = (converted("ptrtoint ptr {} to i64", each) for each in (address, base))
+            yield from (
+                converted("trunc i64 {} to i8", each) for each in (end, apply("sub", end, start))
+            )
+    tests = {"eq": np.equal, "ne": np.not_equal, **ORDERS}
+    for sign, order, name, bound in product("su", "ou", tests, [-2.0, -0.0, 0.5, 1.0, 7.0]):
+        real = converted(f"{sign}itofp i64 {{}} to double", extended(A))
+        value = np.where((A.signed < 0) & (sign == "u"), 2.0**64, A.signed)
+        yield node(
+            1, f"fcmp {order}{name} double {{}}, {bound}", (real,), tests[name](value, bound)
+        )
+
+
+SHAPES = [two_tests, choices, masks, conversions, arithmetic, long_integers]
 
 
 def random_expression(rng):
@@ -229,7 +273,7 @@ def is_wrong_in_machine_code(roots, level, folder):
 
 
 def is_wrong_in_ir(root, x, y, body):
-    if "br " in body:
+    if "br " in body or "i64" in body:  # The model cannot read these.
         return False
     results = (result_of(x, y, body, frozen) for frozen in ((0, -1) if "freeze" in body else (0,)))
     return any(
