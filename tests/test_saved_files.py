@@ -54,6 +54,20 @@ def test_gives_the_same_result(dropforge, tmp_path, suffix, form):
         assert dropforge("run", "-", input=path.read_bytes(), text=False).returncode == 42
 
 
+def test_machine_ir_with_carriage_returns_alone(dropforge, tmp_path):
+    (tmp_path / "a.mir").write_bytes(MACHINE_IR.replace("\n", "\r").encode())
+    result = dropforge("run", "a.mir")
+    assert (result.returncode, result.stderr) == (42, "")
+
+    errors = set()
+    for ending in ("\n", "\r"):
+        broken = MACHINE_IR.replace("RETURN", "RETRUN").replace("\n", ending)
+        (tmp_path / "a.mir").write_bytes(broken.encode())
+        errors.add(dropforge("run", "a.mir").stderr)
+    assert len(errors) == 1
+    assert "unknown opcode RETRUN" in errors.pop()
+
+
 def test_names_stay_data_in_assembly_text(dropforge, tmp_path):
     (tmp_path / "a.ll").write_text(IR)
     refusal = dropforge("build", "-S", "a.ll").stderr

@@ -1,6 +1,7 @@
 #include "codegen/lowering.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "support/error.h"
 
@@ -45,6 +46,8 @@ std::optional<Results> lower_float_logic(Builder& builder, const Operation& oper
 }
 
 Value place_below(Builder& builder, Value top, Value size, int32_t alignment) {
+  if (alignment < 0 || std::popcount(static_cast<uint32_t>(alignment)) > 1)
+    unsupported(concat("G_DYN_STACKALLOC with the alignment ", alignment));
   builder.function().frame.is_dynamic = true;
   return builder.op(G_AND, builder.op(G_SUB, top, size), -int64_t{std::max(alignment, 16)});
 }

@@ -24,6 +24,15 @@ bool opens_machine_function(std::string_view line) {
   return line.starts_with('@');
 }
 
+// A carriage return on its own ends a line too. Every offset stays as it was.
+std::string with_line_feeds(std::string_view text) {
+  std::string lines(text);
+  for (size_t at = lines.find('\r'); at != std::string::npos; at = lines.find('\r', at + 1)) {
+    if (lines[at + 1] != '\n') lines[at] = '\n';
+  }
+  return lines;
+}
+
 // The IR's strings may span lines and hold any text.
 size_t size_of_ir(std::string_view text) {
   bool is_in_string = false;
@@ -47,9 +56,12 @@ Program parse_program(std::string_view text, const std::string& file) {
       !file.ends_with(".gmir")) {
     return {format::parse_module(text, file)};
   }
-  const std::string_view ir = text.substr(0, size_of_ir(text));
-  return {format::parse_module(ir, file), std::string(text.substr(ir.size())),
-          static_cast<uint32_t>(std::ranges::count(ir, '\n') + 1)};
+  std::string lines = with_line_feeds(text);
+  const size_t ir_size = size_of_ir(lines);
+  const auto first_line = static_cast<uint32_t>(
+      std::ranges::count(std::string_view(lines).substr(0, ir_size), '\n') + 1);
+  lines.erase(0, ir_size);
+  return {format::parse_module(text.substr(0, ir_size), file), std::move(lines), first_line};
 }
 
 std::string print_machine_header(const ir::Module& module) {

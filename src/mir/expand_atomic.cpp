@@ -99,7 +99,16 @@ Value update_in_loop(Builder& builder, const Operation& update) {
 }  // namespace
 
 Results build_atomic(Builder& builder, const Operation& operation) {
-  if ((operation.detail & kInLibrary) == 0) return builder.build(operation);
+  if ((operation.detail & kInLibrary) == 0) {
+    const Type accessed =
+        operation.opcode == G_STORE ? builder.type_of(operation.a) : operation.type;
+    if (operation.ordering() == Ordering::NotAtomic || accessed.bytes() <= kPointer.bytes())
+      return builder.build(operation);
+    // A vector register may hold it, but not every CPU moves that at once.
+    Operation in_library = operation;
+    in_library.detail |= kInLibrary;
+    return build_atomic(builder, in_library);
+  }
   const Rewrite rewritten = expand_atomic(builder, operation);
   return rewritten ? *rewritten : builder.build(operation);
 }

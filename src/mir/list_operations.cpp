@@ -104,10 +104,14 @@ Value take_lanes(Builder& builder, std::span<const Value> sources, uint32_t firs
 }
 
 ListResults build_list_operation(Builder& builder, const ListOperation& operation) {
-  if (operation.sources.empty() || std::ranges::count(operation.sources, Value()) != 0)
+  const auto is_unusable = [&](Value source) {
+    return !source || builder.type_of(source) == kV256;
+  };
+  if (std::ranges::any_of(operation.sources, is_unusable) ||
+      std::ranges::count(operation.results, kV256) != 0)
     return std::nullopt;
   if (names_intrinsic(operation.opcode)) return build_intrinsic(builder, operation);
-  if (operation.results.empty()) return std::nullopt;
+  if (operation.sources.empty() || operation.results.empty()) return std::nullopt;
   if (operation.opcode == G_UNMERGE_VALUES) return unmerge(builder, operation);
   if (operation.results.size() != 1) return std::nullopt;
   if (operation.opcode == G_SHUFFLE_VECTOR) return shuffle_by_list(builder, operation);

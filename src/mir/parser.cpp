@@ -22,6 +22,8 @@ using Position = Scanner::Position;
 
 constexpr uint32_t kLargestBlockAlignment = 64;
 constexpr uint32_t kLargestOperation = 512;  // In bits.
+// Leaves room for the last piece of the largest value.
+constexpr int64_t kLargestOffset = INT32_MAX - Type::kMaxLanes * (Type::kMaxBits + 1) / 8;
 
 // The core opcodes, then the generic ones, by name.
 const std::unordered_map<std::string_view, Opcode>& shared_opcodes() {
@@ -366,7 +368,7 @@ void Parser::parse_option(Inst& inst, const Descriptor& descriptor) {
   if (!descriptor.has_extra('!')) scanner_.expected("no more operands");
   const bool has_one_address = std::ranges::count(descriptor.sources(), 'p') == 1;
   if (has_one_address && scanner_.accept("offset")) {
-    inst.offset = static_cast<int32_t>(scanner_.integer(INT32_MIN, INT32_MAX));
+    inst.offset = static_cast<int32_t>(scanner_.integer(INT32_MIN, kLargestOffset));
     return;
   }
   if (inst.ordering() == Ordering::NotAtomic) {
@@ -454,11 +456,7 @@ std::vector<Value> Parser::parse_values() {
 
 void Parser::parse_list_operation(Opcode opcode, std::span<const Result> results) {
   ListOperation operation{opcode};
-  if (names_intrinsic(opcode)) {
-    operation.intrinsic = scanner_.word("an intrinsic's name");
-    if (!is_known_intrinsic(operation.intrinsic))
-      unsupported(concat("the intrinsic ", operation.intrinsic));
-  }
+  if (names_intrinsic(opcode)) operation.intrinsic = scanner_.word("an intrinsic's name");
   for (const Result& result : results) operation.results.push_back(result.type);
   for (size_t count = describe(opcode).sources().size(); count-- > 0;) {
     operation.sources.push_back(operands_.value());
@@ -468,6 +466,9 @@ void Parser::parse_list_operation(Opcode opcode, std::span<const Result> results
     for (const Value value : parse_values()) operation.sources.push_back(value);
   }
   const ListResults built = build_list_operation(builder_, operation);
+  // A target does not say whether it was the name or the types that it did not know.
+  if (!built && names_intrinsic(opcode) && !is_known_intrinsic(operation.intrinsic))
+    unsupported(concat("the intrinsic ", operation.intrinsic));
   if (!built) reject(statement_, "TypeError", "the operands do not fit the results");
   for (size_t at = 0; at < results.size(); ++at) operands_.bind(results[at], (*built)[at]);
 }
@@ -479,7 +480,10 @@ bool Parser::goes_in_as_it_is(const Inst& inst, std::span<const Result> results)
          inst.opcode == MEMBARRIER || describe(inst.opcode).constraints.has(kHasList);
 }
 
+// Legalising the next line would take such a value for parts, so this cannot wait for the verifier.
 Value Parser::define(const Result& result, Opcode opcode) {
+  if (!builder_.fits_register(result.type))
+    reject(statement_, "VerifyError", "no register holds the result's type");
   const Value value = builder_.define(result.type, opcode);
   operands_.bind(result, value);
   return value;
