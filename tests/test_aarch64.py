@@ -133,6 +133,50 @@ def test_jit_linker(jit_loader, tmp_path):
     assert AARCH64.output_of(jit_loader, tmp_path / "far.o") == "left\n"
 
 
+# What only the JIT makes, or supplies: its way to a thread-local, and a resolver's arguments.
+JIT_ONLY = """
+@answer = thread_local global i32 41
+@chosen = ifunc i32 (), ptr @choose
+declare i64 @getauxval(i64)
+
+define ptr @address() { unreachable }
+define i32 @right() { ret i32 1 }
+define i32 @wrong() { ret i32 0 }
+define ptr @choose(i64 %capabilities, ptr %record) {
+  %known = call i64 @getauxval(i64 16)
+  %marked = or i64 %known, u0x4000000000000000
+  %field = getelementptr i64, ptr %record, i64 1
+  %recorded = load i64, ptr %field
+  %first = icmp eq i64 %capabilities, %marked
+  %second = icmp eq i64 %recorded, %known
+  %both = and i1 %first, %second
+  %function = select i1 %both, ptr @right, ptr @wrong
+  ret ptr %function
+}
+define i32 @main() {
+  %address = call ptr @address()
+  %answer = load i32, ptr %address
+  %step = call i32 @chosen()
+  %sum = add i32 %answer, %step
+  %status = sub i32 %sum, 42
+  ret i32 %status
+}
+
+machine @address {
+  routine @__tls_get_addr
+bb.entry:
+  %address:i64 = TLS_ADDRESS @answer, @__tls_get_addr
+  RETURN ($x0 = %address)
+}
+"""
+
+
+def test_jit_thread_locals_and_resolvers(jit_loader, tmp_path):
+    (tmp_path / "ours.mir").write_text(JIT_ONLY)
+    output_of(COMMAND, "build", *AARCH64.flags, "-c", "ours.mir", "-o", "ours.o", cwd=tmp_path)
+    assert AARCH64.output_of(jit_loader, tmp_path / "ours.o") == ""
+
+
 @pytest.mark.parametrize("ours", ["caller", "callee"])
 @pytest.mark.parametrize(
     "kind", ["<2 x i8>", "<4 x i8>", "<1 x i32>", "<3 x i32>", "<8 x i32>", "[3 x i64]", "i256"]

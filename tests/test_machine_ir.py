@@ -162,6 +162,13 @@ BAD_INSTRUCTIONS = [
     ("ARGUMENTS ()", "1: VerifyError: ARGUMENTS must open the function"),
     ("%a:i8 = G_PHI ()", "1: VerifyError: the entry block cannot have phis"),
     ("%a:i128 = ZERO", "1: VerifyError: no register holds the result's type"),
+    (
+        "CALL %r (%a:i128 = $rax)\nG_STORE %a, %r",
+        "1: VerifyError: no register holds the result's type",
+    ),
+    ("%a:i64 = G_DYN_STACKALLOC %r, 24", "1: Unsupported: G_DYN_STACKALLOC with the alignment 24"),
+    ("%a:i128 = G_LOAD %r, offset 2147483647", "29: SyntaxError: expected a number from"),
+    ("%a:i512 = G_MERGE_VALUES (v256 0x0, v256 0x0)", "1: TypeError: the operands do not fit"),
     ("CALL %r ($rdi = i128 0)", "1: VerifyError: an operand must be one virtual register"),
     ("CALL %r ($rdi = @tls)", "1: VerifyError: a thread-local address must come from"),
     ("CALL %r ($rdi = %r, $rdi = %r)", "1: VerifyError: the list names a register twice"),
@@ -291,3 +298,27 @@ def test_damaged_text_compiles_or_is_refused(dropforge, tmp_path, path):
         alike = [token for token in tokens if token[0] == tokens[at][0]]
         damaged[at] = generator.choice(alike if generator.random() < 0.7 else [*tokens, "_", ""])
         assert_compiles_or_is_refused(dropforge, tmp_path, f"{header}\nmachine {''.join(damaged)}")
+
+
+def function_of(body):
+    return f"define void @f() {{ unreachable }}\nmachine @f {{\nbb.0:\n{body}\nRETURN ()\n}}\n"
+
+
+def test_wide_atomic_accesses_call_the_library(dropforge, tmp_path, target):
+    body = "%v:f128 = G_LOAD @f, acquire\nG_STORE %v, @f, release"
+    (tmp_path / "f.mir").write_text(function_of(body))
+    assert dropforge("build", *target.flags, "-S", "f.mir").stderr == ""
+    calls = re.findall(r"__atomic_\w+", (tmp_path / "f.s").read_text())
+    assert calls == ["__atomic_load", "__atomic_store"]
+
+
+def test_v256_needs_a_register(dropforge, tmp_path, target):
+    (tmp_path / "f.mir").write_text(function_of("%v:v256 = G_LOAD @f\nG_STORE %v, @f"))
+    assert "Unsupported: v256 on " in dropforge("build", *target.flags, "-c", "f.mir").stderr
+
+
+def test_intrinsic_of_the_target(dropforge, tmp_path):
+    body = "%a:<8 x i16> = G_LOAD @f\n%b:<4 x i32> = G_INTRINSIC x86.sse2.pmadd.wd (%a, %a)\n"
+    (tmp_path / "f.mir").write_text(function_of(body + "G_STORE %b, @f"))
+    assert dropforge("build", "-S", "f.mir").stderr == ""
+    assert "pmaddwd" in (tmp_path / "f.s").read_text()

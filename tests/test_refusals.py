@@ -18,6 +18,18 @@ CASES = {
     "feature +retpoline": 'define void @f() "target-features"="+sse2,+retpoline" { ret void }',
     "feature +reserve-x20": 'target triple = "aarch64-linux-gnu"\n'
     'define void @f() "target-features"="+reserve-x18,+reserve-x20" { ret void }',
+    "feature -x87": 'define x86_fp80 @f(x86_fp80 %x) "target-features"="-x87" { ret x86_fp80 %x }',
+    '"ptrauth-returns"': 'define void @f() "ptrauth-returns" { ret void }',
+    'flag "stack-protector-guard"': "define void @f() sspreq { ret void }\n"
+    '!llvm.module.flags = !{!0}\n!0 = !{i32 1, !"stack-protector-guard", !"global"}',
+    "address of @f, which has calling convention 14": "define ptr @g() { ret ptr @f }\n"
+    "define internal preserve_mostcc void @f() { ret void }",
+    "address of @f, which has calling convention 9": "@g = global ptr @f\n"
+    "define internal coldcc void @f() { ret void }",
+    "<8 x f32> as an unnamed argument": "declare void @g(...)\n"
+    "define void @f() { call void (...) @g(<8 x float> zeroinitializer)\nret void }",
+    "no linker can compute: getelementptr": "@a = global i8 0\n"
+    "@b = global <2 x ptr> getelementptr (i8, ptr @a, <2 x i64> zeroinitializer)",
     "stack frame of 2 GiB": "declare void @g(ptr)\n"
     "define void @f() { %a = alloca [4294967296 x i8]\ncall void @g(ptr %a)\nret void }",
     "no linker can compute": "@a = global i8 0\n"

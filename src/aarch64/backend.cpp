@@ -27,7 +27,6 @@ class Backend final : public codegen::Target {
   explicit Backend(const codegen::Context& context)
       : destination_(context.settings.destination), emitter_(context) {
     register_classes = kIntegers | kInMemory;
-    widest_move = kF128;
     vector_unit = &neon_;
     constraints = all_constraints();
     target_descriptors = aarch64::target_descriptors();
@@ -42,11 +41,17 @@ class Backend final : public codegen::Target {
     fill_legality();
   }
 
-  void configure(const target::Features& features) override { features_ = features; }
+  void configure(const target::Features& features) override {
+    features_ = features;
+    widest_move = spares_vector_registers ? kI64 : kF128;
+    allow({G_CTPOP}, spares_vector_registers ? ClassSet{0} : kWords, kWords);  // It needs NEON.
+  }
 
   void select(Function& function) override {
     if (function.frame.entry_hook) refuse_entry_hook();
     selector_.select_function(function, features_);
+    if (std::ranges::count(function.registers, kV256, &Register::type) != 0)
+      unsupported("v256 on AArch64");
     codegen::check_assembly_registers(
         function, *this,
         Frame::reserved_registers(function) | ~(kGeneralRegisters | kVectorRegisters));
@@ -115,8 +120,7 @@ void Backend::fill_legality() {
          G_UADDE, G_USUBE,
          G_BSWAP, G_BITREVERSE,
          G_CTLZ,  G_CTLZ_ZERO_POISON,
-         G_CTTZ,  G_CTTZ_ZERO_POISON,
-         G_CTPOP},
+         G_CTTZ,  G_CTTZ_ZERO_POISON},
         kWords, kWords);
   allow({G_ICMP}, kFlag, kWords);
   allow({G_ATOMICRMW_AND, G_ATOMICRMW_OR, G_ATOMICRMW_XOR}, kBytes, kAddress);

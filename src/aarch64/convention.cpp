@@ -9,6 +9,7 @@ namespace dropforge::aarch64 {
 
 using namespace mir;  // NOLINT(google-build-using-namespace): the opcodes and types.
 using codegen::Piece;
+using codegen::Usage;
 
 namespace {
 
@@ -48,22 +49,16 @@ Shape shape_of(const Argument& argument) {
 }
 
 // Results are placed like arguments, but must all find registers.
-Convention::Usage place(std::span<const Argument> arguments, std::vector<Piece>& pieces) {
-  Convention::Usage usage;
-  const auto take_stack = [&](uint32_t size, uint32_t alignment) {
-    const uint64_t offset = align_up(usage.stack, alignment);
-    if (offset + size > (1U << 30)) unsupported("more than 1 GiB of stack arguments");
-    usage.stack = static_cast<uint32_t>(offset + size);
-    usage.stack_alignment = std::max(usage.stack_alignment, alignment);
-    return static_cast<int32_t>(offset);
-  };
+Usage place(std::span<const Argument> arguments, std::vector<Piece>& pieces) {
+  Usage usage;
   pieces.clear();
   uint32_t array_end = 0;
   for (uint32_t index = 0; index < arguments.size(); ++index) {
     const Argument& argument = arguments[index];
     if (argument.is_by_value) {
-      pieces.push_back({kPointer, index, kNoRegister,
-                        take_stack(std::max(argument.size, 8U), std::max(argument.alignment, 8U))});
+      pieces.push_back(
+          {kPointer, index, kNoRegister,
+           usage.take_stack(std::max(argument.size, 8U), std::max(argument.alignment, 8U))});
       continue;
     }
     if (argument.is_result_address || argument.is_static_chain) {
@@ -91,9 +86,10 @@ Convention::Usage place(std::span<const Argument> arguments, std::vector<Piece>&
         const uint32_t size = piece.type.bytes();
         const uint32_t first_alignment =
             is_wide ? 16 : std::clamp(std::max(size, argument.alignment), 8U, 16U);
-        piece.offset = type.is_integer() && !is_wide
-                           ? take_stack(8, continues_array ? 8 : first_alignment)
-                           : take_stack(size, continues_array || part > 0 ? size : first_alignment);
+        piece.offset =
+            type.is_integer() && !is_wide
+                ? usage.take_stack(8, continues_array ? 8 : first_alignment)
+                : usage.take_stack(size, continues_array || part > 0 ? size : first_alignment);
       }
       pieces.push_back(piece);
     }
@@ -122,7 +118,10 @@ void Convention::lower_arguments(Builder& builder, std::span<Argument> arguments
   const size_t named_count = pieces_.size();
   register_save_area_ = {};
   if (arity == Arity::Variadic) {
-    register_save_area_ = builder.function().add_slot(kVectorEnd, 16);
+    register_save_area_ = builder.function().add_slot(kVectorEnd + 8, 16);
+    // A thunk passes on the address of a result too, although its prototype may not show one.
+    if (std::ranges::count(pieces_, kX8, &Piece::reg) == 0)
+      pieces_.push_back({kI64, 0, kX8, kVectorEnd});
     for (uint32_t index = named_.general; index < kRegisterCount; ++index)
       pieces_.push_back({kI64, 0, static_cast<Physical>(index), static_cast<int32_t>(index * 8)});
     for (uint32_t index = named_.vector; index < kRegisterCount; ++index) {
@@ -151,12 +150,7 @@ bool Convention::lower_call(Builder& builder, const Call& call) {
   std::vector<Piece> pieces = std::move(pieces_);
   const Usage usage = place(call.arguments, pieces);
   take_apart(builder, call.arguments, pieces);
-  if (usage.stack != 0) {
-    FrameNeeds& frame = builder.function().frame;
-    frame.outgoing_bytes = std::max(frame.outgoing_bytes, usage.stack);
-    frame.outgoing_alignment = std::max(frame.outgoing_alignment, usage.stack_alignment);
-    store_outgoing(builder, call, pieces);
-  }
+  if (usage.stack != 0) store_outgoing(builder, call, usage, pieces);
   pieces_ = std::move(pieces);
   list_registers();
   if (call.must_be_tail) reload_unnamed(builder, register_save_area_, unnamed_, entries_);
@@ -164,12 +158,7 @@ bool Convention::lower_call(Builder& builder, const Call& call) {
   // No argument goes in x9, and no epilogue restores it.
   const Value named_callee = call.callee.is_symbol() ? call.callee : Value();
   if (!named_callee) entries_.push_back({call.callee, {}, kX9});
-  if (call.must_be_tail && usage.stack > named_.stack)
-    unsupported("musttail with more on the stack than the caller has");
-  if (call.must_be_tail || (call.is_tail && usage.stack == 0)) {
-    builder.append({.opcode = TAIL_CALL, .operands = {{{}, named_callee}}}, entries_);
-    return true;
-  }
+  if (call.is_tail && try_tail_call(builder, call, usage, named_, entries_)) return true;
 
   expect(place(call.results, pieces_).stack == 0, "a call's results need memory");
   append_call(builder, named_callee, call.unwind, entries_, pieces_);

@@ -20,20 +20,12 @@ class Convention {
   void start_variadic(mir::Builder& builder, mir::Value list) const;
   static mir::Value next_variadic(mir::Builder& builder, mir::Value list, mir::Type type);
 
-  /// What the arguments so far have taken.
-  struct Usage {
-    uint32_t general = 0;
-    uint32_t vector = 0;
-    uint32_t stack = 0;
-    uint32_t stack_alignment = 16;
-  };
-
  private:
   void list_registers();
 
   std::vector<codegen::Piece> pieces_;
   std::vector<mir::ListEntry> entries_;
-  Usage named_;  ///< By the current function's own parameters.
+  codegen::Usage named_;  ///< By the current function's own parameters.
   mir::Value register_save_area_;
   std::vector<codegen::Piece> unnamed_;  ///< What that area holds.
 };

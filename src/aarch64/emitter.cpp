@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include <optional>
+
 #include "aarch64/immediates.h"
 #include "support/error.h"
 
@@ -134,18 +136,9 @@ void Emitter::call(Value callee) {
   assembler_.put(make(BLR, kDouble, {}, callee ? callee : reg(kX9)));
 }
 
-void Emitter::leave(const Inst& inst) {
-  const Value callee = inst.operands[1];
-  if (function_->frame.is_naked) unsupported("a naked function that returns");
-  frame_.emit_epilogue();
-  if (inst.opcode == mir::RETURN) {
-    assembler_.put({RET});
-  } else if (callee) {
-    assembler_.put({B}, {R_AARCH64_JUMP26}, callee.symbol());
-  } else {
-    assembler_.put(make(BR, kDouble, {}, reg(kX9)));
-  }
-  frame_.resume();
+void Emitter::tail_call(Value callee) {
+  if (callee) return assembler_.put({B}, {R_AARCH64_JUMP26}, callee.symbol());
+  assembler_.put(make(BR, kDouble, {}, reg(kX9)));
 }
 
 void Emitter::branch(const Inst& test, const Inst& targets) {
@@ -203,21 +196,12 @@ void Emitter::exclusive_loop(const Inst& inst) {
   assembler_.bind(done);
 }
 
-void Emitter::patch_site(const Inst& inst) {
-  codegen::StackMapRecord record(*function_, inst, assembler_.create_label(),
-                                 [&](mir::SlotId slot) { return frame_.locate(slot); });
-  const uint32_t calls = inst.opcode == mir::PATCHPOINT && !inst.operands[1] ? 1 : 0;
-  const uint32_t words = record.patch_bytes / 4;
-  if (record.patch_bytes % 4 != 0 || words < calls)
+void Emitter::fill_patch(uint32_t bytes, Patch patch) {
+  const uint32_t calls = patch == Patch::OpensWithCall ? 1 : 0;
+  if (bytes % 4 != 0 || bytes / 4 < calls)
     unsupported("a patch that is not whole instructions, or is too short for its call");
-  assembler_.add_stack_map(std::move(record));
   if (calls != 0) call({});
-  assembler_.put_no_ops(words - calls);
-}
-
-Label Emitter::table_label() {
-  if (!table_) table_ = assembler_.create_label();
-  return table_;
+  assembler_.put_no_ops(bytes / 4 - calls);
 }
 
 void Emitter::expand(const Inst& inst) {
@@ -228,11 +212,7 @@ void Emitter::expand(const Inst& inst) {
       return access(make_access(is_vector_register(inst.result()) ? LOAD_FLOAT : LOAD, inst.size,
                                 inst.result(), {}, {first}));
     case mir::SPILL: return spill(inst);
-    case mir::G_BR: return jump(first.block());
     case BRANCH: return branch({.opcode = B_IF, .detail = inst.detail}, inst);
-    case mir::CALL: return call(first);
-    case mir::RETURN:
-    case mir::TAIL_CALL: return leave(inst);
     // Also keeps the return address of a final call inside the function.
     case mir::UNREACHABLE: return assembler_.put({TRAP});
     case ADDRESS: return load_address(inst.result(), inst.operands[mir::kBase], inst.offset);
@@ -244,28 +224,11 @@ void Emitter::expand(const Inst& inst) {
     case TLS_ADDRESS: return thread_local_access(inst);
     case GROW_STACK: return frame_.emit_growth(first);
     case SET_STACK: return assembler_.add(reg(kSp), first, 0);
-    case mir::INVOKE: call(first); return jump(inst.operands[2].block());
-    case mir::INLINEASM: return assembler_.put_assembly(inst);
-    case mir::INLINEASM_BR:
-      assembler_.put_assembly(inst);
-      return jump(codegen::fall_through_of(*function_, inst));
-    case mir::STACKMAP:
-    case mir::PATCHPOINT: return patch_site(inst);
-    case mir::SOURCE_PLACE: return assembler_.mark_place(ir::MetadataId(inst.immediate));
-    case mir::RECEIVE:
-    case mir::ARGUMENTS:
-    case mir::MEMBARRIER: return;
-    default:
-      if (inst.opcode >= ATOMIC_SWAP) return exclusive_loop(inst);
-      internal_error(concat(mir::describe(inst.opcode).name.view(), " was never selected"));
+    default: return inst.opcode >= ATOMIC_SWAP ? exclusive_loop(inst) : expand_core(inst);
   }
 }
 
-void Emitter::emit_block(mir::BlockId block) {
-  table_ = {};
-  if (function_->blocks[block].alignment != 0) assembler_.align(function_->blocks[block].alignment);
-  assembler_.bind(block);
-  const std::span<const Inst> insts = function_->insts(block);
+inline void Emitter::emit_insts(std::span<const Inst> insts) {
   for (const Inst& inst : insts) {
     if (inst.opcode < mir::kFirstTargetOpcode || inst.opcode >= BRANCH) {
       expand(inst);
@@ -282,16 +245,10 @@ void Emitter::emit_block(mir::BlockId block) {
 }
 
 void Emitter::emit(const mir::Function& function, codegen::CompiledFunction& output) {
-  function_ = &function;
-  frame_.lay_out(function);
-  output.frame_size = function.frame.is_dynamic ? UINT64_MAX : frame_.size();
+  start(function, output);
   assembler_.assemble(function, output, [&] {
     assembler_.put_no_ops(function.frame.entry_nops);
-    if (!function.frame.is_naked) frame_.emit_prologue();
-    for (size_t at = 0; at < function.layout.size(); ++at) {
-      next_block_ = at + 1 < function.layout.size() ? function.layout[at + 1] : Label();
-      emit_block(function.layout[at]);
-    }
+    emit_body();
   });
 }
 

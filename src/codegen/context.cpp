@@ -45,6 +45,12 @@ Context::Context(const ir::Module& module, const ir::TypeLayout& layout, const S
   add_block_symbols(object);
 }
 
+void Context::refuse_address(ir::GlobalId function) const {
+  unsupported(concat("the address of @", module.name_of(function),
+                     ", which has calling convention ",
+                     static_cast<unsigned>(module[function].convention)));
+}
+
 mir::Type Context::convert_type(ir::TypeId id) const {
   const ir::Type& type = module.types[id];
   switch (type.kind) {

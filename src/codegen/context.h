@@ -16,6 +16,7 @@ namespace dropforge::codegen {
 struct Settings {
   Destination destination = Destination::Object;
   target::Features features;
+  std::string_view feature_list{};  ///< As it was given, with the names that `features` ignores.
   bool optimises = false;
   bool writes_listing = false;  ///< Assembly text in place of machine code.
   bool writes_lines = false;
@@ -51,6 +52,23 @@ class Context {
     return !global.is_declaration() && global.linkage != ir::Linkage::AvailableExternally;
   }
 
+  /// Its convention saves more registers than C's. It is compiled by C's all the same, which holds
+  /// as long as every call of it is ours.
+  static bool has_private_convention(const ir::Global& global) {
+    constexpr auto kPreserveMost = static_cast<ir::CallingConvention>(14);
+    return (global.convention == ir::CallingConvention::Cold ||
+            global.convention == kPreserveMost) &&
+           ir::is_local(global.linkage);
+  }
+
+  /// For an address that may reach other code. Throws Unsupported if that could not call it.
+  mir::SymbolId address_of(ir::GlobalId global) const {
+    if (has_private_convention(module[global])) [[unlikely]] {
+      refuse_address(global);
+    }
+    return mir::SymbolId(global.index);
+  }
+
   /// Assembly text that needs no assembler.
   static bool is_blank(std::string_view text) {
     return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
@@ -63,6 +81,7 @@ class Context {
   mir::SymbolTable symbols;
 
  private:
+  [[noreturn]] void refuse_address(ir::GlobalId function) const;
   mir::Type convert_type(ir::TypeId id) const;
   mir::Access access_to(const ir::Global& global) const;
   void add_symbol(object::Object& output, std::string_view name, object::Symbol symbol,

@@ -225,11 +225,19 @@ class DataEmitter {
   }
 
   void write_packed_lane(ir::Value lane, uint64_t first_bit, uint32_t bits) {
-    const LinkTimeValue value = evaluate(context_, lane);
+    const auto write_bits = [&](const void* bytes) {
+      for (uint32_t bit = 0; bit < bits; ++bit) {
+        const unsigned digit = static_cast<const uint8_t*>(bytes)[bit / 8] >> bit % 8 & 1U;
+        *at((first_bit + bit) / 8) |= digit << (first_bit + bit) % 8;
+      }
+    };
+    if (is_blank(lane)) return;
+    if (const ir::Constant* record = module_.constant_record(lane);
+        record != nullptr && record->kind == ir::ConstantKind::Integer)
+      return write_bits(record->words().data());
+    const LinkTimeValue value = evaluate(context_, lane);  // It refuses more than 64 bits.
     if (value.added || value.subtracted) unsupported("an address in a vector of odd integers");
-    for (uint32_t bit = 0; bit < std::min(bits, 64U); ++bit) {
-      *at((first_bit + bit) / 8) |= (value.number >> bit & 1) << (first_bit + bit) % 8;
-    }
+    write_bits(&value.number);
   }
 
   void write_number(int64_t number, ir::TypeId type, uint64_t offset) {

@@ -1,8 +1,6 @@
 // Output is written back to front: what is prepended before an instruction runs after it.
 #include "codegen/fast_allocator.h"
 
-#include <bit>
-
 #include "codegen/spill_code.h"
 #include "support/error.h"
 
@@ -18,8 +16,6 @@ using mir::Value;
 namespace {
 
 constexpr uint32_t kNoInput = UINT32_MAX;
-
-Physical lowest(RegisterSet set) { return static_cast<Physical>(std::countr_zero(set)); }
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "codegen/allocator/allocator.h"
 #include "codegen/block_layout.h"
@@ -31,23 +32,17 @@ class FunctionCompiler {
   Target& target() { return *target_; }
 
  private:
-  struct Prepared {
-    target::Features features;
-    FunctionPolicy policy;
-    bool is_known = false;
-  };
-
   template <typename Stage>
   void stage(std::string_view name, Stage run);
-  Prepared read_attributes(ir::AttributeSetId attributes) const;
 
   const Context& context_;
   std::unique_ptr<Target> target_;
   Timings* timings_;
   const PassTrace* trace_ = nullptr;
   bool checks_allocations_ = false;
-  std::vector<Prepared> prepared_;  // By attribute set, after one for no attributes.
-  FunctionPolicy policy_;
+  /// By attribute set, after one for no attributes.
+  std::vector<std::optional<FunctionPolicy>> policies_;
+  const FunctionPolicy* policy_ = nullptr;
   mir::Function function_;
   mir::Builder builder_;
   Translator translator_;

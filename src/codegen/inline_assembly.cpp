@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/target.h"
 #include "mir/vector_unit.h"
 #include "support/error.h"
 #include "support/quoting.h"
@@ -20,8 +21,6 @@ namespace {
 
 constexpr std::string_view kFlagOpening = "{@cc";
 
-Physical lowest(RegisterSet set) { return static_cast<Physical>(std::countr_zero(set)); }
-
 [[noreturn]] void refuse_constraint(const AssemblyOperand& operand) {
   unsupported(concat("the constraint \"", operand.codes, "\" in inline assembly"));
 }
@@ -30,7 +29,7 @@ Physical lowest(RegisterSet set) { return static_cast<Physical>(std::countr_zero
 
 void AssemblyLowering::run() {
   for (const std::string_view clobber : assembly_.clobbers) {
-    if (const Physical reg = braced_register(clobber); reg != kNoRegister)
+    if (const Physical reg = braced_register(whole_register(clobber)); reg != kNoRegister)
       clobbered_ |= register_bit(reg) & ~rules_.always_free;
   }
   place_special_operands();
@@ -55,7 +54,11 @@ void AssemblyLowering::run() {
 
 Physical AssemblyLowering::braced_register(std::string_view codes) const {
   if (!codes.starts_with('{') || !codes.ends_with('}')) return kNoRegister;
-  return register_named(codes.substr(1, codes.size() - 2));
+  std::string name(codes.substr(1, codes.size() - 2));
+  for (char& letter : name) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return register_named(name);
 }
 
 RegisterSet AssemblyLowering::allowed_registers(const AssemblyOperand& operand) const {
@@ -188,6 +191,7 @@ void AssemblyLowering::expand_reference(std::string& out, std::string_view& rest
 }
 
 std::string AssemblyLowering::expand_template() const {
+  if (Context::is_blank(assembly_.text)) return {};  // So that it needs no assembler.
   std::string out = assembly_.is_intel_dialect ? ".intel_syntax noprefix\n\t" : "";
   std::string skipped;
   int choice = -1;  // Within `$(att$|intel$)`.

@@ -40,8 +40,10 @@ class AssemblyLowering {
       : builder_(builder), assembly_(assembly), places_(assembly.operands.size()), rules_(rules) {}
   ~AssemblyLowering() = default;
 
-  /// `name` has lost its braces. kNoRegister if it is none.
+  /// `name` is in lower case, without its braces. kNoRegister if it is none.
   virtual mir::Physical register_named(std::string_view name) const = 0;
+  /// A clobber may also name a part of a register that no operand can.
+  virtual std::string_view whole_register(std::string_view clobber) const { return clobber; }
   /// Those that the operand's letters allow.
   virtual mir::RegisterSet registers_for(const mir::AssemblyOperand& operand) const = 0;
   /// Whether one of the target's own letters takes a number, which is `bits` wide.

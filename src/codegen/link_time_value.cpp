@@ -14,7 +14,8 @@ class Evaluator {
       : context_(context), module_(context.module), root_(root) {}
 
   LinkTimeValue evaluate(ir::Value value, unsigned depth) const {
-    if (value.is_global()) return {.added = object::SymbolId(value.global().index)};
+    if (value.is_global())
+      return {.added = object::SymbolId(context_.address_of(value.global()).index)};
     if (const auto number = module_.integer_value(value)) return {.number = *number};
     if (depth > kDeepest) refuse();
     const ir::Constant& constant = module_.constants[value.constant()];
@@ -29,7 +30,8 @@ class Evaluator {
       case ir::ConstantKind::NoCfi: return evaluate(constant.operands()[0], depth + 1);
       case ir::ConstantKind::Expression: {
         const uint32_t bits = context_.layout.scalar_bits(constant.type);
-        if (bits == 0 || bits > 64 || module_.types[constant.type].is_float()) refuse();
+        const ir::Type& type = module_.types[constant.type];
+        if (bits == 0 || bits > 64 || type.is_float() || type.is_vector()) refuse();
         LinkTimeValue result = compute(constant, depth + 1);
         result.number = sign_extend(static_cast<uint64_t>(result.number), bits);
         return result;

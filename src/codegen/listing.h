@@ -1,7 +1,6 @@
 // What is the same on every target in a function's text for the GNU assembler.
 #pragma once
 
-#include <algorithm>
 #include <string>
 
 #include "codegen/context.h"
@@ -30,11 +29,5 @@ class Listing {
   const mir::Function* function_ = nullptr;
   std::string* out_ = nullptr;
 };
-
-/// Where an INLINEASM_BR goes if it does not jump.
-inline mir::BlockId fall_through_of(const mir::Function& function, const mir::Inst& inst) {
-  const std::span<const mir::ListEntry> list = function.list(inst);
-  return std::ranges::find(list, mir::kNoRegister, &mir::ListEntry::fixed)->value.block();
-}
 
 }  // namespace dropforge::codegen

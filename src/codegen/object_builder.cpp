@@ -35,7 +35,10 @@ ObjectBuilder::ObjectBuilder(const Context& context, object::Object& object,
 
 object::SymbolId ObjectBuilder::routine_symbol(std::string_view name) {
   const StringId id = object_.names.intern(name);
-  if (!routines_.get(id)) routines_.set(id, object_.symbols.add({.name = id}));
+  if (routines_.get(id)) return routines_[id];
+  const object::SymbolId own(context_.symbols.find(name).index);
+  const bool is_own = own && object_.symbols[own].binding != object::Binding::Temporary;
+  routines_.set(id, is_own ? own : object_.symbols.add({.name = id}));
   return routines_[id];
 }
 

@@ -2,6 +2,7 @@
 
 #include "mir/legalise.h"
 #include "mir/packed.h"
+#include "support/error.h"
 
 namespace dropforge::codegen {
 
@@ -31,6 +32,14 @@ Value join_pieces(Builder& builder, const Piece& first, Type type, std::vector<V
 
 }  // namespace
 
+int32_t Usage::take_stack(uint32_t size, uint32_t alignment) {
+  const uint64_t offset = align_up(stack, alignment);
+  if (offset + size > (1U << 30)) unsupported("more than 1 GiB of stack arguments");
+  stack = static_cast<uint32_t>(offset + size);
+  stack_alignment = std::max(stack_alignment, alignment);
+  return static_cast<int32_t>(offset);
+}
+
 void take_apart(Builder& builder, std::span<const Argument> arguments, std::span<Piece> pieces) {
   uint32_t shift = 0;
   for (size_t at = 0; at < pieces.size(); ++at) {
@@ -38,7 +47,10 @@ void take_apart(Builder& builder, std::span<const Argument> arguments, std::span
     const Argument& argument = arguments[piece.argument];
     shift = at > 0 && pieces[at - 1].argument == piece.argument ? shift + piece.type.bits() : 0;
     if (piece.type == argument.type) [[likely]] {
-      piece.value = argument.value;
+      // AAPCS64 wants a whole byte of a bool, and front ends leave that to us. x86-64 has `zeroext`
+      // for it, but hosts such as ctypes read the byte either way.
+      piece.value =
+          argument.type == kI1 ? builder.resize(argument.value, kI8, Extend::Zero) : argument.value;
       continue;
     }
     if (piece.is_lane) {
@@ -77,7 +89,11 @@ void put_together(Builder& builder, std::span<Argument> arguments, std::span<con
   }
 }
 
-void store_outgoing(Builder& builder, const Call& call, std::span<Piece> pieces) {
+void store_outgoing(Builder& builder, const Call& call, const Usage& usage,
+                    std::span<Piece> pieces) {
+  FrameNeeds& frame = builder.function().frame;
+  frame.outgoing_bytes = std::max(frame.outgoing_bytes, usage.stack);
+  frame.outgoing_alignment = std::max(frame.outgoing_alignment, usage.stack_alignment);
   const auto copy = [&](Value to, const Piece& piece) {
     const Value size = builder.integer(kI64, call.arguments[piece.argument].size);
     builder.build({G_MEMCPY, {}, to, piece.value, size});
@@ -112,6 +128,15 @@ void reload_unnamed(Builder& builder, Value area, std::span<const Piece> saved,
                     std::vector<ListEntry>& entries) {
   for (const Piece& piece : saved)
     entries.push_back({builder.load(piece.type, area, piece.offset), {}, piece.reg});
+}
+
+bool try_tail_call(Builder& builder, const Call& call, const Usage& usage, const Usage& own,
+                   std::span<const ListEntry> entries) {
+  if (!call.must_be_tail && usage.stack != 0) return false;
+  if (usage.stack > own.stack) unsupported("musttail with more on the stack than the caller has");
+  const Value named_callee = call.callee.is_symbol() ? call.callee : Value();
+  builder.append({.opcode = TAIL_CALL, .operands = {{{}, named_callee}}}, entries);
+  return true;
 }
 
 void append_call(Builder& builder, Value named_callee, BlockId unwind,

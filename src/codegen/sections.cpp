@@ -10,15 +10,16 @@ namespace {
 struct Usual {
   std::string_view name;
   uint64_t flags;
+  std::string_view attribute{};  ///< With which `#pragma clang section` names another.
 };
 
 // In the order of Contents.
 constexpr Usual kUsual[] = {
     {".text", SHF_ALLOC | SHF_EXECINSTR},
-    {".rodata", SHF_ALLOC},
-    {".data.rel.ro", SHF_ALLOC | SHF_WRITE},
-    {".data", SHF_ALLOC | SHF_WRITE},
-    {".bss", SHF_ALLOC | SHF_WRITE},
+    {".rodata", SHF_ALLOC, "rodata-section"},
+    {".data.rel.ro", SHF_ALLOC | SHF_WRITE, "relro-section"},
+    {".data", SHF_ALLOC | SHF_WRITE, "data-section"},
+    {".bss", SHF_ALLOC | SHF_WRITE, "bss-section"},
     {".tdata", SHF_ALLOC | SHF_WRITE | SHF_TLS},
     {".tbss", SHF_ALLOC | SHF_WRITE | SHF_TLS},
 };
@@ -40,17 +41,44 @@ uint32_t type_by_name(std::string_view name) {
 
 }  // namespace
 
+Sections::Sections(const ir::Module& module, object::Object& object)
+    : module_(module), object_(object) {
+  const ir::GlobalId used = module.find_global("llvm.used");
+  if (!used || module[used].kind != ir::GlobalKind::Variable || module[used].is_declaration())
+    return;
+  const ir::Constant* list = module.constant_record(module[used].initializer);
+  if (list == nullptr || list->kind != ir::ConstantKind::Aggregate) return;
+  for (const ir::Value member : list->operands()) {
+    if (member.is_global() && module[member.global()].name)
+      is_retained_.set(module[member.global()].name, true);
+  }
+}
+
+std::string_view Sections::section_asked_by(const ir::Global& global, Contents contents) const {
+  if (global.section) return module_.strings[global.section];
+  const std::string_view key = kUsual[static_cast<size_t>(contents)].attribute;
+  if (!global.attributes || key.empty()) return {};
+  const ir::Attribute* found = module_.attributes.find(
+      module_.attributes.at(global.attributes, ir::kFunctionSlot), module_.strings.find(key));
+  return found != nullptr ? module_.strings[found->text] : "";
+}
+
 object::SectionId Sections::for_global(const ir::Global& global, Contents contents) {
   const auto kind = static_cast<size_t>(contents);
-  if (global.section)
-    return named(std::string(module_.strings[global.section]), contents, global.comdat);
-  if (global.comdat) {
-    return named(
-        concat(kUsual[kind].name, ".", module_.strings[module_.comdats[global.comdat].name]),
-        contents, global.comdat);
+  const bool is_retained = is_retained_.get(global.name);
+  const std::string_view asked = section_asked_by(global, contents);
+  if (asked.empty() && !global.comdat && !is_retained) {
+    if (!usual_[kind]) usual_[kind] = named(std::string(kUsual[kind].name), contents, {});
+    return usual_[kind];
   }
-  if (!usual_[kind]) usual_[kind] = named(std::string(kUsual[kind].name), contents, {});
-  return usual_[kind];
+  // A linker drops or keeps whole sections, so what it must keep stays apart from the rest.
+  const std::string_view suffix =
+      global.comdat ? module_.strings[module_.comdats[global.comdat].name] : "retained";
+  const object::SectionId id =
+      named(asked.empty() ? concat(kUsual[kind].name, ".", suffix) : std::string(asked), contents,
+            global.comdat);
+  if (is_retained) object_.sections[id].flags |= SHF_GNU_RETAIN;
+  return id;
 }
 
 object::SectionId Sections::named(std::string name, Contents contents, ir::ComdatId comdat) {

@@ -1,6 +1,7 @@
 // The interface that a back end fills. Each thread has its own instance, which keeps its scratch.
 #pragma once
 
+#include <bit>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,11 @@
 #include "support/text.h"
 
 namespace dropforge::codegen {
+
+/// Of a set that is not empty.
+inline mir::Physical lowest(mir::RegisterSet set) {
+  return static_cast<mir::Physical>(std::countr_zero(set));
+}
 
 struct RegisterFile {
   mir::RegisterSet general = 0;  ///< What may be allocated, in each bank.
@@ -97,6 +103,9 @@ class Target : public mir::Machine {
              mir::ClassSet source) {
     for (const mir::Opcode opcode : opcodes) legality[opcode] = {result, source};
   }
+
+  /// Set before `configure`: only floats and vectors may change vector registers.
+  bool spares_vector_registers = false;
 
   DataRelocations data_relocations{};
   bool always_fuses_multiply_add = false;  ///< Every CPU of the architecture can.

@@ -13,35 +13,20 @@ using ir::Opcode;
 constexpr auto kGenericOpcode = [] {
   std::array<mir::Opcode, std::size(ir::kOpcodeInfo)> table{};
   constexpr std::pair<Opcode, mir::Opcode> kPairs[] = {
-      {Opcode::Add, mir::G_ADD},
-      {Opcode::Sub, mir::G_SUB},
-      {Opcode::Mul, mir::G_MUL},
-      {Opcode::UDiv, mir::G_UDIV},
-      {Opcode::SDiv, mir::G_SDIV},
-      {Opcode::URem, mir::G_UREM},
-      {Opcode::SRem, mir::G_SREM},
-      {Opcode::Shl, mir::G_SHL},
-      {Opcode::LShr, mir::G_LSHR},
-      {Opcode::AShr, mir::G_ASHR},
-      {Opcode::And, mir::G_AND},
-      {Opcode::Or, mir::G_OR},
-      {Opcode::Xor, mir::G_XOR},
-      {Opcode::FNeg, mir::G_FNEG},
-      {Opcode::FAdd, mir::G_FADD},
-      {Opcode::FSub, mir::G_FSUB},
-      {Opcode::FMul, mir::G_FMUL},
-      {Opcode::FDiv, mir::G_FDIV},
-      {Opcode::FRem, mir::G_FREM},
-      {Opcode::ICmp, mir::G_ICMP},
-      {Opcode::FCmp, mir::G_FCMP},
-      {Opcode::FPTrunc, mir::G_FPTRUNC},
-      {Opcode::FPExt, mir::G_FPEXT},
-      {Opcode::FPToUI, mir::G_FPTOUI},
-      {Opcode::FPToSI, mir::G_FPTOSI},
-      {Opcode::UIToFP, mir::G_UITOFP},
-      {Opcode::SIToFP, mir::G_SITOFP},
-
-      {Opcode::ExtractElement, mir::G_EXTRACT_VECTOR_ELT},
+      {Opcode::Add, mir::G_ADD},       {Opcode::Sub, mir::G_SUB},
+      {Opcode::Mul, mir::G_MUL},       {Opcode::UDiv, mir::G_UDIV},
+      {Opcode::SDiv, mir::G_SDIV},     {Opcode::URem, mir::G_UREM},
+      {Opcode::SRem, mir::G_SREM},     {Opcode::Shl, mir::G_SHL},
+      {Opcode::LShr, mir::G_LSHR},     {Opcode::AShr, mir::G_ASHR},
+      {Opcode::And, mir::G_AND},       {Opcode::Or, mir::G_OR},
+      {Opcode::Xor, mir::G_XOR},       {Opcode::FNeg, mir::G_FNEG},
+      {Opcode::FAdd, mir::G_FADD},     {Opcode::FSub, mir::G_FSUB},
+      {Opcode::FMul, mir::G_FMUL},     {Opcode::FDiv, mir::G_FDIV},
+      {Opcode::FRem, mir::G_FREM},     {Opcode::ICmp, mir::G_ICMP},
+      {Opcode::FCmp, mir::G_FCMP},     {Opcode::FPTrunc, mir::G_FPTRUNC},
+      {Opcode::FPExt, mir::G_FPEXT},   {Opcode::FPToUI, mir::G_FPTOUI},
+      {Opcode::FPToSI, mir::G_FPTOSI}, {Opcode::UIToFP, mir::G_UITOFP},
+      {Opcode::SIToFP, mir::G_SITOFP}, {Opcode::ExtractElement, mir::G_EXTRACT_VECTOR_ELT},
   };
   for (const auto& [from, to] : kPairs) table[static_cast<size_t>(from)] = to;
   return table;
@@ -429,8 +414,7 @@ mir::Value Translator::translate_atomic(const ir::Inst& inst) {
   const ir::TypeId accessed = inst.opcode == Opcode::Load    ? inst.type
                               : inst.opcode == Opcode::Store ? type_of(operands[0])
                                                              : type_of(operands[1]);
-  const uint64_t size = layout_.store_size(accessed);
-  if (size > 8 || (inst.align() && inst.align().bytes() < size))
+  if (inst.align() && inst.align().bytes() < layout_.store_size(accessed))
     operation.detail |= mir::kInLibrary;
   if (inst.opcode != Opcode::Store) operation.type = context_.machine_type(accessed);
   operation.a = value(operands[0]);

@@ -7,23 +7,48 @@
 namespace dropforge::codegen {
 namespace {
 
+const mir::AssemblyOperand* input_sharing_place(const mir::Assembly& assembly, size_t index) {
+  const std::string_view codes = assembly.operands[index].codes;
+  const auto input = std::ranges::find_if(assembly.operands, [&](const auto& other) {
+    return other.tied_to == static_cast<int>(index) ||
+           (!other.is_output && other.codes.starts_with('{') && other.codes == codes);
+  });
+  return input != assembly.operands.end() ? &*input : nullptr;
+}
+
+bool names_stack_pointer(std::string_view codes) {
+  return codes == "{rsp}" || codes == "{esp}" || codes == "{sp}";
+}
+
+// Without text, an output in a named register is how a program reads that register.
+bool needs_real_registers(const mir::Assembly& assembly) {
+  for (size_t index = 0; index < assembly.operands.size(); ++index) {
+    const mir::AssemblyOperand& operand = assembly.operands[index];
+    if (operand.is_output && operand.codes.starts_with('{') &&
+        !names_stack_pointer(operand.codes) && input_sharing_place(assembly, index) == nullptr)
+      return true;
+  }
+  return false;
+}
+
 // With no text, each output is the input that shares its place.
 void pass_through(mir::Builder& builder, mir::Assembly& assembly) {
   builder.append({mir::MEMBARRIER});
   for (size_t index = 0; index < assembly.operands.size(); ++index) {
     mir::AssemblyOperand& output = assembly.operands[index];
     if (!output.is_output) continue;
-    const auto input =
-        std::ranges::find_if(assembly.operands, [&](const mir::AssemblyOperand& other) {
-          return other.tied_to == static_cast<int>(index) ||
-                 (!other.is_output && other.codes.starts_with('{') && other.codes == output.codes);
-        });
-    if (input == assembly.operands.end() || input->is_indirect) {
+    mir::Value source;
+    if (names_stack_pointer(output.codes)) {
+      source = builder.build({mir::G_STACKSAVE, mir::kPointer}).first;
+    } else if (const auto* input = input_sharing_place(assembly, index);
+               input != nullptr && !input->is_indirect) {
+      source = input->value;
+    } else {
       if (!output.is_indirect) output.value = builder.zero(output.type);
       continue;
     }
     if (!output.type) unsupported("an aggregate as a tied operand of inline assembly");
-    const mir::Value content = mir::with_same_low_bits(builder, input->value, output.type);
+    const mir::Value content = mir::with_same_low_bits(builder, source, output.type);
     if (output.is_indirect) {
       builder.store(content, output.value);
     } else {
@@ -107,7 +132,7 @@ mir::Value Translator::translate_inline_assembly(const ir::Inst& inst, const ir:
   for (size_t count = labels.size(); count > 0; --count)
     assembly.targets.push_back(builder_.create_block());
 
-  if (!Context::is_blank(assembly.text)) {
+  if (!Context::is_blank(assembly.text) || needs_real_registers(assembly)) {
     builder_.machine().lower_assembly(builder_, assembly);
   } else {
     pass_through(builder_, assembly);

@@ -78,15 +78,11 @@ mir::Value Translator::collect(ir::TypeId type, const mir::Argument*& next) {
   return make_leaves(type, [&](mir::Type, int32_t) { return (next++)->value; });
 }
 
-// Any convention will do for a function whose every call is ours.
 void Translator::check_convention(ir::CallingConvention convention,
                                   const ir::Global* function) const {
   using enum ir::CallingConvention;
   if (convention == C || convention == Fast || convention == X86_64SysV) return;
-  constexpr auto kPreserveMost = static_cast<ir::CallingConvention>(14);
-  if ((convention == Cold || convention == kPreserveMost) && function != nullptr &&
-      ir::is_local(function->linkage))
-    return;
+  if (function != nullptr && Context::has_private_convention(*function)) return;
   unsupported(concat("calling convention ", static_cast<unsigned>(convention)));
 }
 
@@ -119,46 +115,6 @@ void Translator::translate_arguments() {
   for (size_t index = 0; index < signature.members.size(); ++index) {
     values_[ir::InstId(index)] = collect(signature.members[index], next);
   }
-
-  mir::FrameNeeds& frame = builder_.function().frame;
-  if (const ir::Attribute* alignment =
-          module_.attributes.find(attributes_at(ir::kFunctionSlot), AttributeKind::AlignStack)) {
-    frame.outgoing_alignment = std::max<uint32_t>(frame.outgoing_alignment, alignment->number);
-  }
-  if (wants_stack_guard()) {
-    frame.guard = builder_.function().add_slot(8, 8);
-    builder_.store(builder_.build({mir::LOAD_STACK_GUARD, mir::kPointer}).first, frame.guard, 0,
-                   mir::kVolatile);
-  }
-}
-
-// `ssp` and `sspstrong` both protect every function that has any stack slot of its own.
-bool Translator::wants_stack_guard() const {
-  const ir::AttributeSetId attributes =
-      module_.attributes.at(function_->attributes, ir::kFunctionSlot);
-  if (module_.attributes.has(attributes, AttributeKind::StackProtectReq)) return true;
-  if (!module_.attributes.has(attributes, AttributeKind::StackProtect) &&
-      !module_.attributes.has(attributes, AttributeKind::StackProtectStrong)) {
-    return false;
-  }
-  for (const ir::InstId id : IdRange<ir::InstId>(body_->inst_limit())) {
-    if ((*body_)[id].opcode == ir::Opcode::Alloca) return true;
-  }
-  return false;
-}
-
-void Translator::check_stack_guard() {
-  const mir::Value saved =
-      builder_.load(mir::kPointer, builder_.function().frame.guard, 0, mir::kVolatile);
-  const mir::Value expected = builder_.build({mir::LOAD_STACK_GUARD, mir::kPointer}).first;
-  const mir::BlockId smashed = builder_.create_block();
-  const mir::BlockId intact = builder_.create_block();
-  builder_.branch(builder_.compare(Predicate::Eq, saved, expected), intact, smashed,
-                  mir::Likelihood::Likely);
-  builder_.start_block(smashed);
-  builder_.call_routine("__stack_chk_fail", {}, {});
-  builder_.append({mir::UNREACHABLE});
-  builder_.start_block(intact);
 }
 
 void Translator::translate_return(ir::Value returned) {
@@ -184,7 +140,11 @@ bool Translator::is_in_tail_position(const ir::Inst& call) const {
   while (has_trait((*body_)[next].opcode, ir::kInert)) next = (*body_)[next].next;
   const ir::Inst& last = (*body_)[next];
   if (builder_.function().frame.guard || result_address_) return false;
-  if (last.opcode == ir::Opcode::RetVoid) return call.type != ir::kX86Fp80 && results_.size() <= 1;
+  if (last.opcode == ir::Opcode::RetVoid) {
+    // A result that may come on the x87 stack has to be popped, even if nothing wants it.
+    return results_.empty() ||
+           (results_.size() == 1 && !results_[0].type.is_vector() && results_[0].type != mir::kF80);
+  }
   if (last.opcode != ir::Opcode::Ret || !last.words[0].is_local() ||
       &(*body_)[last.words[0].inst()] != &call)
     return false;
@@ -193,6 +153,12 @@ bool Translator::is_in_tail_position(const ir::Inst& call) const {
   return (given == mir::Extend::Zero ||
           !module_.attributes.has(promised, AttributeKind::ZeroExt)) &&
          (given == mir::Extend::Sign || !module_.attributes.has(promised, AttributeKind::SignExt));
+}
+
+// Calling a function does not take its address.
+inline mir::Value Translator::callee_address(ir::Value callee) {
+  if (!callee.is_global() || !module_[callee.global()].is_function()) return value(callee);
+  return mir::SymbolId(callee.global().index);
 }
 
 mir::Value Translator::translate_call(const ir::Inst& inst) {
@@ -260,17 +226,25 @@ mir::Value Translator::translate_call(const ir::Inst& inst) {
              table.at(declared, slot));
   }
 
+  const ir::Type& signature = module_.types[site.function_type];
+  // x86-64 has these on the stack, where only named ones take registers. Front ends pass them so.
+  for (size_t index = signature.members.size(); index < site.argument_count; ++index) {
+    const mir::Type unnamed = context_.machine_type(type_of(operands[index + 1]));
+    if (unnamed.is_vector() && unnamed.total_bits() > 128)
+      unsupported(concat(unnamed.text(), " as an unnamed argument"));
+  }
+
   const bool may_be_tail = inst.tail_kind() == ir::TailKind::Tail && policy_.makes_tail_calls &&
                            !unwind_block_ && !result_slot && !frame.calls_returns_twice &&
                            is_in_tail_position(inst);
-  block_has_ended_ = builder_.machine().lower_call(
-      builder_, {.callee = value(operands[0]),
-                 .arguments = arguments_,
-                 .results = results_,
-                 .is_vararg = module_.types[site.function_type].is_vararg,
-                 .unwind = unwind_block_,
-                 .is_tail = must_be_tail || may_be_tail,
-                 .must_be_tail = must_be_tail});
+  block_has_ended_ =
+      builder_.machine().lower_call(builder_, {.callee = callee_address(operands[0]),
+                                               .arguments = arguments_,
+                                               .results = results_,
+                                               .is_vararg = signature.is_vararg,
+                                               .unwind = unwind_block_,
+                                               .is_tail = must_be_tail || may_be_tail,
+                                               .must_be_tail = must_be_tail});
   if (block_has_ended_ || inst.type == ir::kVoid) return {};
   if (result_slot) return load(inst.type, result_slot, 0);
   const mir::Argument* next = results_.data();

@@ -10,7 +10,7 @@ constexpr uint32_t kDeepestConstant = 1000;
 
 mir::Value Translator::translate_constant(ir::Value constant) {
   if (constant.is_global()) {
-    const mir::SymbolId symbol(constant.global().index);
+    const mir::SymbolId symbol = context_.address_of(constant.global());
     if (!context_.symbols[symbol].is_thread_local()) return symbol;
     return builder_.convert(mir::G_GLOBAL_VALUE, mir::kPointer, symbol);
   }

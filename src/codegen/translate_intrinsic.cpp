@@ -214,6 +214,15 @@ Value build_constrained(Builder& builder, const Operation& operation) {
 
 }  // namespace
 
+// The routine that a trap is to call in place of the instruction; empty for none.
+std::string_view Translator::trap_handler(const ir::Inst& call) const {
+  const ir::AttributeSetId attributes =
+      module_.attributes.at(module_[call.call_site()].attributes, ir::kFunctionSlot);
+  const ir::Attribute* handler =
+      module_.attributes.find(attributes, module_.strings.find("trap-func-name"));
+  return handler != nullptr ? module_.strings[handler->text] : "";
+}
+
 // The intrinsics that have no opcode: those on vectors, and the target's own.
 Value Translator::translate_listed_intrinsic(const ir::Inst& inst, ir::GlobalId callee) {
   const std::string_view name = module_.name_of(callee);
@@ -297,6 +306,14 @@ Value Translator::translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee)
         operation.opcode = G_FMA;
       }
       break;
+    case Intrinsic::Trap:
+    case Intrinsic::Debugtrap:
+    case Intrinsic::Ubsantrap: {
+      const std::string_view handler = trap_handler(inst);
+      if (handler.empty()) break;
+      if (arguments.empty()) return builder_.call_routine(handler, {}, {});
+      return builder_.call_routine(handler, {}, {builder_.resize(argument(0), kI32, Extend::Zero)});
+    }
     case Intrinsic::Ctlz:
       if (number(1) != 0) operation.opcode = G_CTLZ_ZERO_POISON;
       break;

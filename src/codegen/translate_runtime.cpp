@@ -1,5 +1,6 @@
-// What run-time systems and profilers ask of a function: hooks, patchable code, stack maps and
-// non-local jumps. The IR knows these intrinsics by name alone, so their types are checked here.
+// What run-time systems and profilers ask of a function: a stack guard, hooks, patchable code,
+// stack maps and non-local jumps. The IR knows the intrinsics for these by name alone, so their
+// types are checked here.
 #include <algorithm>
 
 #include "codegen/translator.h"
@@ -14,8 +15,44 @@ void Translator::open_function() {
   frame.is_naked = policy_.is_naked;
   frame.prefix_nops = policy_.prefix_nops;
   frame.entry_nops = policy_.entry_nops;
+  frame.outgoing_alignment = std::max(frame.outgoing_alignment, policy_.forced_alignment);
+  if (wants_stack_guard()) {
+    frame.guard = builder_.function().add_slot(8, 8);
+    builder_.store(builder_.build({mir::LOAD_STACK_GUARD, mir::kPointer}).first, frame.guard, 0,
+                   mir::kVolatile);
+  }
   if (policy_.calls_fentry) builder_.build({mir::FENTRY_CALL});
   if (!policy_.is_naked) call_hooks(policy_.entry_hooks);
+}
+
+// `ssp` and `sspstrong` both protect every function that has any stack slot of its own.
+bool Translator::wants_stack_guard() const {
+  using ir::AttributeKind;
+  const ir::AttributeSetId attributes =
+      module_.attributes.at(function_->attributes, ir::kFunctionSlot);
+  if (module_.attributes.has(attributes, AttributeKind::StackProtectReq)) return true;
+  if (!module_.attributes.has(attributes, AttributeKind::StackProtect) &&
+      !module_.attributes.has(attributes, AttributeKind::StackProtectStrong)) {
+    return false;
+  }
+  for (const ir::InstId id : IdRange<ir::InstId>(body_->inst_limit())) {
+    if ((*body_)[id].opcode == ir::Opcode::Alloca) return true;
+  }
+  return false;
+}
+
+void Translator::check_stack_guard() {
+  const mir::Value saved =
+      builder_.load(mir::kPointer, builder_.function().frame.guard, 0, mir::kVolatile);
+  const mir::Value expected = builder_.build({mir::LOAD_STACK_GUARD, mir::kPointer}).first;
+  const mir::BlockId smashed = builder_.create_block();
+  const mir::BlockId intact = builder_.create_block();
+  builder_.branch(builder_.compare(Predicate::Eq, saved, expected), intact, smashed,
+                  mir::Likelihood::Likely);
+  builder_.start_block(smashed);
+  builder_.call_routine("__stack_chk_fail", {}, {});
+  builder_.append({mir::UNREACHABLE});
+  builder_.start_block(intact);
 }
 
 // GCC's own hooks get the function and its caller; `mcount` at most the latter.

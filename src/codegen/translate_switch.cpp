@@ -30,11 +30,12 @@ class Translator::SwitchLowering {
 
   /// The ranges are sorted by their signed values.
   void lower(std::span<const SwitchRange> ranges) {
+    const bool makes_tables = translator_.policy_.makes_jump_tables;
     // The longest dense run from each start. Looking ahead only while the run is still plausible
     // keeps this linear.
     for (size_t first = 0; first < ranges.size();) {
       size_t count = 1;
-      for (size_t trial = 2; first + trial <= ranges.size(); ++trial) {
+      for (size_t trial = 2; makes_tables && first + trial <= ranges.size(); ++trial) {
         const uint64_t span = distance(ranges[first].low, ranges[first + trial - 1].high);
         if (span >= (trial + 32) * kMostEntriesPerRange) break;
         if (trial >= kFewestTableRanges && span < trial * kMostEntriesPerRange) count = trial;

@@ -8,26 +8,12 @@
 #include <vector>
 
 #include "codegen/context.h"
+#include "codegen/function_policy.h"
 #include "codegen/slot_contents.h"
 #include "ir/cfg.h"
 #include "mir/builder.h"
 
 namespace dropforge::codegen {
-
-/// What the function's attributes say about its code, beyond the CPU's features.
-struct FunctionPolicy {
-  using Hooks = std::array<std::string_view, 2>;  ///< A profiler's routines; empty for none.
-
-  bool fuses_multiply_add = false;
-  bool keeps_frame_pointer = false;
-  bool makes_tail_calls = false;
-  bool is_naked = false;
-  bool calls_fentry = false;
-  uint16_t prefix_nops = 0;
-  uint16_t entry_nops = 0;
-  Hooks entry_hooks{};
-  Hooks exit_hooks{};
-};
 
 class Translator {
  public:
@@ -133,8 +119,7 @@ class Translator {
   mir::Value collect(ir::TypeId type, const mir::Argument*& next);
   bool is_in_tail_position(const ir::Inst& call) const;
   void check_convention(ir::CallingConvention convention, const ir::Global* function) const;
-  bool wants_stack_guard() const;
-  void check_stack_guard();
+  mir::Value callee_address(ir::Value callee);
 
   // translate_assembly.cpp
   mir::Assembly read_constraints(const ir::Inst& inst, const ir::Constant& source);
@@ -142,6 +127,8 @@ class Translator {
 
   // translate_runtime.cpp
   void open_function();
+  bool wants_stack_guard() const;
+  void check_stack_guard();
   void call_hooks(const FunctionPolicy::Hooks& hooks);
   std::optional<mir::Value> translate_runtime_intrinsic(const ir::Inst& inst,
                                                         std::string_view name);
@@ -157,6 +144,7 @@ class Translator {
   void fill_landing_pads();
 
   // translate_intrinsic.cpp
+  std::string_view trap_handler(const ir::Inst& call) const;
   mir::Value translate_listed_intrinsic(const ir::Inst& inst, ir::GlobalId callee);
   mir::Value translate_intrinsic(const ir::Inst& inst, ir::GlobalId callee);
 

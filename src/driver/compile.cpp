@@ -111,6 +111,7 @@ class Compilation {
         context_(module_, layout_,
                  {.destination = options.destination,
                   .features = target_.features,
+                  .feature_list = options.features,
                   .optimises = options.optimisation_level > 0,
                   .writes_listing = output == Output::Listing,
                   .writes_lines = options.writes_lines},

@@ -1,6 +1,7 @@
 #include "jit/engine.h"
 
 #include <cxxabi.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,6 +26,13 @@ void schedule_destructors(Image& image) {
     const auto handler = reinterpret_cast<void (*)(void*)>(destructor.address);
     if (abi::__cxa_atexit(handler, nullptr, image.handle()) != 0) throw std::bad_alloc();
   }
+}
+
+/// AArch64's loader tells a resolver what the processor has. On x86-64 it takes no arguments.
+uint64_t resolve(const IndirectFunction& function) {
+  constexpr uint64_t kHasRecord = uint64_t{1} << 62;
+  const uint64_t record[] = {sizeof(uint64_t[3]), getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
+  return function.resolver(record[1] | kHasRecord, record);
 }
 
 Export find_export(const Image& image, std::string_view name) {
@@ -69,7 +77,7 @@ void Engine::link() {
   if (pending_.empty()) return;
   const std::vector<IndirectFunction> indirect_functions = link_objects(*image_, pending_);
   pending_.clear();
-  for (const IndirectFunction& function : indirect_functions) *function.slot = function.resolver();
+  for (const IndirectFunction& function : indirect_functions) *function.slot = resolve(function);
 }
 
 void* Engine::find(std::string_view name) {

@@ -363,8 +363,9 @@ class Linker {
     std::vector<IndirectFunction> functions;
     functions.reserve(dispatches_.size());
     for (const Dispatch& dispatch : dispatches_) {
-      functions.push_back({reinterpret_cast<uint64_t (*)()>(layout_.value_of(dispatch.resolver)),
-                           reinterpret_cast<uint64_t*>(layout_.value_of(dispatch.slot))});
+      functions.push_back(
+          {reinterpret_cast<IndirectFunction::Resolver>(layout_.value_of(dispatch.resolver)),
+           reinterpret_cast<uint64_t*>(layout_.value_of(dispatch.slot))});
     }
     return functions;
   }

@@ -11,7 +11,9 @@ namespace dropforge::jit {
 
 /// An ifunc: calls to it jump through `slot`, which is to hold what `resolver` returns.
 struct IndirectFunction {
-  uint64_t (*resolver)();
+  using Resolver = uint64_t (*)(uint64_t capabilities, const void* more);
+
+  Resolver resolver;
   uint64_t* slot;
 };
 

@@ -120,9 +120,13 @@ void Builder::set_incoming(Value phi, std::span<const Incoming> inputs) {
     const auto held = [&](Value whole) {
       return group_of(whole).for_phis ? group_of(whole).for_phis : whole;
     };
+    // Not just any bits will do for a mask: each lane must be all ones or all zeros.
+    const Type type = type_of(phi);
+    const Value undefined = is_packed(type) && type.scalar() == kI1 ? zero(type) : Value();
     for (uint32_t index = 0; index < part_count(held(phi)); ++index) {
       for (size_t at = 0; at < inputs.size(); ++at) {
-        if (inputs[at].value) part_inputs[at].value = part(held(inputs[at].value), index);
+        const Value whole = inputs[at].value ? inputs[at].value : undefined;
+        if (whole) part_inputs[at].value = part(held(whole), index);
       }
       set_incoming(part(held(phi), index), part_inputs);
     }

@@ -29,7 +29,10 @@ SlotId Function::add_slot(uint64_t size, uint64_t alignment) {
 }
 
 SymbolId Function::routine(std::string_view name) {
-  if (const SymbolId declared = symbols->find(name)) return declared;
+  // A definition may be private, and then only shares the name. The object's builder can tell.
+  if (const SymbolId declared = symbols->find(name);
+      declared && (*symbols)[declared].access != Access::Direct)
+    return declared;
   const auto position = static_cast<size_t>(std::ranges::find(routines, name) - routines.begin());
   if (position == routines.size()) routines.emplace_back(name);
   return SymbolId(symbols->size() + position);

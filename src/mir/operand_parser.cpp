@@ -113,7 +113,9 @@ SymbolId OperandParser::symbol() {
 
 void OperandParser::declare_routine() {
   const std::string name = scanner_.symbol_name();
-  routines_.emplace(name, function_.routine(name));
+  const bool is_marked = name.size() > 1 && name.starts_with('\1');
+  if (!is_marked && function_.symbols->find(name)) return;
+  routines_.emplace(name, function_.routine(std::string_view(name).substr(is_marked ? 1 : 0)));
 }
 
 SlotId OperandParser::slot() {

@@ -24,6 +24,7 @@ class Printer {
   void print_list(const Inst& inst, ListKind kind);
   void print_memory(const Inst& inst);
   void print_result(Value result);
+  void print_symbol(SymbolId symbol);
   void print_value(Value value);
   void print_constant(const Constant& constant);
   void print_offset(int64_t offset);
@@ -135,9 +136,9 @@ void Printer::print_declarations() {
   }
   if (out_.size() != before_frame) out_ += '\n';
 
-  for (const std::string& routine : function_.routines) {
-    out_ += "  routine @";
-    append_name(out_, routine);
+  for (size_t index = 0; index < function_.routines.size(); ++index) {
+    out_ += "  routine ";
+    print_value(SymbolId(function_.symbols->size() + index));
     out_ += '\n';
   }
   if (frame.entry_hook) {
@@ -281,6 +282,15 @@ void Printer::print_result(Value result) {
   if (result.is_virtual()) append(out_, ':', function_[result].type.text());
 }
 
+// As in IR, `\01` marks the linker's own name: here a routine's, if a global has the same.
+void Printer::print_symbol(SymbolId symbol) {
+  const std::string_view name = function_.symbol_info(symbol).name;
+  out_ += '@';
+  if (symbol.index < function_.symbols->size() || !function_.symbols->find(name))
+    return append_name(out_, name);
+  append_name(out_, concat('\1', name));
+}
+
 void Printer::print_value(Value value) {
   switch (value.kind()) {
     case Value::Kind::Register:
@@ -305,9 +315,7 @@ void Printer::print_value(Value value) {
       out_ += kSlotPrefix;
       if (value.index() < kFirstLocalSlot) return append(out_, kSpecialSlotNames[value.index()]);
       return append(out_, value.index() - kFirstLocalSlot);
-    case Value::Kind::Symbol:
-      out_ += '@';
-      return append_name(out_, function_.symbol_info(value.symbol()).name);
+    case Value::Kind::Symbol: return print_symbol(value.symbol());
     case Value::Kind::Parts: return append(out_, "parts.", value.index());
     case Value::Kind::None: return append(out_, '_');
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/builder.h"
+#include "ir/module_flags.h"
 #include "opt/declared_effects.h"
 
 namespace dropforge::opt {
@@ -42,15 +43,8 @@ bool is_optimisable(const ir::Module& module, GlobalId function) {
 }
 
 bool has_module_flag(const ir::Module& module, std::string_view name) {
-  const auto flags = std::ranges::find(
-      module.metadata.named, module.strings.find("llvm.module.flags"), &ir::NamedMetadata::name);
-  return flags != module.metadata.named.end() &&
-         std::ranges::any_of(flags->nodes, [&](ir::MetadataId flag) {
-           const std::span<const ir::MetadataField> fields = module.metadata[flag].fields;
-           return fields.size() == 3 && fields[1].kind == ir::MetadataField::Kind::String &&
-                  module.strings[fields[1].string()] == name &&
-                  !module.is_zero(fields[2].constant());
-         });
+  const ir::MetadataField* value = ir::find_module_flag(module, name);
+  return value != nullptr && !module.is_zero(value->constant());
 }
 
 }  // namespace

@@ -27,7 +27,6 @@ class Backend final : public codegen::Target {
  public:
   explicit Backend(const codegen::Context& context) : convention_(x87_), emitter_(context) {
     register_classes = kIntegers | kInMemory;
-    widest_move = kF128;
     vector_unit = &simd_;
     target_descriptors = x86_64::target_descriptors();
     register_names = kRegisterNames;
@@ -40,7 +39,8 @@ class Backend final : public codegen::Target {
   }
 
   void configure(const target::Features& features) override {
-    x87_.reset();
+    x87_.reset(features);
+    widest_move = spares_vector_registers ? kI64 : kF128;
     if (constraints != nullptr && features == features_) return;
     if (!features.has(Feature::Sse2)) unsupported("x86-64 without SSE2");
     features_ = features;

@@ -61,21 +61,15 @@ Convention::Shape Convention::shape_of(const Argument& argument) const {
   return {type.bits() <= 32 ? kI32 : kI64};
 }
 
-Convention::Usage Convention::place_arguments(std::span<const Argument> arguments) {
+codegen::Usage Convention::place_arguments(std::span<const Argument> arguments) {
   Usage usage;
-  const auto take_stack = [&](uint32_t size, uint32_t alignment) {
-    const uint64_t offset = align_up(usage.stack, std::max(alignment, 8U));
-    if (offset + size > (1U << 30)) unsupported("more than 1 GiB of stack arguments");
-    usage.stack = static_cast<uint32_t>(align_up(offset + size, 8));
-    usage.stack_alignment = std::max(usage.stack_alignment, alignment);
-    return static_cast<int32_t>(offset);
-  };
   pieces_.clear();
   for (uint32_t index = 0; index < arguments.size(); ++index) {
     const Argument& argument = arguments[index];
     if (argument.is_by_value) {
-      pieces_.push_back({kPointer, index, kNoRegister,
-                         take_stack(std::max(argument.size, 8U), argument.alignment)});
+      const auto size = static_cast<uint32_t>(align_up(std::max(argument.size, 1U), 8));
+      pieces_.push_back(
+          {kPointer, index, kNoRegister, usage.take_stack(size, std::max(argument.alignment, 8U))});
       continue;
     }
     const auto [type, count, widened, is_by_lane] = shape_of(argument);
@@ -93,7 +87,7 @@ Convention::Usage Convention::place_arguments(std::span<const Argument> argument
       } else {
         const bool is_vector = argument.type.lanes() > 1 && !is_by_lane && type.is_float();
         const uint32_t size = std::max(std::bit_ceil(type.bytes()), is_vector ? 16U : 8U);
-        piece.offset = take_stack(
+        piece.offset = usage.take_stack(
             size, part > 0 ? size : std::max({size, argument.alignment, stays_whole ? 16U : 0U}));
       }
       pieces_.push_back(piece);
@@ -174,14 +168,11 @@ void Convention::lower_arguments(Builder& builder, std::span<Argument> arguments
 
 bool Convention::lower_call(Builder& builder, const Call& call) {
   const Usage usage = place_arguments(call.arguments);
-  FrameNeeds& frame = builder.function().frame;
   if (usage.stack != 0) {
-    frame.outgoing_bytes = std::max(frame.outgoing_bytes, usage.stack);
-    frame.outgoing_alignment = std::max(frame.outgoing_alignment, usage.stack_alignment);
     // Copying may call memcpy, which comes back through here. It has no stack arguments to upset.
     std::vector<Piece> pieces = std::move(pieces_);
     take_apart(builder, call.arguments, pieces);
-    store_outgoing(builder, call, pieces);
+    store_outgoing(builder, call, usage, pieces);
     pieces_ = std::move(pieces);
   } else {
     take_apart(builder, call.arguments, pieces_);
@@ -198,12 +189,7 @@ bool Convention::lower_call(Builder& builder, const Call& call) {
   // No argument goes in r11, and no epilogue restores it.
   const Value named_callee = call.callee.is_symbol() ? call.callee : Value();
   if (!named_callee) entries_.push_back({call.callee, {}, kR11});
-  if (call.must_be_tail && usage.stack > named_.stack)
-    unsupported("musttail with more on the stack than the caller has");
-  if (call.must_be_tail || (call.is_tail && usage.stack == 0)) {
-    builder.append({.opcode = TAIL_CALL, .operands = {{{}, named_callee}}}, entries_);
-    return true;
-  }
+  if (call.is_tail && try_tail_call(builder, call, usage, named_, entries_)) return true;
 
   pieces_.clear();
   expect(place_results(call.results, &pieces_), "a call's results need memory");

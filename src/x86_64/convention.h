@@ -26,14 +26,7 @@ class Convention {
 
  private:
   using Piece = codegen::Piece;
-
-  /// What the arguments so far have taken.
-  struct Usage {
-    uint32_t general = 0;
-    uint32_t vector = 0;
-    uint32_t stack = 0;
-    uint32_t stack_alignment = 16;
-  };
+  using Usage = codegen::Usage;
 
   struct Shape {
     mir::Type type;

@@ -99,6 +99,9 @@ void Emitter::transfer(Assembler::Transfer kind, Value target) {
                       {}, target));
 }
 
+inline void Emitter::call(Value callee) { transfer(Assembler::Transfer::Call, callee); }
+inline void Emitter::tail_call(Value callee) { transfer(Assembler::Transfer::Jump, callee); }
+
 void Emitter::branch(Condition condition, Label if_true, Label if_false) {
   if (condition >= Condition::OrderedEqual) {
     if (condition == Condition::OrderedEqual) std::swap(if_true, if_false);
@@ -110,21 +113,11 @@ void Emitter::branch(Condition condition, Label if_true, Label if_false) {
   jump(if_false);
 }
 
-Label Emitter::table_label() {
-  if (!table_) table_ = assembler_.create_label();
-  return table_;
-}
-
-void Emitter::patch_site(const Inst& inst) {
-  constexpr uint32_t kCallSize = 3;
-  codegen::StackMapRecord record(*function_, inst, assembler_.create_label(),
-                                 [&](mir::SlotId slot) { return frame_.locate(slot); });
-  const uint32_t bytes = record.patch_bytes;
-  const bool calls = inst.opcode == mir::PATCHPOINT && !inst.operands[1];
-  if (calls && bytes < kCallSize) unsupported("a patch point that is too short for its call");
-  assembler_.add_stack_map(std::move(record));
-  if (calls) transfer(Assembler::Transfer::Call, {});
-  assembler_.put_no_ops(bytes - (calls ? kCallSize : 0));
+void Emitter::fill_patch(uint32_t bytes, Patch patch) {
+  const uint32_t call_size = patch == Patch::OpensWithCall ? 3 : 0;
+  if (bytes < call_size) unsupported("a patch point that is too short for its call");
+  if (call_size != 0) call({});
+  assembler_.put_no_ops(bytes - call_size);
 }
 
 void Emitter::mark_resumption() {
@@ -165,20 +158,8 @@ void Emitter::expand(const Inst& inst) {
       return put(make(is_vector_register(first) ? vector_store(inst.size) : STORE, inst.size, {},
                       first, slot));
     }
-    case mir::G_BR: return jump(first.block());
     case BRANCH:
       return branch(static_cast<Condition>(inst.detail), first.block(), inst.operands[2].block());
-    case mir::CALL: return transfer(Assembler::Transfer::Call, first);
-    case mir::RETURN:
-    case mir::TAIL_CALL:
-      if (function_->frame.is_naked) unsupported("a naked function that returns");
-      frame_.emit_epilogue();
-      if (inst.opcode == mir::RETURN) {
-        assembler_.put({RET});
-      } else {
-        transfer(Assembler::Transfer::Jump, first);
-      }
-      return frame_.resume();
     // Also keeps the return address of a final call inside the function.
     case mir::UNREACHABLE: return assembler_.put({UD2});
     case TABLE_ADDRESS:
@@ -189,22 +170,9 @@ void Emitter::expand(const Inst& inst) {
       return assembler_.call_for_thread_local(first.symbol(), inst.operands[2].symbol());
     case GROW_STACK: return frame_.emit_growth(inst.result());
     case SET_STACK: return assembler_.put(make(MOV, kQword, reg(kRsp), {}, first));
-    case mir::INVOKE:
-      transfer(Assembler::Transfer::Call, first);
-      return jump(inst.operands[2].block());
-    case mir::INLINEASM: return assembler_.put_assembly(inst);
-    case mir::INLINEASM_BR:
-      assembler_.put_assembly(inst);
-      return jump(codegen::fall_through_of(*function_, inst));
-    case mir::STACKMAP:
-    case mir::PATCHPOINT: return patch_site(inst);
     case MARK_RESUMPTION: return mark_resumption();
     case RESUME_AT: return resume_at();
-    case mir::SOURCE_PLACE: return assembler_.mark_place(ir::MetadataId(inst.immediate));
-    case mir::RECEIVE:
-    case mir::ARGUMENTS:
-    case mir::MEMBARRIER: return;
-    default: internal_error(concat(mir::describe(inst.opcode).name.view(), " was never selected"));
+    default: return expand_core(inst);
   }
 }
 
@@ -257,35 +225,28 @@ bool Emitter::put_improved(const Inst& inst, const Inst* block_begin) {
   return true;
 }
 
-void Emitter::emit(const mir::Function& function, VectorForms forms,
-                   codegen::CompiledFunction& output) {
-  function_ = &function;
-  assembler_.start(function, forms, output);
-  upper_halves_.analyse(function, forms);
-  frame_.lay_out(function);
-  output.frame_size = function.frame.is_dynamic ? UINT64_MAX : frame_.size();
-  if (function.frame.entry_nops != 0) assembler_.put_no_ops(function.frame.entry_nops);
-  if (function.frame.entry_hook) transfer(Assembler::Transfer::Call, function.frame.entry_hook);
-  if (!function.frame.is_naked) frame_.emit_prologue();
-  for (size_t at = 0; at < function.layout.size(); ++at) {
-    const mir::BlockId block = function.layout[at];
-    const std::span<const Inst> insts = function.insts(block);
-    next_block_ = at + 1 < function.layout.size() ? function.layout[at + 1] : Label();
-    block_end_ = insts.data() + insts.size();
-    table_ = {};
-    if (function.blocks[block].alignment != 0) assembler_.align(function.blocks[block].alignment);
-    assembler_.bind(block);
-    for (const Inst* cursor = insts.data(); cursor != block_end_; ++cursor) {
-      const Inst& inst = *cursor;
-      if (optimises_ && put_improved(inst, insts.data())) {
-        cursor += inst.opcode == mir::COPY ? 1 : 0;
-      } else if (inst.opcode >= mir::kFirstTargetOpcode && inst.opcode < BRANCH) {
-        put(inst);
-      } else {
-        expand(inst);
-      }
+inline void Emitter::emit_insts(std::span<const Inst> insts) {
+  block_end_ = insts.data() + insts.size();
+  for (const Inst* cursor = insts.data(); cursor != block_end_; ++cursor) {
+    const Inst& inst = *cursor;
+    if (optimises_ && put_improved(inst, insts.data())) {
+      cursor += inst.opcode == mir::COPY ? 1 : 0;
+    } else if (inst.opcode >= mir::kFirstTargetOpcode && inst.opcode < BRANCH) {
+      put(inst);
+    } else {
+      expand(inst);
     }
   }
+}
+
+void Emitter::emit(const mir::Function& function, VectorForms forms,
+                   codegen::CompiledFunction& output) {
+  assembler_.start(function, forms, output);
+  upper_halves_.analyse(function, forms);
+  start(function, output);
+  if (function.frame.entry_nops != 0) assembler_.put_no_ops(function.frame.entry_nops);
+  if (function.frame.entry_hook) call(function.frame.entry_hook);
+  emit_body();
   assembler_.finish();
 }
 

@@ -56,6 +56,14 @@ class Lowering final : public codegen::AssemblyLowering {
     return mir::kNoRegister;
   }
 
+  std::string_view whole_register(std::string_view clobber) const override {
+    constexpr std::string_view kWhole[] = {"{ax}", "{bx}", "{cx}", "{dx}"};
+    const bool is_high_byte = clobber.size() == 4 && (clobber[2] == 'h' || clobber[2] == 'H');
+    const size_t index =
+        is_high_byte ? std::string_view("abcdABCD").find(clobber[1]) : clobber.npos;
+    return index != clobber.npos ? kWhole[index % std::size(kWhole)] : clobber;
+  }
+
   RegisterSet registers_for(const AssemblyOperand& operand) const override {
     if (allows(operand, "xv") && (!operand.type.is_integer() || !allows(operand, "rqQRlg")))
       return kVectorRegisters;

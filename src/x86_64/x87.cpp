@@ -1,5 +1,6 @@
 #include "x86_64/x87.h"
 
+#include "support/error.h"
 #include "x86_64/forms.h"
 
 namespace dropforge::x86_64 {
@@ -21,6 +22,7 @@ void access(Builder& builder, Opcode row, Value slot, int32_t offset = 0) {
 }  // namespace
 
 Value X87::scratch(Builder& builder) {
+  if (!is_present_) unsupported("a value on the x87 stack with the target feature -x87");
   if (!scratch_) scratch_ = builder.function().add_slot(16, 16);
   return scratch_;
 }

@@ -5,13 +5,17 @@
 #include <optional>
 
 #include "mir/builder.h"
+#include "target/cpu.h"
 
 namespace dropforge::x86_64 {
 
 class X87 {
  public:
   /// Call for each function.
-  void reset() { scratch_ = {}; }
+  void reset(const target::Features& features) {
+    scratch_ = {};
+    is_present_ = features.has(target::Feature::X87);
+  }
 
   std::optional<mir::Results> lower(mir::Builder& builder, const mir::Operation& operation);
 
@@ -25,6 +29,7 @@ class X87 {
   mir::Value truncate(mir::Builder& builder, mir::Value value);
 
   mir::Value scratch_;
+  bool is_present_ = true;
 };
 
 }  // namespace dropforge::x86_64

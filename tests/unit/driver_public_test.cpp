@@ -36,6 +36,20 @@ TEST(PublicCompile, JitLeavesTheModuleAndGivesEachHandleItsOwnVariables) {
   EXPECT_THROW(second.address_of("absent"), InvalidInput);
 }
 
+TEST(PublicCompile, RefusesFeaturesThatRestrictTheWholeCompile) {
+  const auto compile = [](const std::string& features, const std::string& own) {
+    const Module module =
+        Module::parse(R"(define void @f() "target-features"=")" + own + R"(" { ret void })");
+    return compile_object(module, {.triple = "aarch64-linux-gnu", .features = features});
+  };
+  for (const char* features : {"+reserve-x20", "+lse,+strict-align", "-neon", "+soft-float"})
+    EXPECT_THROW(compile(features, ""), Unsupported) << features;
+  const std::string plain = compile("", "");
+  EXPECT_EQ(compile("+reserve-x18,-neon,+neon", ""), plain);
+  EXPECT_EQ(compile("+strict-align", "-strict-align"), plain);
+  EXPECT_THROW(compile("-strict-align", "+strict-align"), Unsupported);
+}
+
 TEST(PublicCompile, RefusesUnresolvedSymbolsAndBadOptions) {
   const Module module = Module::parse(kCounter);
   EXPECT_THROW(JitCode{module}, InvalidInput);

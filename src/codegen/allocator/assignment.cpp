@@ -22,8 +22,6 @@ constexpr uint8_t kMostEvictions = 8;
 constexpr size_t kMostVictims = 12;
 constexpr int64_t kBudgetPerIndex = 400, kLeastBudget = 1'000'000;
 
-Physical lowest(RegisterSet set) { return static_cast<Physical>(std::countr_zero(set)); }
-
 }  // namespace
 
 uint32_t Assignment::add_bundle(uint32_t web, std::span<const Range> ranges, uint8_t generation) {

@@ -12,10 +12,6 @@ namespace {
 
 constexpr uint32_t kNoMove = UINT32_MAX;
 
-mir::Physical lowest(mir::RegisterSet set) {
-  return static_cast<mir::Physical>(std::countr_zero(set));
-}
-
 }  // namespace
 
 void ParallelMoves::start(mir::Function& function, const RegisterFile& registers) {

@@ -209,9 +209,9 @@ bool Assignment::split_into_regions(const Bundle& bundle, RegisterSet candidates
   // The most promising go first, so that the others need no weighing.
   Physical weighed = mir::kNoRegister;
   while (candidates != 0) {
-    auto reg = static_cast<Physical>(std::countr_zero(candidates));
+    Physical reg = lowest(candidates);
     for (RegisterSet rest = candidates; rest != 0; rest &= rest - 1) {
-      const auto other = static_cast<Physical>(std::countr_zero(rest));
+      const Physical other = lowest(rest);
       if (at_best[other] > at_best[reg]) reg = other;
     }
     candidates &= ~mir::register_bit(reg);
