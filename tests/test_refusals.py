@@ -30,6 +30,8 @@ CASES = {
     "define void @f() { call void (...) @g(<8 x float> zeroinitializer)\nret void }",
     "no linker can compute: getelementptr": "@a = global i8 0\n"
     "@b = global <2 x ptr> getelementptr (i8, ptr @a, <2 x i64> zeroinitializer)",
+    "only informs the compiler, in @note": "define ptr @f() { ret ptr @note }\n"
+    '@note = private constant i32 1, section "llvm.metadata"',
     "stack frame of 2 GiB": "declare void @g(ptr)\n"
     "define void @f() { %a = alloca [4294967296 x i8]\ncall void @g(ptr %a)\nret void }",
     "no linker can compute": "@a = global i8 0\n"

@@ -49,6 +49,7 @@ class DataEmitter {
         emit_handlers(global, name == "llvm.global_ctors" ? ".init_array" : ".fini_array");
       }
     });
+    refuse_uses_of_unplaced();
   }
 
  private:
@@ -68,9 +69,29 @@ class DataEmitter {
     }
   }
 
+  // Such as the list of constructors, or the text of an annotation. It gets no place.
+  bool is_for_compiler(const ir::Global& global) const {
+    if (global.kind != ir::GlobalKind::Variable) return false;
+    return (global.intrinsic != ir::Intrinsic::None && global.linkage == ir::Linkage::Appending) ||
+           module_.strings[global.section] == "llvm.metadata";
+  }
   bool is_plain_variable(const ir::Global& global) const {
-    return global.kind == ir::GlobalKind::Variable && global.intrinsic == ir::Intrinsic::None &&
-           module_.strings[global.section] != "llvm.metadata";
+    return global.kind == ir::GlobalKind::Variable && !is_for_compiler(global);
+  }
+
+  void refuse_uses_of_unplaced() {
+    SideTable<object::SymbolId, bool> is_unplaced;
+    for_each_definition([&](ir::GlobalId id, const ir::Global& global) {
+      if (is_for_compiler(global)) is_unplaced.set(object::SymbolId(id.index), true);
+    });
+    if (is_unplaced.empty()) return;
+    for (const object::Section& section : object_.sections) {
+      for (const object::Relocation& relocation : section.relocations) {
+        if (!is_unplaced.get(relocation.symbol)) continue;
+        within(module_, ir::GlobalId(relocation.symbol.index),
+               [] { unsupported("a use of a variable that only informs the compiler"); });
+      }
+    }
   }
 
   bool is_relocated(ir::Value value) const {

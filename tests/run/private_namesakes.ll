@@ -1,9 +1,9 @@
-; A private global may have the name of a routine that an intrinsic calls.
+; A private global may have the name of a routine that an intrinsic calls, or one in `llvm.`.
 ; prints: log 0 exp 1 7
 
 @format = private constant [16 x i8] c"%s %g exp %g %d\00"
 @log = private constant [4 x i8] c"log\00"
-@one = global double 1.0
+@llvm.one = private global double 1.0
 
 declare i32 @printf(ptr, ...)
 declare i32 @putchar(i32)
@@ -13,7 +13,7 @@ define private i32 @exp() noinline {
 }
 
 define i32 @main() {
-  %one = load volatile double, ptr @one
+  %one = load volatile double, ptr @llvm.one
   %zero = call double @llvm.log.f64(double %one)
   %again = call double @llvm.exp.f64(double %zero)
   %seven = call i32 @exp()
