@@ -8,6 +8,8 @@
 namespace dropforge::opt {
 namespace {
 
+constexpr size_t kMostCounters = 8;
+
 void widen(Function& function, const LoopShape& loop, const Counter& counter, Opcode extension) {
   const uint16_t promise = extension == Opcode::SExt ? ir::kNoSignedWrap : ir::kNoUnsignedWrap;
   const TypeId narrow = function[counter.phi].type;
@@ -26,8 +28,7 @@ void widen(Function& function, const LoopShape& loop, const Counter& counter, Op
                          function.insert(function.top_of(loop.header), truncation, {wide}));
 }
 
-constexpr size_t kMostCounters = 8;
-
+// Its phi, its step and the test use each other, and nothing else does.
 bool only_counts_trips(const Function& function, const ExitTest& test) {
   return function.has_one_use(function.operand(function.terminator(test.block), 0)) &&
          function.use_counts.get(test.counter.phi) + function.use_counts.get(test.counter.next) ==

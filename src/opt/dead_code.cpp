@@ -14,8 +14,10 @@ constexpr size_t kMostTracked = 12;
 void DeadCode::remove() {
   constexpr uint32_t kSetAside = 1U << 31;
   ir::Body& body = *function_.body;
-  SideTable<InstId, uint32_t>& counts = function_.use_counts;
-  counts.assign(body.inst_limit(), 0);
+  function_.use_counts.assign(body.inst_limit(), 0);
+  // This is the optimiser's hottest loop. Neither table moves in it, which the compiler cannot see.
+  uint32_t* const counts = function_.use_counts.data();
+  const Inst* const records = &body[InstId(0)];
   const auto is_root = [&](const Inst& inst) {
     if (inst.opcode == Opcode::Call) return !function_.effects(inst).is_removable();
     return has_trait(inst.opcode, ir::kEffects | ir::kTerminator) ||
@@ -24,19 +26,23 @@ void DeadCode::remove() {
   const auto count_operands = [&](InstId id) __attribute__((always_inline)) {
     for (Value& operand : body.operands(id)) {
       if (!operand.is_local()) continue;
-      operand = body.resolve(operand);
-      if (!operand.is_local() || counts[operand.inst()]++ != kSetAside) continue;
-      counts[operand.inst()] = 1;
-      revived_.push_back(operand.inst());
+      if (records[operand.inst().index].opcode == Opcode::Forward) [[unlikely]] {
+        operand = body.resolve(operand);
+        if (!operand.is_local()) continue;
+      }
+      if (uint32_t& count = counts[operand.inst().index]; count++ == kSetAside) [[unlikely]] {
+        count = 1;
+        revived_.push_back(operand.inst());
+      }
     }
   };
   set_aside_.clear();
   for (BlockId block = body.last_block(); block; block = body[block].previous) {
-    for (InstId id = body[block].last; id; id = body[id].previous) {
-      if (counts[id] != 0 || is_root(body[id])) {
+    for (InstId id = body[block].last; id; id = records[id.index].previous) {
+      if (counts[id.index] != 0 || is_root(records[id.index])) {
         count_operands(id);
       } else {
-        counts[id] = kSetAside;
+        counts[id.index] = kSetAside;
         set_aside_.push_back(id);
       }
     }
@@ -47,8 +53,8 @@ void DeadCode::remove() {
     count_operands(id);
   }
   for (const InstId id : set_aside_) {
-    if (counts[id] != kSetAside) continue;
-    counts[id] = 0;
+    if (counts[id.index] != kSetAside) continue;
+    counts[id.index] = 0;
     body.erase(id);
   }
 }
