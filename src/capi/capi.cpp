@@ -2,12 +2,15 @@
 #include <algorithm>
 #include <bit>
 #include <deque>
+#include <memory>
 
 #include "driver/application.h"
+#include "driver/llvm_backend.h"
 #include "dropforge/dropforge.h"
 #include "ir/builder.h"
 #include "ir/keywords.h"
-#include "object/elf_writer.h"
+#include "ir/printer.h"
+#include "ir/verifier.h"
 #include "support/text.h"
 
 using namespace dropforge;
@@ -16,7 +19,16 @@ using ir::TypeId;
 using ir::Value;
 
 struct DropforgeModule {
+  /// What building keeps from call to call, and must forget when the code is replaced.
+  struct Tools {
+    explicit Tools(ir::Module& code) : rules(code), builder(code, rules) {}
+    ir::TypeRules rules;
+    ir::Builder builder;
+    std::vector<Value> operands;
+  };
+
   ir::Module code;
+  std::unique_ptr<Tools> tools = std::make_unique<Tools>(code);
   ir::Builder::Position position;
   std::string error;
   std::string output;
@@ -81,15 +93,15 @@ ir::GlobalId function_at(const DropforgeModule* module, DropforgeValue number) {
 }
 
 size_t index_of(std::span<const std::string_view> names, std::string_view name, size_t first = 0) {
-  const auto found = std::find(names.begin() + static_cast<ptrdiff_t>(first), names.end(), name);
-  require(found != names.end(), concat("unknown name '", name, "'"));
-  return found - names.begin();
+  for (size_t index = first; index < names.size(); ++index) {
+    if (equal_bytes(names[index], name)) return index;
+  }
+  ir::type_error(concat("unknown name '", name, "'"));
 }
 
 ir::InstId build(DropforgeModule* module, std::string_view name, DropforgeType type,
                  std::span<const Value> operands) {
-  ir::TypeRules rules(module->code);
-  ir::Builder builder(module->code, rules);
+  ir::Builder& builder = module->tools->builder;
   builder.position = module->position;
   auto opcode = static_cast<Opcode>(index_of(ir::kOpcodeNames, take_until(name, ' ')));
   if (opcode == Opcode::RetVoid && !operands.empty()) opcode = Opcode::Ret;
@@ -145,7 +157,7 @@ ir::InstId build(DropforgeModule* module, std::string_view name, DropforgeType t
     case Phi: {
       const ir::InstId phi = builder.phi(type_at(module, type));
       if (!operands.empty())
-        ir::extend(module->code, rules, module->position.function, phi, operands);
+        ir::extend(module->code, module->tools->rules, module->position.function, phi, operands);
       return phi;
     }
     default: break;
@@ -177,6 +189,7 @@ void dropforge_parse(DropforgeModule* module, const char* bytes, size_t size) {
     driver::Program program = driver::load({bytes, size}, "<input>");
     if (!program.machine_text.empty()) throw Unsupported({}, "machine IR from C");
     module->code = std::move(program.module);
+    module->tools = std::make_unique<DropforgeModule::Tools>(module->code);
     module->position = {};
     return 0U;
   });
@@ -184,16 +197,15 @@ void dropforge_parse(DropforgeModule* module, const char* bytes, size_t size) {
 
 const char* dropforge_print(DropforgeModule* module) {
   return guarded<const char*>(module, nullptr, [&] {
-    module->output =
-        driver::emit_text({module->code}, {.optimisation_level = 0}, driver::TextForm::Ir);
+    ir::verify(module->code);
+    module->output = ir::print_module(module->code);
     return module->output.c_str();
   });
 }
 
 const char* dropforge_object(DropforgeModule* module, unsigned level, size_t* size) {
   return guarded<const char*>(module, nullptr, [&] {
-    module->output =
-        object::write_elf(driver::compile({module->code}, {.optimisation_level = level}));
+    module->output = driver::emit_object({module->code}, {.optimisation_level = level});
     *size = module->output.size();
     return module->output.c_str();
   });
@@ -272,7 +284,7 @@ DropforgeValue dropforge_global(DropforgeModule* module, const char* name, Dropf
                                 DropforgeValue initial) {
   return edit(module, [&] {
     ir::Module& code = module->code;
-    require(!code.find_global(name), concat("'", name, "' is defined twice"));
+    if (code.find_global(name)) ir::type_error(concat("'", name, "' is defined twice"));
     ir::Global global{.name = code.strings.intern(name), .value_type = type_at(module, type)};
     if (code.types[global.value_type].kind == ir::TypeKind::Function) {
       global.kind = ir::GlobalKind::Function;
@@ -318,7 +330,8 @@ DropforgeValue dropforge_build(DropforgeModule* module, const char* name, Dropfo
                                const DropforgeValue* operands, size_t count) {
   return edit(module, [&] {
     current_body(module);
-    std::vector<Value> values(count);
+    std::vector<Value>& values = module->tools->operands;
+    values.resize(count);
     for (size_t index = 0; index < count; ++index)
       values[index] = value_at(module, operands[index]);
     return Value(build(module, name, type, values)).bits();
@@ -332,8 +345,8 @@ void dropforge_extend(DropforgeModule* module, DropforgeValue instruction, Dropf
     const Opcode opcode =
         target.is_local() ? current_body(module)[target.inst()].opcode : Opcode::Erased;
     require(opcode == Opcode::Phi || opcode == Opcode::Switch, "a phi or a switch is needed");
-    ir::TypeRules rules(module->code);
-    ir::extend(module->code, rules, module->position.function, target.inst(),
+
+    ir::extend(module->code, module->tools->rules, module->position.function, target.inst(),
                std::array{value_at(module, value), value_at(module, block)});
     return 0U;
   });

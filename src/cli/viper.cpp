@@ -77,8 +77,7 @@ driver::Program load_viper(const std::string& path, const Invocation& invocation
     driver::write_file(invocation.depfile, rule + "\n");
   }
   if (invocation.product == Product::Interface) driver::write_file(output, compiler.interface());
-  // The process is about to end, which frees the trees faster than their destructors would.
-  if (invocation.action != Action::Run) std::ignore = owner.release();
+  if (invocation.action != Action::Run) driver::ViperCompiler::abandon(std::move(owner));
   return std::move(*program);
 }
 

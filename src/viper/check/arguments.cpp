@@ -5,7 +5,6 @@ namespace dropforge::viper {
 
 Checker::Arguments Checker::arguments_of(Syntax call) {
   Arguments arguments;
-  arguments.reserve(call->count);
   for (const Syntax each : call->children(1)) {
     arguments.push_back(each->is(Form::Keyword) ? Argument{each->last(), nullptr, each->name()}
                                                 : Argument{each});

@@ -155,7 +155,7 @@ Tree Checker::assembly(Syntax call) {
     if (rest.empty()) break;
     append(pattern, "${", numbers[std::stoul(std::string(take_until(rest, kOperandMark)))], "}");
   }
-  inputs.insert(inputs.begin(), string(concat(output_codes, input_codes, clobbers)));
+  inputs.prepend(string(concat(output_codes, input_codes, clobbers)));
   inputs.insert(inputs.end(), results.begin(), results.end());
   steps.push_back(make(Op::Assembly, types_.none, inputs, intern(pattern).index));
   steps.insert(steps.end(), assignments.begin(), assignments.end());

@@ -118,7 +118,7 @@ Tree Checker::assign_part(Syntax target, Tree object, const Argument& source) {
     if (setter != nullptr) {
       Arguments arguments = is_index ? arguments_of(target) : Arguments();
       arguments.push_back(source);
-      return call_method(object, *setter, std::move(arguments));
+      return call_method(object, *setter, arguments);
     }
     if (is_element) {
       object = share(object_pointer(object), steps);
@@ -202,7 +202,7 @@ Tree Checker::update(Syntax syntax) {
     steps.push_back(assign_part(target, object, {.value = result}));
   } else {
     const Tree last = assign_place(current, result);
-    return sequence(std::move(steps), last);
+    return sequence(steps, last);
   }
   return sequence(steps);
 }

@@ -15,7 +15,8 @@ Tree Checker::call(Syntax syntax, TypeRef wanted) {
     return call_type(callee, arguments_of(syntax), wanted);
   if (const Symbol* object = callee->is(Form::Attribute) ? symbol_of(callee->last()) : nullptr;
       object != nullptr && object->is(Meaning::Variable)) {
-    return call_attribute(callee, arguments_of(syntax), {}, wanted);
+    Arguments arguments = arguments_of(syntax);
+    return call_attribute(callee, arguments, {}, wanted);
   }
   const bool is_variant = callee->is(Form::Attribute) && callee->last()->is(Form::Index) &&
                           is_type(callee->last()) && type(callee->last())->record != nullptr &&
@@ -24,7 +25,7 @@ Tree Checker::call(Syntax syntax, TypeRef wanted) {
   if (is_variant || is_type(callee)) return call_type(callee, arguments_of(syntax), wanted);
   Arguments arguments = arguments_of(syntax);
   if (Class* variant = generic_variant(callee, arguments, wanted)) {
-    return construct(*variant, std::move(arguments));
+    return construct(*variant, arguments);
   }
   TypeList given;
   if (callee->is(Form::Index)) {
@@ -32,17 +33,17 @@ Tree Checker::call(Syntax syntax, TypeRef wanted) {
     const bool is_function = symbol != nullptr && symbol->is(Meaning::Function);
     if (is_function || (callee->child(0)->is(Form::Attribute) && is_type(callee->last()))) {
       given = type_list(callee->children(1));
-      if (is_function) return call_symbol(*symbol, nullptr, std::move(arguments), given);
+      if (is_function) return call_symbol(*symbol, nullptr, arguments, given);
       callee = callee->child(0);
     }
   }
   if (callee->is(Form::Attribute) && symbol_of(callee) == nullptr) {
-    return call_attribute(callee, std::move(arguments), given, wanted);
+    return call_attribute(callee, arguments, given, wanted);
   }
-  return call_value(value(callee), std::move(arguments), wanted);
+  return call_value(value(callee), arguments, wanted);
 }
 
-Tree Checker::call_super(Syntax callee, Arguments arguments, const TypeList& given) {
+Tree Checker::call_super(Syntax callee, Arguments& arguments, const TypeList& given) {
   const Function* method = context_.function;
   while (method->parent != nullptr) method = method->parent;
   if (method->owner == nullptr || method->receiver == Receiver::None ||
@@ -52,8 +53,8 @@ Tree Checker::call_super(Syntax callee, Arguments arguments, const TypeList& giv
   const Tree self = load(*method->parameters[0].variable);
   Symbol* inherited = find_member(*method->owner, callee->name(), method->definer);
   if (inherited != nullptr && inherited->is(Meaning::Function)) {
-    arguments.insert(arguments.begin(), {.value = self});
-    return call_symbol(*inherited, method->owner, std::move(arguments), given);
+    arguments.prepend({.value = self});
+    return call_symbol(*inherited, method->owner, arguments, given);
   }
   if (text(callee->name()) != "__init__" ||
       (method->definer->bases.empty() && !arguments.empty())) {
@@ -64,7 +65,7 @@ Tree Checker::call_super(Syntax callee, Arguments arguments, const TypeList& giv
   // A base without `__init__` takes its fields as arguments.
   Class& base = *method->definer->bases[0];
   Steps steps;
-  const Steps values = field_values(base, std::move(arguments), steps);
+  const Steps values = field_values(base, arguments, steps);
   for (size_t index = 0; index < values.size(); ++index) {
     if (values[index] == nullptr) continue;
     const Tree field = find_field(load(*method->parameters[0].variable), base.fields[index].name);
@@ -73,7 +74,7 @@ Tree Checker::call_super(Syntax callee, Arguments arguments, const TypeList& giv
   return sequence(steps);
 }
 
-Tree Checker::call_attribute(Syntax callee, Arguments arguments, const TypeList& given,
+Tree Checker::call_attribute(Syntax callee, Arguments& arguments, const TypeList& given,
                              TypeRef wanted) {
   const Syntax outer = callee->last();
   const StringId name = callee->name();
@@ -82,13 +83,13 @@ Tree Checker::call_attribute(Syntax callee, Arguments arguments, const TypeList&
         static_cast<int64_t>(require_size(is_type(outer) ? type(outer) : expression(outer)->type)));
   }
   if (outer->is(Form::Call) && outer->count == 1 && names(outer->child(0), Builtin::Super)) {
-    return call_super(callee, std::move(arguments), given);
+    return call_super(callee, arguments, given);
   }
   if (is_type(outer)) {
     Class* record = type(outer)->record;
     Symbol* method = record != nullptr ? find_member(*record, name) : nullptr;
     if (method == nullptr || !method->is(Meaning::Function))
-      return call_value(value(callee), std::move(arguments), wanted);
+      return call_value(value(callee), arguments, wanted);
     // `Base.method(self)` runs on the class of self, wherever the base lies in it.
     if (Class* mine = context_.function->owner;
         mine != nullptr && mine->has_several_bases && !arguments.empty() &&
@@ -97,7 +98,7 @@ Tree Checker::call_attribute(Syntax callee, Arguments arguments, const TypeList&
         std::ranges::find(mine->lineage, record) != mine->lineage.end()) {
       record = mine;
     }
-    return call_symbol(*method, record, std::move(arguments), given);
+    return call_symbol(*method, record, arguments, given);
   }
   Tree object = value(outer);
   Class* record = object->type->member_class();
@@ -106,7 +107,7 @@ Tree Checker::call_attribute(Syntax callee, Arguments arguments, const TypeList&
     if (method != nullptr && method->is(Meaning::Function) &&
         (method->syntax->child(Generics)->count != 0 ||
          instantiate(*method, record, {}).receiver != Receiver::Property)) {
-      return call_method(object, *method, std::move(arguments), given);
+      return call_method(object, *method, arguments, given);
     }
     if ((record->marks & kTagged) != 0 && text(name) == "kind" && arguments.empty()) {
       return tag_of(object);
@@ -116,19 +117,19 @@ Tree Checker::call_attribute(Syntax callee, Arguments arguments, const TypeList&
     const char* module = letters->type->is_text() ? "_str" : "_char";
     Symbol* method = find_export(library(module), name, callee->span);
     if (method != nullptr && method->is(Meaning::Function)) {
-      arguments.insert(arguments.begin(), {.value = letters});
-      return call_symbol(*method, nullptr, std::move(arguments));
+      arguments.prepend({.value = letters});
+      return call_symbol(*method, nullptr, arguments);
     }
   }
   const Scoped place(span_, callee->span);
-  return call_value(load(attribute_of(object, name)), std::move(arguments), wanted);
+  return call_value(load(attribute_of(object, name)), arguments, wanted);
 }
 
 Tree Checker::call_method(Tree object, std::string_view name, Arguments arguments) {
   Symbol* method = find_method(object->type, name);
   if (method == nullptr)
     type_error(span_, concat(quoted(object->type), " has no method '", name, "'"));
-  return call_method(object, *method, std::move(arguments));
+  return call_method(object, *method, arguments);
 }
 
 Tree Checker::call_method(Tree object, Symbol& method, Arguments arguments, const TypeList& given) {
@@ -137,7 +138,7 @@ Tree Checker::call_method(Tree object, Symbol& method, Arguments arguments, cons
   if (method.syntax->child(Generics)->count == 0) {
     const Receiver receiver = instantiate(method, record, {}).receiver;
     if (receiver == Receiver::None || receiver == Receiver::Class) {
-      return sequence({object}, call_symbol(method, record, std::move(arguments)));
+      return sequence({object}, call_symbol(method, record, arguments));
     }
   }
   // A value's class is known, so only a pointer needs the vtable.
@@ -156,8 +157,8 @@ Tree Checker::call_method(Tree object, Symbol& method, Arguments arguments, cons
       argument.value = is_item ? kept_by(object, given) : given;
     }
   }
-  arguments.insert(arguments.begin(), {.value = object});
-  return sequence(steps, call_symbol(method, record, std::move(arguments), given,
+  arguments.prepend({.value = object});
+  return sequence(steps, call_symbol(method, record, arguments, given,
                                      is_exact ? Dispatch::Static : Dispatch::Dynamic));
 }
 
@@ -180,8 +181,7 @@ Tree Checker::call_symbol(Symbol& symbol, Class* owner, Arguments arguments, Typ
   operands[0] = share(operands[0], steps);
   const Tree entries = load(make(Op::Pointee, types_.pointer_to(function.type), {operands[0]}));
   const auto slot = std::ranges::find(owner->slots, symbol.name);
-  operands.insert(
-      operands.begin(),
+  operands.prepend(
       load(pointee(offset(entries, literal(kVtableHeaderWords + (slot - owner->slots.begin()))))));
   context_.function->calls_indirectly = true;
   Node* node = mark_call(make(Op::CallIndirect, function.result(), operands), function);
@@ -210,20 +210,20 @@ Tree Checker::call_function(Function& function, const Arguments& arguments) {
   }
   if (function.parent != nullptr) {
     const bool may_capture = function.progress != Progress::Done || !function.captures.empty();
-    operands.insert(operands.begin() + std::ssize(function.parameters),
-                    may_capture ? address(place_of(*function.record)) : integer(types_.null, 0));
+    const Tree record = may_capture ? address(place_of(*function.record)) : integer(types_.null, 0);
+    operands.insert(operands.begin() + function.parameters.size(), {record});
   }
   Node* node = mark_call(make(Op::Call, function.result(), operands, bits(&function)), function);
   if (std::ranges::any_of(operands,
                           [](Tree each) { return each->is(Op::Convert) && each->has(kForC); })) {
     node->traits |= kForC;
   }
-  return sequence(std::move(steps), node);
+  return sequence(steps, node);
 }
 
-Tree Checker::call_value(Tree callee, Arguments arguments, TypeRef wanted) {
+Tree Checker::call_value(Tree callee, Arguments& arguments, TypeRef wanted) {
   if (find_method(callee->type, "__call__") != nullptr)
-    return call_method(callee, "__call__", std::move(arguments));
+    return call_method(callee, "__call__", arguments);
   if (Variable* holder = variable_loaded_by(callee)) --holder->copies;
   if (callee->type->points_to(Kind::Void)) {
     // A rawptr says nothing, so the arguments and the place of the result give the signature.
@@ -260,9 +260,8 @@ Tree Checker::call_value(Tree callee, Arguments arguments, TypeRef wanted) {
 Tree Checker::call_library(std::string_view module, std::string_view name,
                            std::initializer_list<Tree> values) {
   Arguments arguments;
-  arguments.reserve(values.size());
   for (const Tree each : values) arguments.push_back({.value = each});
-  return call_symbol(library_symbol(module, name), nullptr, std::move(arguments));
+  return call_symbol(library_symbol(module, name), nullptr, arguments);
 }
 
 }  // namespace dropforge::viper

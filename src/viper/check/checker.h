@@ -58,6 +58,8 @@ class Checker {
   /// Null if there are errors. At the prompt, each call continues the same module.
   std::optional<Unit> check(const SourceFile& file, std::string_view module_name, Input input);
   std::string interface_text();
+  /// Frees the typed trees, for later stages to use their memory. Nothing may be called after it.
+  void release_trees() { pool_ = {}; }
 
  private:
   static constexpr unsigned kMaxDepth = 900;
@@ -86,7 +88,7 @@ class Checker {
     Tree value = nullptr;  ///< If it has been checked already.
     StringId keyword;
   };
-  using Arguments = std::vector<Argument>;
+  using Arguments = ShortList<Argument, 6>;
   using TypeList = std::vector<TypeRef>;
   /// A type as written, before its parts are put together.
   struct Annotation {
@@ -184,7 +186,10 @@ class Checker {
   Tree string(std::string_view content);
   Tree nothing() { return make(Op::Sequence, types_.none); }
   Tree sequence(const Steps& steps) { return make(Op::Sequence, types_.none, steps); }
-  Tree sequence(Steps steps, Tree result);
+  Tree sequence(const Steps& steps, Tree result) {
+    return steps.empty() ? result : sequence_with(steps, result);
+  }
+  Tree sequence_with(Steps steps, Tree result);
   Tree when(Tree condition, Tree then, Tree otherwise = nullptr);
   Tree unless(Tree condition, Tree otherwise) { return when(condition, nothing(), otherwise); }
   Tree share(Tree value, Steps& steps);
@@ -395,15 +400,15 @@ class Checker {
 
   // calls.cpp
   Tree call(Syntax syntax, TypeRef wanted);
-  Tree call_attribute(Syntax callee, Arguments arguments, const TypeList& given, TypeRef wanted);
-  Tree call_super(Syntax callee, Arguments arguments, const TypeList& given);
+  Tree call_attribute(Syntax callee, Arguments& arguments, const TypeList& given, TypeRef wanted);
+  Tree call_super(Syntax callee, Arguments& arguments, const TypeList& given);
   Tree call_symbol(Symbol& symbol, Class* owner, Arguments arguments, TypeList given = {},
                    Dispatch dispatch = Dispatch::Static);
   Tree call_method(Tree object, Symbol& method, Arguments arguments, const TypeList& given = {});
   Tree call_method(Tree object, std::string_view name, Arguments arguments = {});
   Tree call_function(Function& function, const Arguments& arguments);
   Node* mark_call(Node* call, const Function& callee);
-  Tree call_value(Tree callee, Arguments arguments, TypeRef wanted);
+  Tree call_value(Tree callee, Arguments& arguments, TypeRef wanted);
   Tree call_library(std::string_view module, std::string_view name, std::initializer_list<Tree>);
   Tree runtime(std::string_view name, std::initializer_list<Tree> arguments = {}) {
     return call_library("_runtime", name, arguments);

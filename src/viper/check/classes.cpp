@@ -78,7 +78,7 @@ Class& Checker::specialise(Symbol& symbol, TypeList arguments) {
   record.is_shared = true;
   record.use = use;
   record.members = &new_scope(&scope);
-  record.arguments = std::move(arguments);
+  record.arguments = arguments;
   link(record, concat(record.name, ".vtable"), span_);
   record.type =
       types_.intern((marks & kEnum) != 0

@@ -154,7 +154,7 @@ Tree Checker::tuple_literal(Syntax syntax, TypeRef wanted) {
     items.push_back(is_typed ? value_as(item, wanted->record->arguments[items.size()])
                              : settle(value(item)));
   }
-  return pack(std::move(items), is_typed ? wanted->plain : nullptr);
+  return pack(items, is_typed ? wanted->plain : nullptr);
 }
 
 /// Without a type, the tuple is that of the items' own types.

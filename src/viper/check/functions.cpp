@@ -243,7 +243,6 @@ void Checker::check_body(Function& function, Scope& scope) {
   attempt([&] {
     function.suite = suite_of(function.syntax);
     if (function.syntax->is(Form::Lambda)) return steps.push_back(lambda_body(function));
-    steps.reserve(function.suite->count);
     statements(function.suite, steps);
   });
   if (failures_ > known_failures) function.progress = Progress::Failed;
@@ -268,8 +267,9 @@ void Checker::seal(Function& function, const Steps& steps, const Steps& cleanups
   }
   if (cleanups.empty()) return;
   for (uint16_t& depth : function.label_depths) ++depth;
-  function.body = make(Op::Finally, types_.none,
-                       {function.body, sequence(Steps(cleanups.rbegin(), cleanups.rend()))});
+  Steps last_first = cleanups;
+  std::ranges::reverse(last_first);
+  function.body = make(Op::Finally, types_.none, {function.body, sequence(last_first)});
 }
 
 /// Its body is checked at its first use, or else when the enclosing function ends; so nested

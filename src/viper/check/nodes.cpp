@@ -43,8 +43,7 @@ Tree Checker::string(std::string_view content) {
   return make(Op::String, types_.text, {}, intern(content).index);
 }
 
-Tree Checker::sequence(Steps steps, Tree result) {
-  if (steps.empty()) return result;
+Tree Checker::sequence_with(Steps steps, Tree result) {
   steps.push_back(result);
   Node* node = make(Op::Sequence, result->type, steps);
   node->width = result->width;

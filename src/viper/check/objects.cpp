@@ -10,14 +10,14 @@ Tree Checker::call_type(Syntax callee, Arguments arguments, TypeRef wanted) {
   if (symbol != nullptr && symbol->is(Meaning::Class) &&
       symbol->syntax->child(Generics)->count != 0) {
     Class& record = infer_class(*symbol, symbol->syntax, arguments, wanted);
-    return construct(record, std::move(arguments));
+    return construct(record, arguments);
   }
   TypeRef target = type(callee);
   while (arguments.size() > 1 && names(arguments.back().syntax, Builtin::Pointer)) {
     target = types_.pointer_to(target);
     arguments.pop_back();
   }
-  if (target->is(Kind::Class)) return construct(*target->record, std::move(arguments));
+  if (target->is(Kind::Class)) return construct(*target->record, arguments);
   if (arguments.empty() && target->bytes != 0) return cast(literal(0), target);
   if (arguments.size() != 1 || arguments[0].keyword) type_error(span_, "a cast takes one value");
   return copy(

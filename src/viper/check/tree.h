@@ -103,7 +103,7 @@ struct Node : Branching<Node> {
 };
 static_assert(sizeof(Node) == 32);
 using Tree = const Node*;
-using Steps = std::vector<Tree>;
+using Steps = ShortList<Tree, 8>;
 
 /// The variable whose value this is, just as it is; else null.
 inline Variable* variable_loaded_by(Tree value) {

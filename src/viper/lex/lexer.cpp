@@ -104,12 +104,7 @@ Lexer::Lexer(const SourceFile& file, Span range, Names& names, std::vector<Diagn
       names_(names),
       errors_(errors),
       at_(file.text.data() + (range.begin - file.base)),
-      end_(file.text.data() + (range.end - file.base)) {
-  constexpr size_t kUsualDepth = 8;
-  brackets_.reserve(kUsualDepth);
-  indents_.reserve(kUsualDepth);
-  indents_.push_back(0);
-}
+      end_(file.text.data() + (range.end - file.base)) {}
 
 void Lexer::grow_line() { line_.resize(std::max<size_t>(32, line_.size() * 2)); }
 
@@ -200,7 +195,7 @@ std::span<Lexeme> Lexer::read_line() {
       return each.token == Token::Indent || each.token == Token::Dedent;
     };
     count_ = std::ranges::count_if(std::span(line_).first(count_), is_layout);
-    brackets_.clear();
+    brackets_.resize(0);
     at_ = std::find(std::min(at_, end_), end_, '\n');
     add(Token::Invalid, span_from(at_));
     add(Token::Newline, span_from(at_));

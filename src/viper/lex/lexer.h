@@ -7,6 +7,7 @@
 
 #include "support/interner.h"
 #include "viper/diagnostics.h"
+#include "viper/short_list.h"
 
 namespace dropforge::viper {
 
@@ -56,7 +57,7 @@ class Names : public StringTable {
     uint32_t id = 0;
     Token token = Token::And;
   };
-  std::array<Word, 512> recent_;
+  std::array<Word, 1024> recent_;
 };
 
 struct Lexeme {
@@ -117,8 +118,8 @@ class Lexer {
   const char* end_;
   std::vector<Lexeme> line_;
   size_t count_ = 0;  ///< Of the lexemes in `line_`.
-  std::vector<uint32_t> indents_;
-  std::vector<uint32_t> brackets_;  ///< Where in `line_` the open ones are.
+  ShortList<uint32_t, 16> indents_{0};
+  ShortList<uint32_t, 16> brackets_;  ///< Where in `line_` the open ones are.
   std::string buffer_;
   bool is_field_ = false;
 };

@@ -22,7 +22,7 @@ Value Lowerer::emit_call(const Signature& shape, Value callee, std::span<const V
   return id;
 }
 
-Value Lowerer::call_closure(TypeRef type, Value callee, std::vector<Value>& arguments) {
+Value Lowerer::call_closure(TypeRef type, Value callee, Values& arguments) {
   const BlockId plain = new_block();
   const BlockId closure = new_block();
   const BlockId done = new_block();
@@ -32,8 +32,8 @@ Value Lowerer::call_closure(TypeRef type, Value callee, std::vector<Value>& argu
   const Value direct = emit_call(abi_.signature(type), callee, arguments);
   go(done);
   start(closure);
-  arguments.emplace_back(emit_.cast(ir::Opcode::IntToPtr,
-                                    binary(ir::Opcode::And, bits, integer(INT64_MAX)), ir::kPtr));
+  arguments.push_back(emit_.cast(ir::Opcode::IntToPtr,
+                                 binary(ir::Opcode::And, bits, integer(INT64_MAX)), ir::kPtr));
   const Value enclosed = emit_call(abi_.signature(type, Environment::With),
                                    emit_.load(ir::kPtr, arguments.back()), arguments);
   go(done);
@@ -70,7 +70,7 @@ bool Lowerer::can_inline(const Function& callee) const {
 Value Lowerer::inline_call(Tree node) {
   Function& callee = node->function();
   ++inlined_calls_;
-  std::vector<Value> arguments;
+  Values arguments;
   for (const Tree each : node->children()) arguments.push_back(snapshot(each));
   const Scoped handler(handler_, callee.may_raise ? raise_target() : handler_);
   Frame frame{.function = &callee, .caller = frame_};
@@ -97,8 +97,7 @@ Value Lowerer::call(Tree node) {
   const bool has_idle_record =
       direct != nullptr && direct->parent != nullptr && direct->captures.empty();
 
-  std::vector<Value> arguments;
-  arguments.reserve(operands.size() + 2);
+  Values arguments;
   const Value memory = shape.result.is_in_memory ? allocate(type->element) : Value();
   if (memory) arguments.push_back(memory);
   for (size_t index = 0; index < operands.size(); ++index) {
@@ -110,7 +109,7 @@ Value Lowerer::call(Tree node) {
     }
     const Passing& passing = shape.parameters[index];
     for (unsigned part = 0; part < passing.count; ++part) {
-      arguments.emplace_back(emit_.load(passing.parts[part], displaced(given, part * kWord)));
+      arguments.push_back(emit_.load(passing.parts[part], displaced(given, part * kWord)));
     }
   }
   const bool is_plain = direct != nullptr || node->has(kPlainCode) || type->is_variadic;

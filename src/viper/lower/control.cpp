@@ -183,8 +183,8 @@ void Lowerer::guard(Tree node) {
   cleanups_.push_back(is_empty(node->last()) ? Cleanup()
                                              : Cleanup{new_block(), allocate(ir::kI32, 4)});
   value(node->child(0));
-  const BlockId done = new_block();
-  if (is_open_) jump({done, cleanups_.size() - 1});
+  const BlockId done = is_open_ ? new_block() : BlockId();
+  if (done) jump({done, cleanups_.size() - 1});
   const Cleanup cleanup = std::move(cleanups_.back());
   cleanups_.pop_back();
   if (cleanup.block) {
@@ -196,22 +196,24 @@ void Lowerer::guard(Tree node) {
     value(node->last());
     if (!is_open_) start(new_block());
     if (pending) emit_.store(passing, pending);
-    std::vector<Value> operands{emit_.load(ir::kI32, cleanup.selector), Value()};
-    std::vector<BlockId> resumes;
-    for (size_t number = 0; number < cleanup.exits.size(); ++number) {
-      resumes.push_back(new_block());
-      if (number > 0)
-        operands.insert(operands.end(),
-                        {module_.integer(ir::kI32, static_cast<int64_t>(number)), resumes.back()});
-    }
-    if (!resumes.empty()) operands[1] = resumes[0];
-    resumes.empty() ? terminate(Opcode::Unreachable) : terminate(Opcode::Switch, operands);
-    for (size_t number = 0; number < resumes.size(); ++number) {
-      start(resumes[number]);
-      jump(cleanup.exits[number]);
-    }
+    resume(cleanup);
   }
-  start(done);
+  if (done) start(done);
+}
+
+/// Takes up again the jump that led into a cleanup.
+void Lowerer::resume(const Cleanup& cleanup) {
+  if (cleanup.exits.empty()) return terminate(Opcode::Unreachable);
+  if (cleanup.exits.size() == 1) return jump(cleanup.exits[0]);
+  // The first is the default.
+  Values operands{emit_.load(ir::kI32, cleanup.selector), new_block()};
+  for (int64_t number = 1; number < std::ssize(cleanup.exits); ++number)
+    operands.insert(operands.end(), {module_.integer(ir::kI32, number), new_block()});
+  terminate(Opcode::Switch, operands);
+  for (size_t number = 0; number < cleanup.exits.size(); ++number) {
+    start(operands[2 * number + 1].block());
+    jump(cleanup.exits[number]);
+  }
 }
 
 }  // namespace dropforge::viper

@@ -18,6 +18,7 @@ class Lowerer {
   void run();
 
  private:
+  using Values = ShortList<Value, 16>;
   /// Where a jump goes, and how many cleanups enclose that block.
   struct Target {
     BlockId block;
@@ -46,6 +47,14 @@ class Lowerer {
     /// What it holds, for as long as `stretch_` stays the same.
     Value content;
     uint32_t stretch = 0;
+  };
+
+  /// An address that was worked out in the current stretch.
+  struct Displacement {
+    Value base;
+    Value result;
+    uint32_t stretch = 0;
+    uint64_t bytes = 0;
   };
 
   // globals.cpp
@@ -83,7 +92,7 @@ class Lowerer {
   Value inline_call(Tree node);
   Value snapshot(Tree operand);
   Value emit_call(const Signature& shape, Value callee, std::span<const Value> arguments);
-  Value call_closure(TypeRef type, Value callee, std::vector<Value>& arguments);
+  Value call_closure(TypeRef type, Value callee, Values& arguments);
   void stop_if_raised(Target target);
   void panic_if_raised();
   void assembly(Tree node);
@@ -107,6 +116,7 @@ class Lowerer {
   Value load_unit(Value address, TypeRef type);
   void store_bits(Value value, Value address, TypeRef type);
   void copy_reordered(Value to, Value from, TypeRef type, bool is_store);
+  void move_bytes(ir::Intrinsic which, Value to, Value source, uint64_t size, TypeRef type);
   void copy(Value to, Value from, uint64_t size, TypeRef type);
   void fill_zeros(Value address, uint64_t size, TypeRef type);
   void install_vtables(Value address, TypeRef type);
@@ -143,6 +153,7 @@ class Lowerer {
   void leave(Tree node);
   void control(Tree node);
   void guard(Tree node);
+  void resume(const Cleanup& cleanup);
 
   const Unit& unit_;
   const StringTable& names_;
@@ -159,6 +170,8 @@ class Lowerer {
   SideTable<ir::ConstantId, Value> strings_;  ///< The global that holds each text.
   std::vector<Function*> queue_;
   std::vector<Function*> wrappers_;
+  ir::GlobalId memcpy_;
+  ir::GlobalId memset_;
   /// Type-based aliasing for a list's fields, and for its elements.
   ir::AttachmentsId list_accesses_[2];
   /// Every body is built in this one and then copied, so that only one grows.
@@ -170,6 +183,7 @@ class Lowerer {
   ir::InstId last_alloca_;
   bool is_open_ = false;  ///< Whether the block has no terminator yet.
   uint32_t stretch_ = 0;  ///< Changes with each block and each call.
+  std::array<Displacement, 8> displacements_;
   /// Runs through the tree of the function that comes next, which was made long ago and is walked
   /// in an order that the processor cannot foresee. Each node here fetches a line of it.
   uintptr_t read_ahead_ = 0;

@@ -51,7 +51,12 @@ Value Lowerer::allocate_words(TypeRef type) {
 
 Value Lowerer::displaced(Value address, uint64_t bytes) {
   if (bytes == 0) return address;
-  return emit_.offset(ir::kI8, address, integer(static_cast<int64_t>(bytes)));
+  Displacement& known = displacements_[(address.bits() + bytes / 4) % displacements_.size()];
+  if (known.stretch != stretch_ || known.base != address || known.bytes != bytes) {
+    const Value result = emit_.offset(ir::kI8, address, integer(static_cast<int64_t>(bytes)));
+    known = {address, result, stretch_, bytes};
+  }
+  return known.result;
 }
 
 Value Lowerer::address(Tree place) {
@@ -232,19 +237,29 @@ void Lowerer::copy_reordered(Value to, Value from, TypeRef type, bool is_store) 
   }
 }
 
-void Lowerer::copy(Value to, Value from, uint64_t size, TypeRef type) {
+/// Memcpy from an address, or Memset with a byte.
+void Lowerer::move_bytes(ir::Intrinsic which, Value to, Value source, uint64_t size, TypeRef type) {
   if (size == 0) return;
-  intrinsic(ir::Intrinsic::Memcpy, {ir::kPtr, ir::kPtr, ir::kI64}, ir::kVoid,
-            {to, from, integer(static_cast<int64_t>(size)),
-             module_.integer(ir::kI1, is_volatile(type) ? 1 : 0)});
+  const bool is_copy = which == ir::Intrinsic::Memcpy;
+  ir::GlobalId& callee = is_copy ? memcpy_ : memset_;
+  if (!callee) {
+    const ir::TypeId parameters[] = {ir::kPtr, is_copy ? ir::kPtr : ir::kI8, ir::kI64, ir::kI1};
+    const ir::TypeId overloads[] = {ir::kPtr, ir::kPtr, ir::kI64};
+    callee = ir::declare_intrinsic(module_, which, std::span(overloads).subspan(is_copy ? 0 : 1),
+                                   module_.types.function(ir::kVoid, parameters));
+  }
+  builder_.call(module_[callee].value_type, callee,
+                std::array{to, source, integer(static_cast<int64_t>(size)),
+                           module_.integer(ir::kI1, is_volatile(type) ? 1 : 0)});
+}
+
+void Lowerer::copy(Value to, Value from, uint64_t size, TypeRef type) {
+  move_bytes(ir::Intrinsic::Memcpy, to, from, size, type);
 }
 
 void Lowerer::fill_zeros(Value address, uint64_t size, TypeRef type) {
   if (!type->is_aggregate()) return store(module_.zero(scalar(type)), address, type);
-  if (size == 0) return;
-  intrinsic(ir::Intrinsic::Memset, {ir::kPtr, ir::kI64}, ir::kVoid,
-            {address, module_.zero(ir::kI8), integer(static_cast<int64_t>(size)),
-             module_.integer(ir::kI1, is_volatile(type) ? 1 : 0)});
+  move_bytes(ir::Intrinsic::Memset, address, module_.integer(ir::kI8, 0), size, type);
 }
 
 void Lowerer::install_vtables(Value address, TypeRef type) {

@@ -5,8 +5,6 @@
 namespace dropforge::viper {
 namespace {
 
-constexpr size_t kUsualPending = 32;
-
 std::string describe(Token token) {
   return token < Token::Update ? concat("'", spelling(token), "'") : std::string(spelling(token));
 }
@@ -48,9 +46,7 @@ Parser::Parser(SyntaxStore& store, NodePool& pool, Span range, unsigned depth)
       pool_(pool),
       lexer_(store.sources.file_at(range.begin), range, store.names, store.diagnostics),
       last_end_(range.begin),
-      depth_(depth) {
-  pending_.reserve(kUsualPending);
-}
+      depth_(depth) {}
 
 Syntax Parser::file() {
   skips_bodies_ = true;
@@ -59,7 +55,8 @@ Syntax Parser::file() {
   do {
     statements();
   } while (accept(Token::Dedent));
-  return pool_.make<SyntaxNode>({.form = Form::Block, .span = {begin, begin}}, pending_);
+  return pool_.make<SyntaxNode>({.form = Form::Block, .span = {begin, begin}},
+                                SyntaxList(pending_));
 }
 
 Syntax Parser::body() {

@@ -135,7 +135,7 @@ class Parser {
   Lexeme* first_ = nullptr;
   Lexeme* next_ = nullptr;
   Lexeme* last_ = nullptr;
-  std::vector<Syntax> pending_;
+  ShortList<Syntax, 32> pending_;
   uint32_t last_end_ = 0;
   unsigned depth_;
   bool is_in_annotation_ = false;
