@@ -91,6 +91,7 @@ void Checker::check_queued(Function& function) {
 }
 
 void Checker::finish() {
+  bool has_begun_bodies = false;
   for (size_t opened = 0, declared = 0;;) {
     if (opened < opened_.size()) {
       check_initialiser(*opened_[opened++]);
@@ -102,6 +103,8 @@ void Checker::finish() {
     } else if (completed_classes_ < classes_.size()) {
       attempt([&] { complete(classes_[completed_classes_++]); });
     } else if (!queue_.empty()) {
+      // The declared ones go in the order of their text, which is that of their records in memory.
+      if (!std::exchange(has_begun_bodies, true)) std::ranges::reverse(queue_);
       Function& function = *queue_.back();
       queue_.pop_back();
       check_queued(function);

@@ -81,14 +81,15 @@ unsigned measure_word(const char* start, std::array<uint64_t, 2>& letters) {
   const auto bytes = load_unaligned<Bytes>(start);
   const auto is_letter =
       ((bytes | ' ') - 'a' < 26) | (bytes - '0' < 10) | (bytes == '_') | (bytes >= 128);
-  const auto [first, second] = std::bit_cast<std::array<uint64_t, 2>>(~is_letter);
+  using Halves = uint64_t __attribute__((vector_size(kWindow)));
+  const auto stops = std::bit_cast<Halves>(~is_letter);
+  const uint64_t first = stops[0];
+  const uint64_t second = stops[1];
   const uint64_t low = (first - 1) & ~first;
   const auto goes_on = static_cast<uint64_t>(static_cast<int64_t>(low) >> 63);
   const uint64_t high = (second - 1) & ~second & goes_on;
   letters = {load_unaligned<uint64_t>(start) & low, load_unaligned<uint64_t>(start + 8) & high};
-  // Multiplying adds up the bytes, of which each letter has made one 1.
-  constexpr uint64_t kOnes = 0x0101010101010101;
-  return ((low & kOnes) + (high & kOnes)) * kOnes >> 56;
+  return (std::countr_zero(first) + (std::countr_zero(second) & goes_on)) / 8;
 }
 
 }  // namespace

@@ -25,7 +25,9 @@ Value Lowerer::steps(Tree sequence) {
 
 Value Lowerer::value(Tree node) {
   constexpr uintptr_t kCacheLine = 64;
-  __builtin_prefetch(std::bit_cast<const void*>(read_ahead_ += kCacheLine));
+  __builtin_prefetch(std::bit_cast<const void*>(read_ahead_));
+  __builtin_prefetch(std::bit_cast<const void*>(read_ahead_ + kCacheLine));
+  read_ahead_ += 2 * kCacheLine;
   if (node->is_constant()) return constant(node);
   if (node->is(Op::Sequence)) return steps(node);
   // Code after a jump gets a block that nothing reaches.
