@@ -1,5 +1,6 @@
 #include "format/bitcode/stream.h"
 
+#include <array>
 #include <bit>
 
 #include "support/error.h"
@@ -209,22 +210,36 @@ void StreamWriter::define(const Abbreviation& abbreviation) {
   }
 }
 
-// Nearly all of a file passes through here. Numbers below 2^25 take one step, without a branch on
-// their length or on whether a word fills up.
+// Nearly all of a file passes through here. A number takes a look-up for each ten bits, and there
+// is no branch on whether a word fills up.
 [[gnu::always_inline]] inline void StreamWriter::numbers(std::span<const uint64_t> words) {
-  constexpr uint64_t kContinuations = 0b100000'100000'100000'100000;
+  struct Chunks {
+    uint16_t bits;
+    uint16_t width;
+  };
+  static constexpr auto kChunks = [] {
+    std::array<Chunks, 1 << 10> table{};
+    for (uint16_t number = 0; number < 1 << 10; ++number) {
+      const auto two = static_cast<uint16_t>(number / 32 * 64 + 32 + number % 32);
+      table[number] = number < 32 ? Chunks{number, 6} : Chunks{two, 12};
+    }
+    return table;
+  }();
+  constexpr uint64_t kContinuations = 0b100000'100000;
   for (size_t index = 0; index < words.size();) {
     uint32_t* out = words_.room(words.size() - index);
     uint64_t pending = pending_;
     unsigned used = pending_bits_;
-    for (; index < words.size() && words[index] < 1 << 25; ++index) {
-      const uint64_t number = words[index];
-      // Adding a number's upper part to it moves that part up by one bit.
-      uint64_t spread = number;
-      for (const unsigned boundary : {5, 11, 17, 23}) spread += spread >> boundary << boundary;
-      const unsigned last_chunk = (std::bit_width(number | 1) - 1) / 5 * 6;
-      pending |= (spread | (kContinuations & ((uint64_t{1} << last_chunk) - 1))) << used;
-      used += last_chunk + 6;
+    for (; index < words.size(); ++index) {
+      uint64_t number = words[index];
+      if (number >= kChunks.size()) {
+        if (number >= kChunks.size() * kChunks.size()) break;
+        pending |= (kChunks[number % kChunks.size()].bits | kContinuations) << used;
+        used += 12;
+        number /= kChunks.size();
+      }
+      pending |= uint64_t{kChunks[number].bits} << used;
+      used += kChunks[number].width;
       *out = static_cast<uint32_t>(pending);
       out += used / 32;
       pending >>= used & 32;

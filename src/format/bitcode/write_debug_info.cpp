@@ -24,10 +24,7 @@ uint64_t bits_for(std::string_view digits) { return align_up(digits.size() * 10 
 
 }  // namespace
 
-const Writer::Layout& Writer::layout_of(const MetadataNode& node) {
-  for (const Layout& layout : layouts_) {
-    if (layout.name == node.name) return layout;
-  }
+const Writer::Layout& Writer::add_layout(const MetadataNode& node) {
   const std::string_view name = module_.strings[node.name];
   const auto schema = std::ranges::find(schemas(), name, &Schema::name);
   if (schema == schemas().end()) unsupported(concat('!', name, " in bitcode"));
@@ -50,7 +47,10 @@ const Writer::Layout& Writer::layout_of(const MetadataNode& node) {
 
 // Appends to `encoded_`, and returns the record's code.
 uint64_t Writer::encode_debug_node(const MetadataNode& node) {
-  const Layout& layout = layout_of(node);
+  // From the back, since places are the commonest nodes and are met last.
+  const auto known =
+      std::ranges::find(layouts_.rbegin(), layouts_.rend(), node.name, &Layout::name);
+  const Layout& layout = known != layouts_.rend() ? *known : add_layout(node);
   const Schema& schema = *layout.schema;
   const size_t header = encoded_.size();
   encoded_.insert(encoded_.end(), layout.blank.begin(), layout.blank.end());

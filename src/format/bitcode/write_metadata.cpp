@@ -191,8 +191,8 @@ void Writer::write_place(MetadataId place) {
       encode_debug_node(node) != static_cast<uint64_t>(MetadataCode::Location)) {
     unsupported("a !dbg attachment that is no DILocation, in bitcode");
   }
-  words_.clear();
-  for (const Reference word : std::span(encoded_).subspan(1)) words_.push_back(resolve(word));
+  words_.resize(encoded_.size() - 1);
+  for (size_t next = 1; uint64_t& word : words_) word = resolve(encoded_[next++]);
   ++words_[kLocationScope - 1];
   emit(BodyCode::Place);
 }

@@ -127,7 +127,7 @@ class Writer {
   void write_place(ir::MetadataId place);
 
   // write_debug_info.cpp
-  const Layout& layout_of(const ir::MetadataNode& node);
+  const Layout& add_layout(const ir::MetadataNode& node);
   uint64_t encode_debug_node(const ir::MetadataNode& node);
   void encode_expression(const ir::MetadataNode& node);
   Reference encode_word(const Column& column, MetadataField field);
