@@ -188,6 +188,15 @@ def test_build_links_several_inputs(dropforge, tmp_path):
     assert execute(tmp_path / "@odd name") == (42, "", "")
 
 
+@pytest.mark.parametrize("position", range(3))
+def test_each_linked_input_is_verified_under_its_own_name(dropforge, tmp_path, position):
+    (tmp_path / "wrong.ll").write_text("define internal i32 @unused() { ret void }")
+    inputs = ["asker.ll", "answer.ll"]
+    inputs.insert(position, "wrong.ll")
+    status, _, errors = outcome(dropforge("build", "-c", *inputs))
+    assert status == 1 and errors.startswith("wrong.ll:")
+
+
 @pytest.mark.parametrize(("flag", "output"), [("-c", "hello.o"), ("-S", "hello.s")])
 def test_objects_and_assembly_link_with_cc(dropforge, tmp_path, flag, output):
     assert outcome(dropforge("build", flag, tmp_path / "hello.ll")) == (0, "", "")

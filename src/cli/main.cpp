@@ -63,6 +63,7 @@ Inputs load_inputs(const Invocation& invocation, const driver::Options& options,
     return driver::load(file.text(), driver::input_name(path), timings);
   };
   Inputs inputs{load(invocation.inputs.front())};
+  if (invocation.inputs.size() > 1) driver::check(inputs.program, options);
   for (const std::string& path : std::span(invocation.inputs).subspan(1)) {
     if (is_object(path) && options.destination != driver::Destination::Object) {
       objects.push_back(path);

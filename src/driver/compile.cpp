@@ -238,10 +238,11 @@ void verify_and_optimise(Program& program, const Options& options) {
 }
 
 std::string flow_graphs_of(const ir::Module& module) {
+  ir::Excerpts excerpts(module, {});
   std::string graphs;
   for (const ir::GlobalId id : module.order) {
     if (module[id].has_code())
-      graphs += ir::Excerpts(module, id).flow_graph(ir::Excerpts::Detail::Instructions);
+      graphs += excerpts.flow_graph(id, ir::Excerpts::Detail::Instructions);
   }
   return graphs;
 }
@@ -274,8 +275,8 @@ void link(Program& program, Program other) {
   for (const Program* each : {&program, &other}) {
     if (!each->machine_text.empty())
       throw Unsupported({each->module.file}, "linking machine IR with other inputs");
-    ir::verify(each->module);
   }
+  ir::verify(other.module);
   ir::link_modules(program.module, other.module);
 }
 

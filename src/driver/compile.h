@@ -42,7 +42,7 @@ struct Program {
 /// Reads IR, bitcode or machine IR; the bytes say which. `file` names it in errors.
 Program load(std::string_view text, const std::string& file, Timings* timings = nullptr);
 
-/// Links `other` into `program` by the IR's linkage rules.
+/// Verifies `other`, and links it into `program`, which must be valid, by the IR's linkage rules.
 void link(Program& program, Program other);
 
 // Each of these verifies first.

@@ -20,17 +20,19 @@ void append_record_text(std::string& out, std::string_view text) {
 }  // namespace
 
 Excerpts::Excerpts(const Module& module, GlobalId function)
-    : module_(module), function_(function), printer_(std::make_unique<Printer>(module)) {
-  printer_->prepare_excerpt(function);
-  printer_->number_types();
-}
+    : module_(module), function_(function), printer_(std::make_unique<Printer>(module)) {}
 
 Excerpts::~Excerpts() = default;
 
 std::string Excerpts::take() { return std::exchange(printer_->out_, {}); }
 
-void Excerpts::write_block(BlockId block) {
-  printer_->write_label(block);
+// It takes time in proportion to the module, and types and attributes do without it.
+void Excerpts::number_values() {
+  if (printer_->globals_.empty()) printer_->number_module();
+  printer_->enter_function(function_);
+}
+
+void Excerpts::write_instructions(BlockId block) {
   for (const InstId id : module_[function_].body->insts(block)) {
     printer_->write("  ");
     printer_->write_instruction(id);
@@ -39,15 +41,16 @@ void Excerpts::write_block(BlockId block) {
 }
 
 std::string Excerpts::value(Value value) {
+  number_values();
   if (value.is_global() && module_[value.global()].is_function()) {
     const bool has_code = module_[value.global()].has_code();
     printer_->write_function(value.global(), has_code ? BodyForm::Full : BodyForm::Declaration);
-    printer_->enter_function(function_);
   } else if (value.is_global()) {
     printer_->write_data_global(value.global());
     printer_->out_.pop_back();
   } else if (value.is_block()) {
-    write_block(value.block());
+    printer_->write_label(value.block());
+    write_instructions(value.block());
   } else if (value.is_local()) {
     if (value.inst().index >= module_[function_].body->argument_count()) printer_->write("  ");
     printer_->write_instruction(value.inst());
@@ -75,24 +78,22 @@ std::vector<std::string> Excerpts::attributes(AttributeSetId set) {
   return texts;
 }
 
-std::string Excerpts::flow_graph(Detail detail) {
+std::string Excerpts::flow_graph(GlobalId function, Detail detail) {
+  function_ = function;
   std::string title = "\"CFG for '";
   append_record_text(title, module_.name_of(function_));
   title += "' function\"";
   std::string graph = concat("digraph ", title, " {\n\tlabel=", title, ";\n\n");
   if (!module_[function_].has_code()) return graph + "}\n";
 
+  number_values();
   // Programs look for the names of LLVM's nodes, which hold an address.
   const Body& body = *module_[function_].body;
   for (const BlockId block : body.blocks()) {
     printer_->write_name(body.block_names.get(block), printer_->locals_.blocks[block]);
     if (detail == Detail::Instructions) {
       printer_->write(":\n");
-      for (const InstId id : body.insts(block)) {
-        printer_->write("  ");
-        printer_->write_instruction(id);
-        printer_->write('\n');
-      }
+      write_instructions(block);
     }
     append(graph, "\tNode0x", block.index, " [shape=record,label=\"{");
     append_record_text(graph, take());

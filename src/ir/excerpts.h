@@ -25,11 +25,12 @@ class Excerpts {
   std::vector<std::string> attributes(AttributeSetId set);
 
   enum class Detail : bool { Labels, Instructions };
-  /// The function's control flow in Graphviz's language.
-  std::string flow_graph(Detail detail);
+  /// Its control flow in Graphviz's language. It becomes the function that values belong to.
+  std::string flow_graph(GlobalId function, Detail detail);
 
  private:
-  void write_block(BlockId block);
+  void number_values();
+  void write_instructions(BlockId block);
   std::string take();
 
   const Module& module_;

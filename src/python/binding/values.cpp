@@ -206,8 +206,9 @@ class LockedValue {
 
   std::string flow_graph(bool shows_instructions) const {
     using Detail = ir::Excerpts::Detail;
-    return ir::Excerpts(module_, handle_.as_function())
-        .flow_graph(shows_instructions ? Detail::Instructions : Detail::Labels);
+    return ir::Excerpts(module_, {})
+        .flow_graph(handle_.as_function(),
+                    shows_instructions ? Detail::Instructions : Detail::Labels);
   }
 
  private:
