@@ -21,6 +21,7 @@ struct CompileOptions {
   std::string cpu{};                ///< LLVM's name, or "native". Empty for the target's baseline.
   std::string features{};           ///< "+avx2,-fma", on top of the CPU's.
   unsigned threads = 1;             ///< The output is the same for any number.
+  bool writes_lines = false;        ///< A DWARF line table, from the `!dbg` places.
 };
 
 /// The bytes of a relocatable ELF file, with position-independent code.

@@ -294,12 +294,16 @@ class Module {
   explicit Module(std::string_view name = {});
   /// Reads LLVM's text without verifying it. `file` names it in errors.
   static Module parse(std::string_view text, const std::string& file = "<string>");
+  /// The same for LLVM's bitcode.
+  static Module parse_bitcode(std::string_view bytes, const std::string& file = "<bitcode>");
   Module(const Module& other);
   Module(Module&& other) noexcept;
   Module& operator=(Module other) noexcept;
   ~Module();
 
   std::string str() const;
+  /// Verifies first.
+  std::string as_bitcode() const;
   /// Throws InvalidInput of kind "VerifyError".
   void verify() const;
   /// Copies `other` in, by LLVM's linkage rules. A "LinkError" leaves this module as it was.

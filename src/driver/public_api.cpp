@@ -22,7 +22,8 @@ driver::Options driver_options(const CompileOptions& options) {
           .triple = options.triple,
           .cpu = options.cpu,
           .features = options.features,
-          .threads = options.threads};
+          .threads = options.threads,
+          .writes_lines = options.writes_lines};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // The public Module.
 #include "driver/public_access.h"
+#include "format/bitcode.h"
 #include "format/parser.h"
 #include "ir/builder.h"
 #include "ir/linker.h"
@@ -129,6 +130,17 @@ Module Module::parse(std::string_view text, const std::string& file) {
   Module module;
   ir_of(module) = format::parse_module(text, file);
   return module;
+}
+
+Module Module::parse_bitcode(std::string_view bytes, const std::string& file) {
+  Module module;
+  ir_of(module) = format::read_bitcode(bytes, file);
+  return module;
+}
+
+std::string Module::as_bitcode() const {
+  verify();
+  return format::write_bitcode(ir_of(*this));
 }
 
 std::string Module::str() const { return ir::print_module(ir_of(*this)); }

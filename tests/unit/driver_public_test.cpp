@@ -66,5 +66,22 @@ TEST(PublicCompile, ObjectAndAssemblyLinkWithC) {
             "42\n42\n");
 }
 
+TEST(PublicCompile, BitcodeMakesTheRoundTripOnlyIfItIsValid) {
+  const Module module = Module::parse(kCounter);
+  EXPECT_EQ(Module::parse_bitcode(module.as_bitcode()).str(), module.str());
+  EXPECT_THROW(Module::parse_bitcode(kCounter), InvalidInput);
+  EXPECT_THROW(Module::parse("define i32 @f() { ret void }").as_bitcode(), InvalidInput);
+}
+
+TEST(PublicCompile, LinesAreWrittenOnRequest) {
+  const Module module = Module::parse(R"(
+    define void @f() !dbg !1 { ret void, !dbg !2 }
+    !0 = !DIFile(filename: "a.c", directory: "/")
+    !1 = distinct !DISubprogram(name: "f", file: !0)
+    !2 = !DILocation(line: 7, scope: !1))");
+  EXPECT_EQ(compile_assembly(module).find(".loc"), std::string::npos);
+  EXPECT_NE(compile_assembly(module, {.writes_lines = true}).find(".loc"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace dropforge
