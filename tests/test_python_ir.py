@@ -193,6 +193,39 @@ def test_copies_can_be_built_on(protocol):
     assert str(other.module) == str(module)
 
 
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
+def test_copies_keep_nodes_unique_whatever_they_start_from(duplicate):
+    module, builder, *_ = begin()
+    scope = module.add_debug_info("DISubprogram", {"name": "f"}, is_distinct=True)
+    builder.function.set_metadata("dbg", scope)
+    module.add_debug_info("DILocation", {"line": 1, "scope": scope})
+    module.add_metadata([scope, i32(1)])
+    other_scope = duplicate(duplicate(builder.function)).metadata["dbg"]
+    other = other_scope.parent
+    assert other.add_debug_info("DILocation", {"line": 1, "scope": other_scope}).name == "1"
+    assert other.add_metadata([other_scope, i32(1)]).name == "2"
+    assert str(duplicate(scope).parent) == str(other) == str(module)
+
+
+def test_types_and_constants_keep_their_attributes_and_cycles_in_a_pickle():
+    node = ir.Context().get_identified_type("node")
+    pointer, noted, number = node.as_pointer(), ir.ArrayType(i8, 2), i32(5)
+    node.set_body(pointer, ir.VectorType(double, 2), ir.LiteralStructType([noted], packed=True))
+    noted.note = number.note = "kept"
+    things = [pointer, noted, number, ir.PointerType(addrspace=3), ir.FunctionType(i8, [], True)]
+    copies = pickle.loads(pickle.dumps(things))
+    assert copies == things and copies[1].note == copies[2].note == "kept"
+    assert copies[0].pointee.get_declaration() == node.get_declaration()
+
+
+def test_damaged_code_in_a_pickle_is_refused():
+    function = plain_sample()[1].function
+    kind, arguments, (objects, stems, handles, words) = function._code.__reduce__()
+    for state in [(objects[:2], stems, handles, words), (objects, stems, [], words[:-4])]:
+        with pytest.raises(ValueError, match="pickled state"):
+            kind(*arguments).__setstate__(state)
+
+
 @pytest.mark.parametrize("path", sorted(PICKLES.glob("*.pickle")), ids=lambda path: path.stem)
 def test_pickles_of_earlier_builds_load(path):
     module, builder = pickle.loads(path.read_bytes())

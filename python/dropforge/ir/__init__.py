@@ -2,6 +2,8 @@
 
 # ruff: noqa: F403
 from dropforge.ir import _utils
+from dropforge.ir._views import _Instructions as _Instructions
+from dropforge.ir._views import _Operands as _Operands
 from dropforge.ir.builder import IRBuilder as IRBuilder
 from dropforge.ir.context import Context as Context
 from dropforge.ir.context import global_context as global_context

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dropforge.ir import types
-from dropforge.ir._utils import ListView, _HasMetadata, lazy, require
+from dropforge.ir._utils import _HasMetadata, lazy, native, require
+from dropforge.ir._views import _OperandPairs, _Operands
 from dropforge.ir.values import _Local
 
 TYPE_CHECKING = False
@@ -26,33 +27,25 @@ def _operand(index: int) -> Any:
     return property(lambda self: self._operands()[index], write)
 
 
-def _operand_list(part: slice) -> Any:
-    def write(self: Instruction, values: Iterable[Value]) -> None:
-        self._view(part)[:] = values
-
-    return property(lambda self: self._view(part), write)
+def _operand_list(start: int, view: type[_Operands] = _Operands) -> Any:
+    """An attribute that is a list of the operands from `start` on."""
+    part = slice(start, None)
+    return property(
+        lambda self: view(self, part), lambda self, items: view(self, part)._write(items)
+    )
 
 
 def _operand_pairs(start: int) -> Any:
-    """The operands from `start` on, as a list of (value, block)."""
-
-    def write(self: Instruction, pairs: Iterable[tuple[Value, Block]]) -> None:
-        self._view(slice(start, None))[:] = [operand for pair in pairs for operand in pair]
-
-    def read(self: Instruction) -> list[tuple[Value, Block]]:
-        operands = self._operands()
-        return list(zip(operands[start::2], operands[start + 1 :: 2], strict=True))
-
-    return property(lambda self: ListView(lambda: read(self), lambda new: write(self, new)), write)
+    return _operand_list(start, _OperandPairs)
 
 
 class Instruction(_Local, _HasMetadata):
     """Arithmetic, and the base of all instructions. A subclass may supply its own `descr`."""
 
     _form = "Instruction"
-    # Which operands of the record `operands` shows, and whether as a tuple.
-    _shown = slice(None)
-    _is_fixed = False
+    _is_fixed = False  # Whether `operands` is a tuple, as it also is for binary arithmetic.
+    opname: str = native.Local._spelled_opname
+    operands: Any = native.Local._shown_operands
 
     def __init__(
         self,
@@ -69,31 +62,8 @@ class Instruction(_Local, _HasMetadata):
         if flags:
             self.flags = list(flags)
 
-    def _view(self, part: slice) -> ListView:
-        def write(values: list[Any]) -> None:
-            operands = self._operands()
-            operands[part] = values
-            self._reshape(self.opname, operands)
-
-        return ListView(lambda: self._operands()[part], write)
-
-    @property
-    def opname(self) -> str:
-        return self._spelled_opname
-
-    @opname.setter
-    def opname(self, opname: str) -> None:
-        self._reshape(opname, self._operands())
-
-    @property
-    def operands(self) -> Any:
-        view = self._view(self._shown)
-        is_binary = type(self) is Instruction and len(view) == 2
-        return tuple(view) if self._is_fixed or is_binary else view
-
-    @operands.setter
-    def operands(self, operands: Iterable[Any]) -> None:
-        self._view(self._shown)[:] = operands
+    def _view(self, part: slice) -> _Operands:
+        return _Operands(self, part)
 
     @property
     def flags(self) -> list[str]:

@@ -6,13 +6,10 @@ it does without them.
 
 from __future__ import annotations
 
-from _collections_abc import MutableSequence
-
 from dropforge._native import ir as native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
     from functools import cached_property as lazy
     from typing import Any
 else:
@@ -29,7 +26,7 @@ else:
             return vars(instance).setdefault(self.make.__name__, self.make(instance))
 
 
-__all__ = ["DuplicatedNameError", "ListView", "NameScope", "Picklable", "lazy", "native"]
+__all__ = ["DuplicatedNameError", "NameScope", "Picklable", "lazy", "native"]
 
 NameScope = native.NameScope
 typed, typed_list = native.typed, native.typed_list
@@ -102,55 +99,3 @@ class _HasMetadata:
     def _stringify_metadata(self, leading_comma: bool = False) -> str:
         text = native.attachments_text(vars(self).get("metadata"), ", ")
         return text if leading_comma else text[2:]
-
-
-class ListView(MutableSequence["Any"]):
-    """A list that is stored in the IR: `read` gives a copy, and `write` replaces the whole."""
-
-    def __init__(self, read: Callable[[], list[Any]], write: Callable[[list[Any]], None]) -> None:
-        self.copy = read
-        self._write = write
-
-    def _edit(self, method: Callable[..., None], *arguments: Any, **keywords: Any) -> None:
-        items = self.copy()
-        method(items, *arguments, **keywords)
-        self._write(items)
-
-    def __len__(self) -> int:
-        return len(self.copy())
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.copy())
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.copy()[index]
-
-    def __setitem__(self, index: Any, item: Any) -> None:
-        self._edit(list.__setitem__, index, item)
-
-    def __delitem__(self, index: Any) -> None:
-        self._edit(list.__delitem__, index)
-
-    def insert(self, index: int, value: Any) -> None:
-        self._edit(list.insert, index, value)
-
-    def reverse(self) -> None:
-        self._edit(list.reverse)
-
-    def sort(self, **keywords: Any) -> None:
-        self._edit(list.sort, **keywords)
-
-    def __eq__(self, other: object) -> bool:
-        return self.copy() == other
-
-    def __add__(self, other: Iterable[Any]) -> list[Any]:
-        return [*self, *other]
-
-    def __radd__(self, other: Iterable[Any]) -> list[Any]:
-        return [*other, *self]
-
-    def __repr__(self) -> str:
-        return repr(self.copy())
-
-    def __reduce__(self) -> Any:
-        return list, (self.copy(),)

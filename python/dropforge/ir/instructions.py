@@ -85,7 +85,7 @@ class ConditionalBranch(PredictableInstr, Terminator):
 class IndirectBranch(PredictableInstr, Terminator):
     _shown = slice(1)
     address = _operand(0)
-    destinations = _operand_list(slice(1, None))
+    destinations = _operand_list(1)
 
     def __init__(self, parent: Block, opname: str, addr: Value) -> None:
         super().__init__(parent, opname, [addr])
@@ -248,7 +248,7 @@ class GEPInstr(_WithSetting):
     source_etype: Any = native.Local._setting
     inbounds: bool = native.Local._inbounds
     pointer = _operand(0)
-    indices = _operand_list(slice(1, None))
+    indices = _operand_list(1)
 
     def __init__(
         self,

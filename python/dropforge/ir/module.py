@@ -83,7 +83,19 @@ class Module(native.Module, PicklableOwner):
 
     @lazy
     def _nodes(self) -> dict[Any, Any]:
-        return {}
+        return {self._key_of(node): node for node in vars(self).pop("_pickled_nodes", ())}
+
+    def __getstate__(self) -> Any:
+        """Unpickling could not hash a node that is still waiting for its module."""
+        _, state = super().__getstate__()
+        if "_nodes" in state:
+            state["_pickled_nodes"] = list(state.pop("_nodes").values())
+        return None, state
+
+    def _key_of(self, node: Any) -> Any:
+        if isinstance(node, values.DIValue):
+            return node.kind, node.is_distinct, *self.str_ditok_operands(node.operands)
+        return node.operands
 
     def _element(self, operand: Any) -> Any:
         if operand is None:
@@ -93,7 +105,7 @@ class Module(native.Module, PicklableOwner):
         return self._field(operand)
 
     def _field(self, operand: Any) -> Any:
-        return self.add_metadata(operand) if isinstance(operand, list | tuple) else operand
+        return self.add_metadata(operand) if isinstance(operand, (list, tuple)) else operand
 
     def add_metadata(self, operands: Sequence[Any]) -> values.MDValue:
         """A tuple of values, strings, None, and sequences, which become tuples in turn."""
@@ -131,7 +143,7 @@ class Module(native.Module, PicklableOwner):
         self, kind: str, operands: Mapping[str, Any], is_distinct: bool = False
     ) -> values.DIValue:
         """A node such as `!DIFile(filename: "a.py")`, from "DIFile" and its fields."""
-        fields = sorted((name, self._field(field)) for name, field in operands.items())
+        fields = sorted([(name, self._field(field)) for name, field in operands.items()])
         key = kind, is_distinct, *self.str_ditok_operands(fields)
         node: values.DIValue | None = self._nodes.get(key)
         if node is None:

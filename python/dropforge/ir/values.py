@@ -25,8 +25,6 @@ from dropforge.ir._metadata import (
     NamedMetaData,
 )
 from dropforge.ir._utils import (
-    ListView,
-    Picklable,
     PicklableOwner,
     _HasMetadata,
     lazy,
@@ -37,9 +35,9 @@ from dropforge.ir._utils import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
     from typing import Any
 
+    from dropforge.ir._views import ListView
     from dropforge.ir.module import Module
 
 # fmt: off
@@ -147,10 +145,11 @@ class Function(native.Function, GlobalValue):
         return "".join(pieces)
 
 
-class _Local(native.Local, Picklable, NamedValue):
+class _Local(native.Local, NamedValue):
     """A handle to a record of a function. `_form` names the class whose text it has."""
 
     _form: str
+    _shown = slice(None)  # The part of the record that `operands` or `instructions` shows.
 
     def __init__(self, parent: Any, type: types.Type, name: str) -> None:
         self._create(parent, type, name)
@@ -184,64 +183,16 @@ class ReturnValue(_BaseArgument):
     _form = "ReturnValue"
 
 
-class _Instructions(ListView):
-    """`block.instructions`. What a builder does to it takes constant time."""
-
-    def __init__(self, block: Block) -> None:
-        super().__init__(lambda: list(self), block._set_instructions)
-        self._block = block
-
-    def __len__(self) -> int:
-        return self._block._length()
-
-    def __iter__(self) -> Iterator[Any]:
-        index = 0
-        while index < len(self):
-            yield self._block._item_at(index)
-            index += 1
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return self.copy()[index]
-        return self._block._item_at(index + len(self) if index < 0 else index)
-
-    def __delitem__(self, index: Any) -> None:
-        if isinstance(index, slice):
-            super().__delitem__(index)
-        else:
-            self._block._remove_item(index + len(self) if index < 0 else index)
-
-    def insert(self, index: int, value: Any) -> None:
-        self._block._insert_item(index, value)
-
-    def index(self, value: Any, *bounds: Any) -> int:
-        position = None if bounds else self._block._position_of(value)
-        return self.copy().index(value, *bounds) if position is None else position
-
-
 class Block(_Local):
     _form = "Block"
     type = types.LabelType()
+    instructions: ListView = native.Local._instructions
     terminator: Any = native.Local._terminator
     is_terminated: bool = native.Local._is_terminated
     function: Function = native.Local.parent
 
     def __init__(self, parent: Function, name: str = "") -> None:
         super().__init__(parent, self.type, name)
-
-    @property
-    def instructions(self) -> ListView:
-        return _Instructions(self)
-
-    @instructions.setter
-    def instructions(self, instructions: Iterable[Any]) -> None:
-        self._set_instructions(list(instructions))
-
-    def _set_instructions(self, instructions: list[Any]) -> None:
-        for _ in range(self._length()):
-            self._remove_item(0)
-        for index, instruction in enumerate(instructions):
-            self._insert_item(index, instruction)
 
     @property
     def scope(self) -> native.NameScope:

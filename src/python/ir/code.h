@@ -116,12 +116,13 @@ class Code {
     return !last.is_interned_constant() || outside(last.constant()) != Py_None;
   }
 
-  Ref save();
-  void restore(nb::handle state);
   int traverse(visitproc visit, void* arg) const;
   void clear();
 
  private:
+  friend class CodeSaver;
+  friend class CodeRestorer;
+
   struct BlockState {
     Slot slot;
     ir::Value terminator = ir::ConstantId(0);
@@ -133,10 +134,6 @@ class Code {
   ir::ConstantId keep_anew(PyObject* object);
   void set_operands(ir::InstId id, std::span<PyObject* const> operands);
   void set_pooled_operands(ir::InstId id, std::span<PyObject* const> operands);
-  Ref save_slot(ir::Value local);
-  void restore_slot(ir::Value local, nb::handle row);
-  void restore_record(ir::InstId id, nb::handle row);
-  ir::Value restored_value(nb::handle bits) const;
 
   PyObject* owner_;
   Ref scope_;
@@ -191,6 +188,10 @@ Code& code_from(nb::handle object);
 
 Ref make_code(Ref scope, size_t argument_count);
 
+/// Its pickled state.
+Ref save_code(Code& code);
+void restore_code(Code& code, nb::handle state);
+
 /// `value.type`.
 inline Ref type_of(nb::handle value) {
   if (const Local* local = try_as<Local>(value); local && local->owner && local->id.is_local()) {
@@ -200,6 +201,11 @@ inline Ref type_of(nb::handle value) {
   return constant && constant->type ? nb::borrow(constant->type) : attribute(value, "type"_str);
 }
 
+/// `block.instructions` and `instruction.operands`.
+Ref instructions_of(PyObject* block);
+Ref shown_operands(PyObject* instruction);
+
+void add_views(const nb::module_& module);
 void add_code(const nb::module_& module);
 void add_locals(const nb::module_& module);
 

@@ -4,17 +4,32 @@
 namespace dropforge::python::front {
 namespace {
 
+constexpr bool is_scalar(Kind kind) { return kind >= Kind::Integer && kind <= Kind::TypedPointer; }
+bool is_number(nb::handle value) {
+  return PyLong_CheckExact(value.ptr()) || PyFloat_CheckExact(value.ptr());
+}
+
 void fill_constant(nb::handle self, nb::handle type, nb::handle value) {
   require(try_as<Type>(type) != nullptr, "a constant needs a type");
   require(as<Type>(type).kind != Kind::Void, "a constant cannot be void");
   assign(as<Constant>(self).type, type);
   const Kind kind = stock_kind_of(type);
-  const bool is_scalar = kind >= Kind::Integer && kind <= Kind::TypedPointer;
   PyObject*& content = as<Constant>(self).value;
   if (kind == Kind::Integer && value.is_none()) return assign(content, nb::int_(0));
-  if (is_scalar) return assign(content, value);
+  if (is_scalar(kind)) return assign(content, value);
   assign(content, kind >= Kind::Array ? wrap_members(type, value)
                                       : call_method(type, "wrap_constant_value"_str, value));
+}
+
+// A function holds many numbers, and a call of the class is the shortest way to say one.
+Ref reduce(const Call& call) {
+  const Constant* const constant = stock_constant(call.self);
+  if (constant == nullptr || has_own_attributes(constant->header) ||
+      !is_number(or_none(constant->value)) || !is_scalar(stock_kind_of(or_none(constant->type)))) {
+    return reduce_by_state(call.self);
+  }
+  return nb::make_tuple(object_of(Py_TYPE(call.self)),
+                        nb::make_tuple(or_none(constant->type), or_none(constant->value)));
 }
 
 constexpr Method kMethods[] = {
@@ -23,6 +38,7 @@ constexpr Method kMethods[] = {
        fill_constant(call.self, call[0], call[1]);
        return nb::none();
      }},
+    {"__reduce_ex__", "protocol", reduce},
     {"_get_reference", "", [](const Call& call) { return text_of<write_content>(call.self); }},
     {"_to_string", "", [](const Call& call) { return text_of<write_typed>(call.self); }},
 };
@@ -81,9 +97,7 @@ Ref make_constant(nb::handle type, nb::handle value) {
   Ref made = owned(constant_class->tp_alloc(constant_class, 0));
   fill_constant(made, type, value);
   // A number is in no cycle, and a large function holds so many that collecting would be slow.
-  if (PyLong_CheckExact(value.ptr()) || PyFloat_CheckExact(value.ptr())) {
-    PyObject_GC_UnTrack(made.ptr());
-  }
+  if (is_number(value)) PyObject_GC_UnTrack(made.ptr());
   return made;
 }
 

@@ -37,6 +37,7 @@ void init_ir(const nb::module_& module) {
   front::add_scope(module);
   front::add_code(module);
   front::add_locals(module);
+  front::add_views(module);
   front::add_value_printers(module);
   front::add_global_printers(module);
   front::add_builder(module);

@@ -32,13 +32,12 @@ Opcode opcode_named(std::string_view name, size_t operand_count) {
   return Opcode::RawText;
 }
 
-Ref reshape(const Call& call) {
-  const auto [code, id] = record_from(call.self);
-  const Ref operands = tuple_of(call[1]);
-  const Opcode opcode = opcode_named(view_of(call[0]), items(operands).size());
-  if (opcode == Opcode::RawText) set_attribute(call.self, "_opname"_str, call[0]);
+void reshape(PyObject* self, PyObject* opname, nb::handle given) {
+  const auto [code, id] = record_from(self);
+  const Ref operands = tuple_of(given);
+  const Opcode opcode = opcode_named(view_of(opname), items(operands).size());
+  if (opcode == Opcode::RawText) set_attribute(self, "_opname"_str, opname);
   code.reshape(id, opcode, items(operands));
-  return nb::none();
 }
 
 // The `__init__` of a handle.
@@ -63,8 +62,8 @@ Ref create(const Call& call) {
   return nb::none();
 }
 
-Ref operands(const Call& call) {
-  const auto [code, id] = record_from(call.self);
+Ref all_operands(PyObject* self) {
+  const auto [code, id] = record_from(self);
   const std::vector<Value> values(code.body.operands(id).begin(), code.body.operands(id).end());
   nb::list decoded;
   for (const Value value : values) decoded.append(code.decode(value));
@@ -120,9 +119,6 @@ Ref on_block(const Call& call) {
   return kRun(block.code(), block.id.block(), call);
 }
 
-Ref length(Code& code, ir::BlockId block, const Call& /*call*/) {
-  return nb::int_(code.length(block));
-}
 Ref item_at(Code& code, ir::BlockId block, const Call& call) {
   return code.decode(code.item(code.at(block, index_from(call[0]))));
 }
@@ -152,13 +148,29 @@ Ref position_of(Code& code, ir::BlockId block, const Call& call) {
   }
 }
 
+Ref state_of(const Local& local) {
+  return nb::make_tuple(nb::handle(local.owner), local.id.bits(), or_none(local.header.dict));
+}
+
+Ref reduce(const Call& call) {
+  const Local& local = local_from(call.self);
+  if (local.code().slot(local.id).is_custom) return reduce_by_state(call.self);
+  static PyObject* make_blank = nullptr;
+  if (make_blank == nullptr)
+    assign(make_blank, Ref(nb::module_::import_("copyreg").attr("__newobj__")));
+  return nb::make_tuple(nb::handle(make_blank), nb::make_tuple(object_of(Py_TYPE(call.self))),
+                        state_of(local));
+}
+
 // Restoring the code binds the handles that it knew. This is for copies, and for later ones.
 Ref restore(const Call& call) {
   const nb::handle state = call[0];
   const Ref owner = state[0];
   const Value id = Value::from_bits(nb::cast<uint32_t>(state[1]));
-  const Ref dict = owned(PyObject_GenericGetDict(call.self, nullptr));
-  checked(PyDict_Update(dict.ptr(), Ref(state[2]).ptr()));
+  if (const Ref attributes = state[2]; is_true(attributes)) {
+    checked(
+        PyDict_Update(owned(PyObject_GenericGetDict(call.self, nullptr)).ptr(), attributes.ptr()));
+  }
   Code& code = code_from(owner);
   if (as<Local>(call.self).owner == nullptr && !id.is_interned_constant() && code.contains(id)) {
     code.bind(call.self, id);
@@ -169,8 +181,12 @@ Ref restore(const Call& call) {
 
 constexpr Method kMethods[] = {
     {"_create", "parent, typ, name", create},
-    {"_reshape", "opname, operands", reshape},
-    {"_operands", "", operands},
+    {"_reshape", "opname, operands",
+     [](const Call& call) -> Ref {
+       reshape(call.self, call[0], call[1]);
+       return nb::none();
+     }},
+    {"_operands", "", [](const Call& call) { return all_operands(call.self); }},
     {"_append_pair", "value, block",
      [](const Call& call) -> Ref {
        append_pair(call.self, call[0], call[1]);
@@ -180,17 +196,12 @@ constexpr Method kMethods[] = {
     {"_replace_uses", "old, new", replace_uses},
     {"_describe", "", [](const Call& call) { return describe_local(local_from(call.self)); }},
     {"_describe_call", "", [](const Call& call) { return describe_call(local_from(call.self)); }},
-    {"_length", "", on_block<length>},
     {"_item_at", "index", on_block<item_at>},
     {"_insert_item", "index, item", on_block<insert_item>},
     {"_remove_item", "index", on_block<remove_item>},
     {"_position_of", "item", on_block<position_of>},
-    {"__getstate__", "",
-     [](const Call& call) -> Ref {
-       const Local& local = local_from(call.self);
-       const Ref dict = local.header.dict != nullptr ? nb::borrow(local.header.dict) : nb::dict();
-       return nb::make_tuple(nb::handle(local.owner), local.id.bits(), dict);
-     }},
+    {"__reduce_ex__", "protocol", reduce},
+    {"__getstate__", "", [](const Call& call) { return state_of(local_from(call.self)); }},
     {"__setstate__", "state", restore},
 };
 
@@ -241,9 +252,24 @@ void set_setting(PyObject* self, PyObject* setting) {
 
 Ref get_opname(PyObject* self) {
   const auto [code, id] = record_from(self);
+  static std::array<PyObject*, std::size(ir::kOpcodeInfo)> known;
+  const Opcode opcode = code.body[id].opcode;
+  PyObject*& cached = known[static_cast<size_t>(opcode)];
+  if (cached != nullptr) return nb::borrow(cached);
   std::string name;
   append_opname(name, code, id);
-  return str_from(name);
+  Ref made = str_from(name);
+  if (opcode != Opcode::RawText) assign(cached, made);
+  return made;
+}
+void set_opname(PyObject* self, PyObject* name) { reshape(self, name, all_operands(self)); }
+
+void set_operands(PyObject* self, PyObject* operands) {
+  call_method(call_method(self, "_view"_str, attribute(self, "_shown"_str)), "_write"_str,
+              operands);
+}
+void set_instructions(PyObject* self, PyObject* instructions) {
+  call_method(instructions_of(self), "_write"_str, tuple_of(instructions));
 }
 
 Ref get_predicate(PyObject* self) { return str_from(predicate_name(inst_of(self))); }
@@ -283,17 +309,20 @@ int clear_local(PyObject* self) {
 }  // namespace
 
 void add_locals(const nb::module_& module) {
-  static PyGetSetDef properties[] = {Property<get_dict>::named("__dict__"),
-                                     Property<get_name, set_name>::named("name"),
-                                     Property<get_type, set_type>::named("type"),
-                                     Property<get_parent, set_parent>::named("parent"),
-                                     Property<get_setting, set_setting>::named("_setting"),
-                                     Property<get_opname>::named("_spelled_opname"),
-                                     Property<get_predicate, set_predicate>::named("_predicate"),
-                                     Property<get_inbounds, set_inbounds>::named("_inbounds"),
-                                     Property<get_terminator, set_terminator>::named("_terminator"),
-                                     Property<get_is_terminated>::named("_is_terminated"),
-                                     {}};
+  static PyGetSetDef properties[] = {
+      Property<get_dict>::named("__dict__"),
+      Property<get_name, set_name>::named("name"),
+      Property<get_type, set_type>::named("type"),
+      Property<get_parent, set_parent>::named("parent"),
+      Property<get_setting, set_setting>::named("_setting"),
+      Property<get_opname, set_opname>::named("_spelled_opname"),
+      Property<shown_operands, set_operands>::named("_shown_operands"),
+      Property<instructions_of, set_instructions>::named("_instructions"),
+      Property<get_predicate, set_predicate>::named("_predicate"),
+      Property<get_inbounds, set_inbounds>::named("_inbounds"),
+      Property<get_terminator, set_terminator>::named("_terminator"),
+      Property<get_is_terminated>::named("_is_terminated"),
+      {}};
   add_class<Local>(
       module, "Local",
       {slot(Py_tp_new, PyType_GenericNew), slot(Py_tp_dealloc, delete_handle),

@@ -77,6 +77,11 @@ int track_and_set(PyObject* self, PyObject* name, PyObject* value) {
   return PyObject_GenericSetAttr(self, name, value);
 }
 
+Ref reduce_by_state(nb::handle self) {
+  // Older protocols refuse a class with a C++ base, yet can write what this one gives.
+  return call_method(object_of(&PyBaseObject_Type), "__reduce_ex__"_str, self, nb::int_(2));
+}
+
 PyTypeObject* import_class(const char* name, PyTypeObject* base) {
   Ref found = nb::module_::import_("dropforge.ir").attr(name);
   auto* const type = reinterpret_cast<PyTypeObject*>(found.ptr());

@@ -138,6 +138,13 @@ inline void assign(PyObject*& field, nb::handle value) { Py_XSETREF(field, value
 /// no cycle. An attribute may close one.
 int track_and_set(PyObject* self, PyObject* name, PyObject* value);
 
+/// What `__reduce_ex__` gives by default, which honours a subclass's `__getstate__`.
+Ref reduce_by_state(nb::handle self);
+/// Whether the instance has been given any attribute that its class has no field for.
+inline bool has_own_attributes(const Header& header) {
+  return header.dict != nullptr && PyDict_GET_SIZE(header.dict) != 0;
+}
+
 /// Sets Python's error from the exception being handled.
 void translate_exception() noexcept;
 

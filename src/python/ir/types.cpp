@@ -168,7 +168,29 @@ Ref step_into(nb::handle self, nb::handle index) {
   return owned(PyObject_GetItem(or_none(type.members).ptr(), position.ptr()));
 }
 
+// An identified struct may be in a cycle, so it cannot be made from its parts.
+Ref reduce(const Call& call) {
+  const Type& type = as<Type>(call.self);
+  if (!type.is_stock || has_own_attributes(type.header)) return reduce_by_state(call.self);
+  const auto from = [&](auto... parts) -> Ref {
+    return nb::make_tuple(object_of(Py_TYPE(call.self)), nb::make_tuple(or_none(parts)...));
+  };
+  switch (type.kind) {
+    case Kind::Custom:
+    case Kind::IdentifiedStruct: return reduce_by_state(call.self);
+    case Kind::Integer: return from(type.count);
+    case Kind::OpaquePointer:
+    case Kind::TypedPointer:
+    case Kind::Vector:
+    case Kind::Array: return from(type.element, type.count);
+    case Kind::Function: return from(type.element, type.members, type.flag);
+    case Kind::LiteralStruct: return from(type.members, type.flag);
+    default: return from();
+  }
+}
+
 constexpr Method kTypeMethods[] = {
+    {"__reduce_ex__", "protocol", reduce},
     {"as_pointer", "addrspace=0", as_pointer},
     {"_composite_text", "", [](const Call& call) { return text_of<write_composite>(call.self); }},
     {"_members_text", "", [](const Call& call) { return text_of<write_fields>(call.self); }},
