@@ -172,6 +172,23 @@ def test_another_targets_intrinsic_raises_and_spoils_nothing_else():
         engine.get_function_address("f")
 
 
+@pytest.mark.parametrize("fault", [lambda: 1 / 0, lambda: b"no object"])
+def test_a_module_is_compiled_later_if_the_cache_fails_once(fault):
+    engine = engine_for("define void @f() { ret void }")
+    faults = [fault]
+    engine.set_object_cache(
+        None, lambda module: faults.pop()() if faults and "@f" in str(module) else None
+    )
+    with pytest.raises((ZeroDivisionError, dropforge.Error)):
+        engine.finalize_object()
+    assert engine.get_function_address("f") != 0
+
+
+def test_a_target_says_who_generates_its_code():
+    for architecture, generator in [("aarch64", "Dropforge"), ("riscv64", "LLVM")]:
+        assert generator in binding.Target.from_triple(f"{architecture}-linux").description
+
+
 def test_passes_and_compiles_verify_first():
     module = binding.parse_assembly("define i32 @f() { %x = add i32 %x, 1 \n ret i32 %x }")
     for use in (optimise, machine().emit_object, dropforge.jit):

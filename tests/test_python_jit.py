@@ -119,6 +119,47 @@ def test_a_function_keeps_its_code_and_its_imports_alive():
     assert [function() for function in functions] == [8, 9]
 
 
+def test_a_cycle_through_an_import_is_freed_after_the_destructors_have_used_it():
+    text = """
+        @llvm.global_dtors = appending global [1 x {i32, ptr, ptr}]
+          [{i32, ptr, ptr} {i32 1, ptr @end, ptr null}]
+        declare void @tell()
+        define void @end() {
+          call void @tell()
+          ret void
+        }"""
+    told = []
+    for closes_cycle in (False, True):
+        held = []
+        callback = ctypes.CFUNCTYPE(None)(lambda held=held: told.append(len(held)))
+        function = dropforge.jit(text, symbols={"tell": callback}).end
+        held += [function] * closes_cycle
+        del callback, held, function
+        gc.collect()
+    assert told == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("linkage", "opt", "has_code"),
+    [("available_externally", 0, False), ("linkonce_odr", 2, False), ("linkonce_odr", 0, True)],
+)
+def test_a_function_without_code_is_not_exported(linkage, opt, has_code):
+    code = dropforge.jit(f"define {linkage} i32 @f() {{ ret i32 1 }}", opt=opt)
+    assert hasattr(code, "f") == ("f" in code) == has_code
+
+
+def test_a_library_with_debug_information_has_lines(tmp_path):
+    text = """
+        define void @f() !dbg !1 { ret void, !dbg !2 }
+        !llvm.dbg.cu = !{!3}
+        !0 = !DIFile(filename: "lines.c", directory: "/")
+        !1 = distinct !DISubprogram(name: "f", file: !0, line: 6, unit: !3)
+        !2 = !DILocation(line: 7, scope: !1)
+        !3 = distinct !DICompileUnit(language: DW_LANG_C, file: !0)"""
+    dropforge.build(text, tmp_path / "f.so", shared=True)
+    assert b"lines.c" in subprocess.check_output(["readelf", "-wL", tmp_path / "f.so"])
+
+
 def test_a_module_sees_nothing_of_the_one_whose_memory_it_takes_over():
     text = """@count = global i64 0
         define i64 @next() { %old = atomicrmw add ptr @count, i64 1 seq_cst

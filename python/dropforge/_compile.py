@@ -37,41 +37,53 @@ def _signatures(module: Any, handle: native.Module) -> list[native.Signature]:
     return signatures
 
 
+class _Imports:
+    """Keeps what the code imports alive, until the code's destructors have run."""
+
+    def __init__(self, engine: native.Engine, symbols: Mapping[str, object]) -> None:
+        self.engine, self.symbols = engine, symbols
+
+    def __del__(self) -> None:
+        self.engine.run_destructors()
+
+
 class CompiledModule:
     """Has each function that the module exports as an attribute, and as an item."""
 
     # Mangled, so that they hide no function.
-    __slots__ = ("__dict__", "__engine", "__imports", "__releases_gil", "__signatures")
+    __slots__ = ("__dict__", "__engine", "__functions", "__owner", "__releases_gil")
 
     def __init__(
         self,
         engine: native.Engine,
         signatures: list[native.Signature],
-        imports: object,
+        imports: Mapping[str, object] | None,
         *,
         release_gil: bool,
     ) -> None:
         self.__engine = engine
-        self.__signatures = {signature.name: signature for signature in signatures}
-        self.__imports = imports
+        self.__owner = _Imports(engine, imports) if imports else engine
+        # The optimiser drops a `linkonce` function that nothing calls.
+        self.__functions = {
+            each.name: (each, address) for each in signatures if (address := engine.find(each.name))
+        }
         self.__releases_gil = release_gil
 
     def __getitem__(self, name: str) -> CompiledFunction:
-        signature = self.__signatures[name]
-        owner = (self.__engine, self.__imports)
-        return signature.bind(self.__engine.find(name), owner, self.__releases_gil)
+        signature, address = self.__functions[name]
+        return signature.bind(address, self.__owner, self.__releases_gil)
 
     def __getattr__(self, name: str) -> CompiledFunction:
-        if name.startswith("_CompiledModule__") or name not in self.__signatures:
+        if name.startswith("_CompiledModule__") or name not in self.__functions:
             raise AttributeError(f"the module exports no function {name!r}")
         function = self.__dict__[name] = self[name]
         return function
 
     def __contains__(self, name: str) -> bool:
-        return name in self.__signatures
+        return name in self.__functions
 
     def __dir__(self) -> list[str]:
-        return [*self.__signatures, "address_of"]
+        return [*self.__functions, "address_of"]
 
     def address_of(self, name: str) -> int:
         """Of a variable or a function. It is valid while this object or a function of it lives."""

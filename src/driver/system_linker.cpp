@@ -4,7 +4,6 @@
 #include <cstdlib>
 
 #include "driver/files.h"
-#include "object/elf_writer.h"
 #include "support/error.h"
 #include "support/process.h"
 
@@ -38,11 +37,6 @@ std::string tool_for(target::Arch arch, std::string_view name) {
   if (arch == target::Triple::host().arch) return std::string(name);
   return concat(arch == target::Arch::AArch64 ? "aarch64" : "x86_64", "-linux-gnu-",
                 name == "cc" ? "gcc" : name);
-}
-
-std::string link_with_system(const object::Object& object, LinkRequest request) {
-  request.arch = object.arch;
-  return link_with_system(object::write_elf(object), request);
 }
 
 std::string link_with_system(std::string_view elf, const LinkRequest& request) {

@@ -3,9 +3,10 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "object/object.h"
+#include "target/triple.h"
 
 namespace dropforge::driver {
 
@@ -20,7 +21,6 @@ struct LinkRequest {
 std::string tool_for(target::Arch arch, std::string_view name);
 
 /// Returns the linker's warnings. Throws InvalidInput ("LinkError") with its message if it fails.
-std::string link_with_system(const object::Object& object, LinkRequest request);
 std::string link_with_system(std::string_view elf, const LinkRequest& request);
 
 }  // namespace dropforge::driver

@@ -96,20 +96,24 @@ class ExecutionEngine(ObjectRef):
         """`getbuffer_func` may supply a module's ELF object; `notify_func` sees each new one."""
         self._notify, self._get_buffer = notify_func, getbuffer_func
 
+    def _generate(self, handle: native.Module) -> native.Object:
+        with long_work:
+            start = perf_counter()
+            code = self._machine.compile(handle)
+            if _steps.global_times is not None:
+                _steps.global_times.append(("generate code", perf_counter() - start))
+        return code
+
     def _compile(self, module: ModuleRef) -> None:
-        handle = self._modules[module]
-        if self._get_buffer is not None and (cached := self._get_buffer(module)) is not None:
-            self._handle.add(native.Object.read(bytes(cached)), True)
-            return
         try:
-            with long_work:
-                start = perf_counter()
-                code = self._machine.compile(handle)
-                if _steps.global_times is not None:
-                    _steps.global_times.append(("generate code", perf_counter() - start))
-        except Error:
-            # The other modules stay usable, and this one fails again when its code is asked for.
-            self._refused.append(module)
+            if self._get_buffer is not None and (cached := self._get_buffer(module)) is not None:
+                self._handle.add(native.Object.read(bytes(cached)), True)
+                return
+            code = self._generate(self._modules[module])
+        except BaseException:
+            # The other modules stay usable, and this one is tried again when its code is asked for.
+            if module in self._modules:
+                self._refused.append(module)
             raise
         image = code.write() if self._notify is not None else b""
         self._handle.add(code, False)

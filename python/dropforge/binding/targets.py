@@ -112,7 +112,7 @@ class Target(ObjectRef):
 
     @property
     def description(self) -> str:
-        generator = "Dropforge" if self._handle == "x86_64" else "LLVM's tools"
+        generator = "Dropforge" if self._handle in ("x86_64", "aarch64") else "LLVM's tools"
         return f"{self._handle} code from {generator}"
 
     @property

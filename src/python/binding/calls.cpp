@@ -1,8 +1,8 @@
 // Compiled functions as Python callables.
 //
-// No code is generated for a call. The System V convention assigns integer and floating-point
-// registers independently, and a callee ignores those it does not need, so one C++ function type
-// that fills them all can call any function of scalars.
+// No code is generated for a call. The conventions of x86-64 and AArch64 assign integer and
+// floating-point registers independently, and a callee ignores those that it does not need, so a
+// C++ function type that fills them all can call any function of scalars.
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #include <structmember.h>
@@ -11,138 +11,15 @@
 #include <array>
 #include <bit>
 
-#include "ir/printer.h"
 #include "python/binding/handles.h"
 #include "python/binding/interface.h"
+#include "python/binding/signatures.h"
 #include "support/text.h"
 
 namespace dropforge::python {
 namespace {
 
 namespace nb = nanobind;
-
-constexpr size_t kIntegerRegisters = 6, kFloatRegisters = 8, kStackWords = 32;
-constexpr size_t kFirstStackWord = kIntegerRegisters + kFloatRegisters;
-constexpr size_t kFrameWords = kFirstStackWord + kStackWords;
-
-enum class Kind : uint8_t { Void, Integer, Float, Double, Pointer };
-
-struct Scalar {
-  Kind kind = Kind::Void;
-  uint8_t bits = 0;
-};
-
-struct Parameter {
-  Scalar type;
-  Scalar pointee;  ///< Void if any buffer will do.
-  bool is_unsigned = false;
-  bool is_read_only = false;
-  uint8_t word = 0;  ///< Its place in the frame.
-};
-
-struct Signature {
-  std::string name;
-  std::string text;
-  std::string problem;  ///< Why Python cannot call the function, if it cannot.
-  Parameter result;
-  std::vector<Parameter> parameters;
-  bool uses_stack = false;
-};
-
-Scalar scalar_of(const ir::Type& type) {
-  switch (type.kind) {
-    case ir::TypeKind::Float: return {Kind::Float, 32};
-    case ir::TypeKind::Double: return {Kind::Double, 64};
-    case ir::TypeKind::Pointer: return {Kind::Pointer, 64};
-    case ir::TypeKind::Integer:
-      return type.bits <= 64 ? Scalar{Kind::Integer, static_cast<uint8_t>(type.bits)} : Scalar();
-    default: return {};
-  }
-}
-
-Parameter describe(const ir::Module& module, ir::TypeId id, ir::AttributeSetId attributes) {
-  using ir::AttributeKind;
-  const auto has = [&](AttributeKind kind) { return module.attributes.has(attributes, kind); };
-  const ir::Type& type = module.types[id];
-  Parameter parameter{.type = scalar_of(type),
-                      .is_unsigned = has(AttributeKind::ZeroExt) || id == ir::kI1,
-                      .is_read_only = has(AttributeKind::ReadOnly) || has(AttributeKind::ReadNone)};
-  // These change where the argument goes.
-  if (has(AttributeKind::ByVal) || has(AttributeKind::InAlloca) || has(AttributeKind::Nest) ||
-      has(AttributeKind::SwiftSelf) || has(AttributeKind::SwiftError)) {
-    parameter.type = {};
-  }
-  return parameter;
-}
-
-Signature signature_of(const ir::Module& module, ir::GlobalId id) {
-  const ir::Global& function = module[id];
-  const ir::Type& type = module.types[function.value_type];
-  const auto attributes = [&](size_t slot) {
-    return module.attributes.at(function.attributes, slot);
-  };
-  Signature signature{.name = std::string(module.name_of(id)),
-                      .text = print_type(module, function.value_type),
-                      .result = describe(module, type.element, attributes(ir::kResultSlot))};
-  using Convention = ir::CallingConvention;
-  if (function.convention != Convention::C && function.convention != Convention::Fast &&
-      function.convention != Convention::X86_64SysV) {
-    signature.problem = "its calling convention is not C's";
-  } else if (type.is_vararg) {
-    signature.problem = "it is variadic";
-  } else if (signature.result.type.kind == Kind::Void && type.element != ir::kVoid) {
-    signature.problem = concat("it returns ", print_type(module, type.element));
-  }
-
-  size_t next_integer = 0, next_float = kIntegerRegisters, next_stack = kFirstStackWord;
-  signature.parameters.reserve(type.members.size());
-  for (size_t index = 0; index < type.members.size(); ++index) {
-    Parameter parameter =
-        describe(module, type.members[index], attributes(ir::kFirstParameterSlot + index));
-    if (parameter.type.kind == Kind::Void) {
-      signature.problem = concat("parameter ", index + 1, " is not a plain number or pointer");
-    }
-    const bool is_float = parameter.type.kind == Kind::Float || parameter.type.kind == Kind::Double;
-    size_t& next_register = is_float ? next_float : next_integer;
-    const bool has_register = next_register < (is_float ? kFirstStackWord : kIntegerRegisters);
-    parameter.word = has_register ? next_register++ : next_stack++;
-    signature.parameters.push_back(parameter);
-  }
-  if (next_stack > kFrameWords) signature.problem = "it has too many parameters";
-  signature.uses_stack = next_stack > kFirstStackWord;
-  return signature;
-}
-
-bool takes_pointers(const Signature& signature) {
-  return std::ranges::any_of(signature.parameters,
-                             [](const Parameter& each) { return each.type.kind == Kind::Pointer; });
-}
-
-/// Takes each parameter's pointee as it is spelled. As in C, a pointer to bytes takes any buffer.
-void set_pointees(Signature& signature, const std::vector<std::string>& pointees) {
-  constexpr std::pair<std::string_view, Scalar> kChecked[] = {{"i16", {Kind::Integer, 16}},
-                                                              {"i32", {Kind::Integer, 32}},
-                                                              {"i64", {Kind::Integer, 64}},
-                                                              {"float", {Kind::Float, 32}},
-                                                              {"double", {Kind::Double, 64}}};
-  for (size_t index = 0; index < std::min(pointees.size(), signature.parameters.size()); ++index) {
-    for (const auto& [name, scalar] : kChecked) {
-      if (pointees[index] == name) signature.parameters[index].pointee = scalar;
-    }
-  }
-}
-
-std::vector<Signature> list_signatures(const ModuleHandle& handle) {
-  const auto lock = lock_with_gil(handle.shared->mutex);
-  const ir::Module& module = handle.shared->ir;
-  std::vector<Signature> signatures;
-  for (const ir::GlobalId id : module.order) {
-    if (module[id].has_code() && !ir::is_local(module[id].linkage)) {
-      signatures.push_back(signature_of(module, id));
-    }
-  }
-  return signatures;
-}
 
 struct Function {
   PyObject header;
@@ -201,30 +78,29 @@ class Frame {
     }
   }
 
-  struct Returned {
-    uint64_t integer;
-    double real;
-  };
-
-  Returned call(uint64_t address) const {
-    if (!signature_.uses_stack) return call_with(address);
-    std::array<uint64_t, kStackWords> stack{};
-    std::copy_n(words_.begin() + kFirstStackWord, kStackWords, stack.begin());
-    return call_with(address, stack);
+  /// The bits of the register that holds the result.
+  uint64_t call(uint64_t address) const {
+    const Kind result = signature_.result.type.kind;
+    if (result != Kind::Float && result != Kind::Double) return call_for<uint64_t>(address);
+    return std::bit_cast<uint64_t>(call_for<double>(address));
   }
 
  private:
-  template <typename... Stack>
-  Returned call_with(uint64_t address, Stack... stack) const {
-    using Word = uint64_t;
-    using Callee = Returned(Word, Word, Word, Word, Word, Word, double, double, double, double,
-                            double, double, double, double, Stack...);
-    const auto real = [this](size_t index) {
-      return std::bit_cast<double>(words_[kIntegerRegisters + index]);
-    };
-    return reinterpret_cast<Callee*>(address)(words_[0], words_[1], words_[2], words_[3], words_[4],
-                                              words_[5], real(0), real(1), real(2), real(3),
-                                              real(4), real(5), real(6), real(7), stack...);
+  template <typename Result>
+  Result call_for(uint64_t address) const {
+    return signature_.uses_stack
+               ? call_with<Result>(address, std::make_index_sequence<kFrameWords>())
+               : call_with<Result>(address, std::make_index_sequence<kFirstStackWord>());
+  }
+
+  template <size_t kIndex>
+  using Word = std::conditional_t<kIndex >= kIntegerRegisters && (kIndex < kFirstStackWord), double,
+                                  uint64_t>;
+
+  template <typename Result, size_t... kIndices>
+  Result call_with(uint64_t address, std::index_sequence<kIndices...> /*indices*/) const {
+    return reinterpret_cast<Result (*)(Word<kIndices>...)>(address)(
+        std::bit_cast<Word<kIndices>>(words_[kIndices])...);
   }
 
   [[gnu::cold]] bool refuse(PyObject* error, size_t index, std::string_view problem) const {
@@ -299,15 +175,14 @@ class Frame {
   size_t view_count_ = 0;
 };
 
-PyObject* to_python(Frame::Returned returned, const Parameter& result) {
+PyObject* to_python(uint64_t returned, const Parameter& result) {
   switch (result.type.kind) {
     case Kind::Void: Py_RETURN_NONE;
-    case Kind::Double: return PyFloat_FromDouble(returned.real);
+    case Kind::Double: return PyFloat_FromDouble(std::bit_cast<double>(returned));
     case Kind::Float:
-      return PyFloat_FromDouble(
-          std::bit_cast<float>(static_cast<uint32_t>(std::bit_cast<uint64_t>(returned.real))));
+      return PyFloat_FromDouble(std::bit_cast<float>(static_cast<uint32_t>(returned)));
     default:
-      const uint64_t bits = returned.integer & low_mask(result.type.bits);
+      const uint64_t bits = returned & low_mask(result.type.bits);
       if (result.type.bits == 1) return PyBool_FromLong(static_cast<long>(bits));
       if (result.is_unsigned || result.type.kind == Kind::Pointer) {
         return PyLong_FromUnsignedLongLong(bits);
@@ -334,7 +209,7 @@ PyObject* call_function(PyObject* self, PyObject* const* arguments, size_t count
   for (size_t index = 0; index < count; ++index) {
     if (!frame.convert(index, arguments[index])) return nullptr;
   }
-  const Frame::Returned returned = [&] {
+  const uint64_t returned = [&] {
     if (!function.releases_gil) return frame.call(function.address);
     const WithoutGil released;
     return frame.call(function.address);
@@ -342,7 +217,15 @@ PyObject* call_function(PyObject* self, PyObject* const* arguments, size_t count
   return to_python(returned, signature.result);
 }
 
+// A callback that the code imports may lead back to the function.
+int traverse_function(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  Py_VISIT(reinterpret_cast<Function*>(self)->owner);
+  return 0;
+}
+
 void free_function(PyObject* self) {
+  PyObject_GC_UnTrack(self);
   auto* function = reinterpret_cast<Function*>(self);
   PyTypeObject* type = Py_TYPE(self);
   delete function->signature;
@@ -372,13 +255,14 @@ nb::object make_function_type() {
       {"__name__", get_text<&Signature::name>}, {"signature", get_text<&Signature::text>}, {}};
   PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
                          {Py_tp_dealloc, reinterpret_cast<void*>(free_function)},
+                         {Py_tp_traverse, reinterpret_cast<void*>(traverse_function)},
                          {Py_tp_repr, reinterpret_cast<void*>(represent)},
                          {Py_tp_members, members},
                          {Py_tp_getset, properties},
                          {}};
   PyType_Spec spec{"dropforge.CompiledFunction", sizeof(Function), 0,
-                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE |
-                       Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL |
+                       Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
                    slots};
   nb::object type = nb::steal(PyType_FromSpec(&spec));
   if (!type.is_valid()) throw nb::python_error();

@@ -7,6 +7,7 @@
 
 #include "driver/llvm_backend.h"
 #include "driver/system_linker.h"
+#include "driver/target_choice.h"
 #include "ir/printer.h"
 #include "ir/type_layout.h"
 #include "ir/verifier.h"
@@ -163,11 +164,13 @@ ObjectHandle compile_for_memory(const Machine& machine, const ModuleHandle& modu
 std::string link_with_system(const Machine& machine, const ModuleHandle& module, std::string output,
                              bool is_shared, std::vector<std::string> libraries) {
   const WithoutGil released;
-  driver::Options options = machine.options;
+  driver::Program program = snapshot(module);
+  driver::Options options = options_for(machine, program);
   options.destination =
       is_shared ? driver::Destination::SharedLibrary : driver::Destination::Executable;
-  return driver::link_with_system(driver::compile(snapshot(module), options),
-                                  {std::move(output), is_shared, std::move(libraries)});
+  const target::Arch arch = driver::choose_triple(program.module, options).arch;
+  return driver::link_with_system(driver::emit_object(std::move(program), options),
+                                  {std::move(output), is_shared, std::move(libraries), arch});
 }
 
 nb::list list_sections(const ObjectHandle& handle) {
