@@ -3,12 +3,14 @@
 import json
 import math
 import sys
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
-from measure import Table, Target, race
+from measure import HERE, Bench
+from tables import Column, Table, Target
+from toolchain import ToolError
 
-WORKLOADS = Path(__file__).resolve().with_name("numba_workloads.py")
+WORKLOADS = HERE / "numba_workloads.py"
 ONE_THREAD = ["env", "NUMBA_NUM_THREADS=1", "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1"]
 COMMANDS = {
     "llvmlite": [*ONE_THREAD, sys.executable, str(WORKLOADS)],
@@ -22,26 +24,25 @@ def agree(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
     return bool(ours["checksum"] == theirs["checksum"])
 
 
-def report(repeats: int) -> None:
-    theirs, ours = (
-        list(zip(*(map(json.loads, run.output.splitlines()) for run in runs), strict=True))
-        for runs in race(COMMANDS, repeats).values()
+def report(bench: Bench) -> Iterator[Table]:
+    table = Table(
+        "Program",
+        "First call, ms",
+        Column("Of llvmlite's", Target(most=1), Target(most=0.5)),
+        "Later calls, µs",
+        Column("Of llvmlite's", Target(most=2), Target(most=1.2)),
     )
-    pairs = list(zip(ours, theirs, strict=True))
-    if differing := [mine[0]["name"] for mine, other in pairs if not agree(mine[0], other[0])]:
-        sys.exit(f"Numba's results differ from those on llvmlite: {', '.join(differing)}")
-
-    for figure, title, unit, scale, most, most_in_mean in [
-        ("first", "first call", "ms", 1e3, 1, 0.5),
-        ("steady", "later calls", "µs", 1e6, 2, 1.2),
-    ]:
-        method = (
-            "In one process for each compiler, after one trivial compile. The results are the same "
-            "bits, except under fast-math."
-        )
-        columns = (f"Dropforge, {unit}", f"llvmlite, {unit}", "Ratio")
-        table = Table(f"Numba: {title}", method, columns)
-        for pair in pairs:
-            mine, other = (min(run[figure] for run in runs) * scale for runs in pair)
-            table.add(pair[0][0]["name"], mine, other, Target(most=most))
-        table.add_mean(Target(most=most_in_mean))
+    theirs, ours = (
+        zip(*(map(json.loads, run.output.splitlines()) for run in runs.samples), strict=True)
+        for runs in bench.race(COMMANDS).values()
+    )
+    for pair in zip(ours, theirs, strict=True):
+        name = pair[0][0]["name"]
+        if not agree(pair[0][0], pair[1][0]):
+            raise ToolError(f"the result of {name} differs from that on llvmlite")
+        cells: list[float] = []
+        for figure, scale in [("first", 1e3), ("steady", 1e6)]:
+            mine, other = (min(run[figure] for run in runs) for runs in pair)
+            cells += mine * scale, mine / other
+        table.add(f"`{name}`", *cells)
+    yield table

@@ -1,60 +1,76 @@
-"""Measures the CPU time of Viper to start, compile and run, beside Python, clang and tcc."""
+"""Viper's time to start, to compile and to run, beside Python, clang and tcc."""
 
-import resource
-import statistics
-import subprocess
 import sys
-from pathlib import Path
+from collections.abc import Iterator
 
+import toolchain
 import viper_program
+from measure import HERE, Bench, Command, require_same_output
+from tables import Column, Table, Target
+from toolchain import CLANG, COMMAND, output_of
 
-ROOT = Path(__file__).resolve().parent.parent
-COMMAND = ROOT / "build/bin/dropforge"
 LINES = 100_000
 ENTRIES = 1000
 
 
-def seconds(*words: str | Path, runs: int = 3, text: bytes = b"") -> float:
-    def spent() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
+def compiling(bench: Bench) -> Iterator[Table]:
+    table = Table("Job", "Viper, ms", "Target", "Beside", "Its time, ms", "Times faster")
 
-    times = []
-    for _ in range(runs):
-        before = spent()
-        subprocess.run(words, input=text, stdout=subprocess.DEVNULL, check=True)
-        times.append(spent() - before)
-    return min(times)
+    def add(job: str, ours: float, rival: str, theirs: float, most: float) -> None:
+        target = Target(most=most)
+        table.add(job, target.mark(ours), str(target), rival, theirs, theirs / ours)
 
-
-def measure(folder: Path) -> None:
-    hello = seconds(COMMAND, "run", ROOT / "examples/hello.vp", runs=20)
-    python = seconds(sys.executable, "-c", "pass", runs=20)
-    print(f"hello: {hello * 1e3:.2f} ms; python -c pass: {python * 1e3:.2f} ms")
-    entries = seconds(COMMAND, "repl", text=b"x = 1\n" + b"x = x + 2\nx * 3\n" * (ENTRIES // 2))
-    print(f"a line at the prompt: {entries / ENTRIES * 1e3:.3f} ms")
-
-    mine, theirs, output = folder / "large.vp", folder / "large.c", folder / "out"
-    program = viper_program.generate(LINES, seed=2)
-    mine.write_text(program.viper)
-    theirs.write_text(program.c)
-    builds: dict[str, list[str | Path]] = {
-        "dropforge -O0": [COMMAND, "build", "-O0", mine],
-        "dropforge -O2": [COMMAND, "build", "-O2", mine],
-        "clang -O0": ["clang-22", "-w", "-O0", theirs],
-        "tcc": ["tcc", theirs],
+    hello: dict[str, Command] = {
+        "ours": [COMMAND, "run", toolchain.ROOT / "examples" / "hello.vp"],
+        "python": [sys.executable, "-c", "pass"],
     }
-    for name, words in builds.items():
-        time = seconds(*words, "-c", "-o", output, runs=1 if name.startswith("clang") else 3)
-        print(f"{name}: {LINES / time:,.0f} lines a second")
+    ours, python = bench.race(hello).values()
+    add(
+        "Hello world, source to output",
+        ours.cpu,
+        "`python -c pass`",
+        python.cpu,
+        round(python.cpu, 1),
+    )
 
-    ratios = []
-    for source in sorted((ROOT / "bench/viper").glob("*.vp")):
-        twin = folder / "twin"
-        subprocess.check_call([COMMAND, "build", source, "-o", output])
-        subprocess.check_call(["clang-22", "-O2", source.with_suffix(".c"), "-o", twin, "-lm"])
-        if subprocess.check_output(output) != subprocess.check_output(twin):
-            sys.exit(f"{source.stem}: the outputs differ")
-        ratios.append(seconds(output) / seconds(twin))
-        print(f"{source.stem}: {ratios[-1]:.2f}x the time of clang -O2")
-    print(f"geometric mean: {statistics.geometric_mean(ratios):.2f}x")
+    def time_a_line(prompt: Command, first: str, lines: str, count: int) -> float:
+        """Less the time to start."""
+        commands: dict[int, Command] = {}
+        for size in (0, count):
+            entries = bench.write(f"entries-{count}-{size}", first + lines * (size // 2))
+            commands[size] = ["sh", "-c", 'exec "$@" <"$0"', entries, *prompt]
+        runs = bench.race(commands)
+        return (runs[count].cpu - runs[0].cpu) / count
+
+    line = time_a_line([COMMAND, "repl"], "x = 1\n", "x = x + 2\nx * 3\n", ENTRIES)
+    first, lines = "#include <stdio.h>\nint x = 1;\n", 'x = x + 2;\nprintf("%d\\n", x * 3);\n'
+    clang_line = time_a_line(["clang-repl-22"], first, lines, ENTRIES // 10)
+    add("A line at the prompt", line, "`clang-repl-22`", clang_line, 1)
+
+    program = viper_program.generate(LINES, seed=2)
+    source, twin = bench.write("large.vp", program.viper), bench.write("large.c", program.c)
+    to_object: Command = ["-c", "-o", bench.folder / "large.o"]
+    builds: dict[str, Command] = {
+        "-O0": [COMMAND, "build", "-O0", source, *to_object],
+        "-O2": [COMMAND, "build", "-O2", source, *to_object],
+        "clang": [CLANG, "-w", "-O0", twin, *to_object],
+        "tcc": ["tcc", twin, *to_object],
+    }
+    cpu = {name: runs.cpu for name, runs in bench.race(builds).items()}
+    for level, rival, most in [("-O0", "clang", 200), ("-O0", "tcc", 200), ("-O2", "clang", 1000)]:
+        beside = "`clang-22 -O0`" if rival == "clang" else "`tcc`"
+        add(f"{LINES:,} lines to an object at `{level}`", cpu[level], beside, cpu[rival], most)
+    yield table
+
+
+def running(bench: Bench) -> Iterator[Table]:
+    ratio = Column("Ratio", mean=Target(most=1.2))
+    table = Table("Program", "Viper, ms", "C, ms", ratio)
+    for source in sorted((HERE / "viper").glob("*.vp")):
+        built = bench.folder / f"viper-{source.stem}"
+        output_of(COMMAND, "build", source, "-o", built)
+        twin = toolchain.clang(source.with_suffix(".c"), "", "-O2", "-lm")
+        ours, theirs = bench.race({"ours": [built], "twin": [twin]}).values()
+        require_same_output(source.stem, ours, theirs)
+        table.add(source.stem, ours.cpu, theirs.cpu, ours.cpu / theirs.cpu)
+    yield table
