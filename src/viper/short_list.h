@@ -1,5 +1,5 @@
 // A vector whose first few items lie in the object itself. The checker builds a short list for
-// nearly every construct, and would otherwise spend a tenth of its time in the allocator.
+// nearly every construct, and those should not each cost an allocation.
 #pragma once
 
 #include <algorithm>

@@ -125,7 +125,7 @@ Tree Checker::call_attribute(Syntax callee, Arguments& arguments, const TypeList
   return call_value(load(attribute_of(object, name)), arguments, wanted);
 }
 
-Tree Checker::call_method(Tree object, std::string_view name, Arguments arguments) {
+Tree Checker::call_method(Tree object, std::string_view name, const Arguments& arguments) {
   Symbol* method = find_method(object->type, name);
   if (method == nullptr)
     type_error(span_, concat(quoted(object->type), " has no method '", name, "'"));

@@ -405,7 +405,7 @@ class Checker {
   Tree call_symbol(Symbol& symbol, Class* owner, Arguments arguments, TypeList given = {},
                    Dispatch dispatch = Dispatch::Static);
   Tree call_method(Tree object, Symbol& method, Arguments arguments, const TypeList& given = {});
-  Tree call_method(Tree object, std::string_view name, Arguments arguments = {});
+  Tree call_method(Tree object, std::string_view name, const Arguments& arguments = {});
   Tree call_function(Function& function, const Arguments& arguments);
   Node* mark_call(Node* call, const Function& callee);
   Tree call_value(Tree callee, Arguments& arguments, TypeRef wanted);

@@ -150,7 +150,9 @@ void Checker::import(Syntax statement) {
     return;
   }
   Module* module = is_loaded && !name.empty() ? &modules_[name] : nullptr;
-  if (statement->count == 1 && module != nullptr) scope.wildcards.push_back(module);
+  const bool is_wildcard = statement->count == 1 && module != nullptr;
+  if (is_wildcard && std::ranges::find(scope.wildcards, module) == scope.wildcards.end())
+    scope.wildcards.push_back(module);
   for (const Syntax item : statement->children(1)) {
     Symbol symbol{.meaning = Meaning::Poisoned};
     const StringId wanted = item->child(0)->name();

@@ -98,7 +98,8 @@ Scope& Checker::bind_generics(const Symbol& generic, const TypeList& arguments, 
 
 Symbol* Checker::find_by_wildcards(const Scope& scope, StringId name) const {
   if (text(name).starts_with('_')) return nullptr;
-  std::vector<Module*> sources = scope.wildcards;
+  ShortList<Module*, 16> sources;
+  for (Module* each : scope.wildcards) sources.push_back(each);
   for (size_t next = 0; next < sources.size(); ++next) {
     Symbol* symbol = sources[next]->scope->find(name);
     if (symbol != nullptr &&

@@ -1,6 +1,5 @@
 // Appends the instructions that make up nearly all of a body. Their types follow from the typed
-// tree and the verifier checks them on every compile, so they do without the builder's own checks,
-// which would double the time that lowering takes.
+// tree and the verifier checks them on every compile, so they do without the builder's own checks.
 #pragma once
 
 #include "ir/builder.h"
