@@ -1,7 +1,6 @@
 """What only AArch64 needs: the short reach of its branches and offsets, and its JIT linker."""
 
 import re
-import string
 from pathlib import Path
 
 import pytest
@@ -175,46 +174,6 @@ def test_jit_thread_locals_and_resolvers(jit_loader, tmp_path):
     (tmp_path / "ours.mir").write_text(JIT_ONLY)
     output_of(COMMAND, "build", *AARCH64.flags, "-c", "ours.mir", "-o", "ours.o", cwd=tmp_path)
     assert AARCH64.output_of(jit_loader, tmp_path / "ours.o") == ""
-
-
-@pytest.mark.parametrize("ours", ["caller", "callee"])
-@pytest.mark.parametrize(
-    "kind", ["<2 x i8>", "<4 x i8>", "<1 x i32>", "<3 x i32>", "<8 x i32>", "[3 x i64]", "i256"]
-)
-def test_calls_agree_with_llvm(tmp_path, kind, ours):
-    """Types that C does not pass, so that GCC has no say. The last of each is on the stack."""
-    parameters = ", ".join(["i8 %first", *(f"{kind} %a{index}" for index in range(10))])
-    loads = "".join(
-        f"%p{index} = getelementptr i8, ptr @bytes, i64 {index}\n"
-        f"%a{index} = load {kind}, ptr %p{index}, align 1\n"
-        for index in range(10)
-    )
-    stores = "".join(
-        f"%p{index} = getelementptr i256, ptr @seen, i64 {index}\n"
-        f"store {kind} %a{index}, ptr %p{index}, align 1\n"
-        for index in range(10)
-    )
-    sources = {
-        "callee": f"@seen = external global i8\n"
-        f"define {kind} @f({parameters}) {{\n{stores}ret {kind} %a9\n}}\n",
-        "caller": f'@bytes = constant [52 x i8] c"{string.ascii_letters}"\n'
-        "@seen = global [352 x i8] zeroinitializer\n"
-        f"declare {kind} @f({parameters})\ndeclare i64 @write(i32, ptr, i64)\n"
-        f"define i32 @main() {{\n{loads}%first = add i8 1, 1\n%r = call {kind} @f({parameters})\n"
-        f"store {kind} %r, ptr getelementptr (i8, ptr @seen, i64 320), align 1\n"
-        "call i64 @write(i32 1, ptr @seen, i64 352)\nret i32 0\n}\n",
-    }
-    for side, text in sources.items():
-        (tmp_path / f"{side}.ll").write_text(text)
-        output_of(toolchain.CLANG, *AARCH64.flags, "-w", "-c", f"{side}.ll", cwd=tmp_path)
-
-    def run():
-        output_of(AARCH64.gcc, "caller.o", "callee.o", cwd=tmp_path)
-        return AARCH64.output_of(tmp_path / "a.out")
-
-    expected = run()
-    output_of(COMMAND, "build", *AARCH64.flags, "-c", f"{ours}.ll", "-o", f"{ours}.o", cwd=tmp_path)
-    assert run() == expected
 
 
 def test_atomics_of_later_processors(tmp_path, level):

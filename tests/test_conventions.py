@@ -155,6 +155,15 @@ int main(void) { return lanes[0] != -1ul || lanes[1] != 1 || lanes[2] != 4 || la
 """,
 )
 
+UNSIGNED_CONSTANT = (
+    """
+define i64 @masked(i64 %n) {
+  %low = call i64 asm "and $0, $1, $2; add $0, $0, $3", "=&r,r,L,rZ"(i64 %n, i32 -2, i64 0)
+  ret i64 %low
+}""",
+    "long masked(long);\nint main(void) { return masked(-1) != 0xfffffffe; }",
+)
+
 BOTH = (HOST, AARCH64)
 CASES = {
     "bools fill a byte": (BOOLS, [AARCH64]),
@@ -165,6 +174,7 @@ CASES = {
     "a thunk passes on x8": (THUNK, [AARCH64]),
     "blank assembly reads the stack pointer": (STACK_POINTER, BOTH),
     "registers have several names": (NAMED_REGISTERS, [HOST]),
+    "masks in assembly have no sign": (UNSIGNED_CONSTANT, [AARCH64]),
     "trap-func-name": (TRAP_HANDLER, BOTH),
     "pragma clang section": (SECTIONS, BOTH),
     "wide lanes in an initialiser": (WIDE_LANES, [HOST]),

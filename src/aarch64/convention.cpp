@@ -26,9 +26,12 @@ struct Shape {
   Type widened{};
 };
 
+// A vector of one counts too.
+bool is_half(Type type) { return type.scalar().is_float() && type.total_bits() == 16; }
+
 Shape shape_of(const Argument& argument) {
   Type type = argument.type;
-  if (type.is_vector() && type.bits() <= 64) [[unlikely]] {
+  if (type.is_vector() && type.bits() <= 64 && !is_half(type)) [[unlikely]] {
     const uint32_t bits = type.total_bits();
     const uint32_t lanes = type.lanes();
     if (bits < 64 && type.scalar().is_integer() && (lanes == 2 || lanes == 4 || lanes == 8))
@@ -48,8 +51,10 @@ Shape shape_of(const Argument& argument) {
   return {type.bits() <= 32 ? kI32 : kI64};
 }
 
-// Results are placed like arguments, but must all find registers.
-Usage place(std::span<const Argument> arguments, std::vector<Piece>& pieces) {
+enum class Role : bool { Arguments, Results };
+
+// Results are placed like arguments, but skip no register and must all find one.
+Usage place(Role role, std::span<const Argument> arguments, std::vector<Piece>& pieces) {
   Usage usage;
   pieces.clear();
   uint32_t array_end = 0;
@@ -69,11 +74,12 @@ Usage place(std::span<const Argument> arguments, std::vector<Piece>& pieces) {
     uint32_t& taken = type.is_integer() ? usage.general : usage.vector;
     const bool continues_array = index < array_end;
     const bool is_wide = type.is_integer() && count > 1;
-    // A wide integer starts at an even register. An array is all in registers, or all in memory.
-    if (is_wide) taken += taken % 2;
-    if (argument.array_length != 0 && (type.is_float() || type == kI64)) {
+    // An array is all in registers, or all in memory. A lone wide integer starts at an even one.
+    if (argument.array_length != 0 && (type.is_float() || type.bits() > 32)) {
       array_end = index + argument.array_length;
       if (taken + uint64_t{argument.array_length} * count > kRegisterCount) taken = kRegisterCount;
+    } else if (is_wide && !continues_array && role == Role::Arguments) {
+      taken += taken % 2;
     }
     for (uint32_t part = 0; part < count; ++part) {
       Piece piece{.type = type, .argument = index, .widened = widened};
@@ -81,15 +87,17 @@ Usage place(std::span<const Argument> arguments, std::vector<Piece>& pieces) {
         piece.reg = static_cast<Physical>((type.is_integer() ? kX0 : kV0) + taken++);
       } else {
         // Members of an array are packed, and a half has its own size there.
-        const bool is_half = argument.type.is_float() && argument.type.bits() == 16;
-        if (is_half) piece.type = argument.type;
+        if (is_half(argument.type)) piece.type = argument.type;
         const uint32_t size = piece.type.bytes();
+        // An array is aligned for its members as they were before any lanes were widened.
+        const uint32_t natural = widened && argument.array_length != 0 ? 8 : size;
         const uint32_t first_alignment =
-            is_wide ? 16 : std::clamp(std::max(size, argument.alignment), 8U, 16U);
-        piece.offset =
-            type.is_integer() && !is_wide
-                ? usage.take_stack(8, continues_array ? 8 : first_alignment)
-                : usage.take_stack(size, continues_array || part > 0 ? size : first_alignment);
+            is_wide ? 16 : std::clamp(std::max(natural, argument.alignment), 8U, 16U);
+        const uint32_t alignment = continues_array ? std::min(size, 8U)
+                                   : part > 0      ? size
+                                                   : first_alignment;
+        piece.offset = type.is_integer() ? usage.take_stack(8, std::max(alignment, 8U))
+                                         : usage.take_stack(size, alignment);
       }
       pieces.push_back(piece);
     }
@@ -103,7 +111,7 @@ Usage place(std::span<const Argument> arguments, std::vector<Piece>& pieces) {
 bool Convention::returns_in_registers(std::span<const Argument> results) {
   if (results.size() == 1 && results[0].type.total_bits() <= 128) return true;
   std::vector<Piece> pieces;
-  return place(results, pieces).stack == 0;
+  return place(Role::Results, results, pieces).stack == 0;
 }
 
 void Convention::list_registers() {
@@ -114,7 +122,7 @@ void Convention::list_registers() {
 }
 
 void Convention::lower_arguments(Builder& builder, std::span<Argument> arguments, Arity arity) {
-  named_ = place(arguments, pieces_);
+  named_ = place(Role::Arguments, arguments, pieces_);
   const size_t named_count = pieces_.size();
   register_save_area_ = {};
   if (arity == Arity::Variadic) {
@@ -148,7 +156,7 @@ void Convention::lower_arguments(Builder& builder, std::span<Argument> arguments
 bool Convention::lower_call(Builder& builder, const Call& call) {
   // Copying may call memcpy, which comes back through here. It has no stack arguments to upset.
   std::vector<Piece> pieces = std::move(pieces_);
-  const Usage usage = place(call.arguments, pieces);
+  const Usage usage = place(Role::Arguments, call.arguments, pieces);
   take_apart(builder, call.arguments, pieces);
   if (usage.stack != 0) store_outgoing(builder, call, usage, pieces);
   pieces_ = std::move(pieces);
@@ -160,7 +168,7 @@ bool Convention::lower_call(Builder& builder, const Call& call) {
   if (!named_callee) entries_.push_back({call.callee, {}, kX9});
   if (call.is_tail && try_tail_call(builder, call, usage, named_, entries_)) return true;
 
-  expect(place(call.results, pieces_).stack == 0, "a call's results need memory");
+  expect(place(Role::Results, call.results, pieces_).stack == 0, "a call's results need memory");
   append_call(builder, named_callee, call.unwind, entries_, pieces_);
   put_together(builder, call.results, pieces_);
   return false;
@@ -168,7 +176,7 @@ bool Convention::lower_call(Builder& builder, const Call& call) {
 
 void Convention::lower_return(Builder& builder, std::span<const Argument> results) {
   if (!results.empty() && results[0].is_result_address) results = {};  // The caller has it still.
-  expect(place(results, pieces_).stack == 0, "a function's results need memory");
+  expect(place(Role::Results, results, pieces_).stack == 0, "a function's results need memory");
   take_apart(builder, results, pieces_);
   list_registers();
   builder.append({RETURN}, entries_);

@@ -41,6 +41,7 @@ class Lowering final : public codegen::AssemblyLowering {
       .usable = kUsable,
       .always_free = ~(kGeneralRegisters | kVectorRegisters | register_bit(kFp)),
       .memory_letters = "mQoVgX",
+      .unsigned_letters = "IKLMN",
       .modifiers = "wxbhsdqa",
       .comment = "//"};
 
@@ -79,7 +80,7 @@ class Lowering final : public codegen::AssemblyLowering {
     const Place& place = places_[index];
     const bool names_general = modifier == 'w' || modifier == 'x';
     if (place.kind == Place::Kind::Text) {
-      if (place.text == "0" && (names_general || allows(assembly_.operands[index], "z")))
+      if (place.text == "0" && (names_general || allows(assembly_.operands[index], "zZ")))
         return append(out, names_general ? modifier : 'x', "zr");
       return append(out, place.text);
     }

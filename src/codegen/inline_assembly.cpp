@@ -95,9 +95,12 @@ std::string AssemblyLowering::constant_text(const AssemblyOperand& operand) cons
     const auto takes = [&](char letter) {
       return takes_number(letter, *number, operand.type.bits());
     };
-    if (!allows(operand, "ingX") &&
-        (operand.codes.starts_with('{') || std::ranges::none_of(operand.codes, takes)))
-      return {};
+    if (!allows(operand, "ingX")) {
+      const auto letter = std::ranges::find_if(operand.codes, takes);
+      if (operand.codes.starts_with('{') || letter == operand.codes.end()) return {};
+      if (rules_.unsigned_letters.find(*letter) != std::string_view::npos)
+        return concat(*number & low_mask(operand.type.bits()));
+    }
     return concat(operand.type == mir::kI1 ? -*number : *number);
   }
   const mir::Constant address = operand.value.is_constant() ? function.constant(operand.value)

@@ -24,6 +24,7 @@ class AssemblyLowering {
     mir::RegisterSet usable;                       ///< By an operand.
     mir::RegisterSet always_free;                  ///< They hold nothing, so may be clobbered.
     std::string_view memory_letters;
+    std::string_view unsigned_letters;  ///< Their constants are written without a sign.
     std::string_view modifiers;
     std::string_view comment;
   };

@@ -8,6 +8,9 @@
 
 namespace dropforge::codegen {
 
+/// The Argument::alignment of an aggregate's member: a word's, whatever its type.
+inline constexpr uint32_t kMemberAlignment = 8;
+
 /// One register's or stack position's share of an argument.
 struct Piece {
   mir::Type type;

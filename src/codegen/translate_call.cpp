@@ -1,6 +1,7 @@
 // Arguments, calls and returns, as lists of leaves that the target's convention places.
 #include <algorithm>
 
+#include "codegen/pieces.h"
 #include "codegen/translator.h"
 #include "support/error.h"
 
@@ -62,14 +63,16 @@ void Translator::describe(std::vector<mir::Argument>& list, ir::TypeId type, mir
   const size_t first = list.size();
   size_t index = 0;
   for_each_leaf(type, 0, [&](ir::TypeId member, uint64_t) {
-    list.push_back({whole ? builder_.part(whole, index++) : whole, context_.machine_type(member)});
+    list.push_back({.value = whole ? builder_.part(whole, index++) : whole,
+                    .type = context_.machine_type(member),
+                    .alignment = kMemberAlignment});
   });
   const std::span members = std::span(list).subspan(first);
   if (module_.types[type].kind == ir::TypeKind::Array && !members.empty() &&
       std::ranges::all_of(members,
                           [&](const auto& each) { return each.type == members[0].type; })) {
     members[0].array_length = static_cast<uint32_t>(members.size());
-    members[0].alignment = argument.alignment;
+    members[0].alignment = std::max(argument.alignment, kMemberAlignment);
   }
 }
 

@@ -22,6 +22,11 @@ constexpr int32_t kGeneralOffset = 0, kVectorOffset = 4, kOverflowArea = 8, kSav
 constexpr int32_t kVectorsStart = kGeneralCount * 8,
                   kSaveAreaSize = kVectorsStart + kVectorCount * 16;
 
+// However few they are, they make a whole vector register.
+bool has_half_lanes(Type type) {
+  return type.is_vector() && type.scalar().is_float() && type.bits() == 16;
+}
+
 }  // namespace
 
 // Odd lanes grow to fill 128 bits, if their number is a power of two. If it is not, a vector goes
@@ -41,9 +46,10 @@ Convention::Shape Convention::vector_shape(Type type) const {
   if (type.bits() > 64 && type.bits() % 64 == 0 && type.scalar().is_integer())
     return {kI64, bits / 64};
   if (type.scalar().is_wide()) unsupported(concat("passing or returning ", type.text()));
+  const bool is_too_short = bits <= 64 && !has_half_lanes(type);
   const bool is_by_lane = type.bits() > 64 ||
                           (packed != type && (!has_even_count || bits > widest)) ||
-                          (!has_even_count && (bits <= 64 || bits > widest));
+                          (!has_even_count && (is_too_short || bits > widest));
   if (is_by_lane) return {shape_of({.type = type.scalar()}).type, type.lanes(), {}, true};
   const Type piece = VectorUnit::register_type(std::clamp(bits, 64U, widest) / 8);
   return {piece, static_cast<uint32_t>(divide_up(bits, piece.bits())),
@@ -73,8 +79,9 @@ codegen::Usage Convention::place_arguments(std::span<const Argument> arguments) 
       continue;
     }
     const auto [type, count, widened, is_by_lane] = shape_of(argument);
-    // An i128 is never divided between a register and the stack.
-    const bool stays_whole = argument.type == kI128;
+    // An i128 is never divided between a register and the stack, unless an aggregate holds it.
+    const bool stays_whole =
+        argument.type == kI128 && argument.alignment != codegen::kMemberAlignment;
     const bool has_room = !stays_whole || usage.general + 2 <= kGeneralCount;
     for (uint32_t part = 0; part < count; ++part) {
       Piece piece{.type = type, .argument = index, .widened = widened, .is_lane = is_by_lane};
@@ -85,7 +92,8 @@ codegen::Usage Convention::place_arguments(std::span<const Argument> arguments) 
       } else if (type.is_float() && type != kF80 && usage.vector < kVectorCount) {
         piece.reg = static_cast<Physical>(kXmm0 + usage.vector++);
       } else {
-        const bool is_vector = argument.type.lanes() > 1 && !is_by_lane && type.is_float();
+        const bool is_vector = (argument.type.lanes() > 1 || has_half_lanes(argument.type)) &&
+                               !is_by_lane && type.is_float();
         const uint32_t size = std::max(std::bit_ceil(type.bytes()), is_vector ? 16U : 8U);
         piece.offset = usage.take_stack(
             size, part > 0 ? size : std::max({size, argument.alignment, stays_whole ? 16U : 0U}));
@@ -103,18 +111,23 @@ bool Convention::place_results(std::span<const Argument> results,
   uint32_t x87 = 0;
   for (uint32_t index = 0; index < results.size(); ++index) {
     const auto [type, count, widened, is_by_lane] = shape_of(results[index]);
-    const bool is_scalar = (results[index].type.lanes() <= 1 || is_by_lane) && type != kF128 &&
-                           results[index].type.bits() != 16;
+    const Type whole = results[index].type;
+    const bool is_scalar = whole.lanes() <= 1 || is_by_lane;
+    // How many vector registers each kind of value may reach. Floats and doubles go on to the x87.
+    const uint32_t reach = !is_scalar || (has_half_lanes(whole) && !is_by_lane) ? 4
+                           : whole.bits() == 16                                 ? 3
+                                                                                : 2;
+    const bool suits_x87 = is_scalar && type != kF128 && whole.bits() != 16;
     for (uint32_t part = 0; part < count; ++part) {
       Piece piece{.type = type, .argument = index, .widened = widened, .is_lane = is_by_lane};
       if (type.is_integer()) {
         if (general == std::size(kResultRegisters)) return false;
         piece.reg = kResultRegisters[general++];
-      } else if (type == kF80 || (is_scalar && vector >= 2)) {
+      } else if (type == kF80 || (suits_x87 && vector >= reach)) {
         if (x87++ == 2) return false;
         piece.reg = kOnX87Stack;
       } else {
-        if (vector == 4) return false;
+        if (vector >= reach) return false;
         piece.reg = static_cast<Physical>(kXmm0 + vector++);
       }
       if (pieces != nullptr) pieces->push_back(piece);

@@ -40,6 +40,7 @@ class Lowering final : public codegen::AssemblyLowering {
                                 .usable = kUsable,
                                 .always_free = register_bit(kRsp),
                                 .memory_letters = "moVgX",
+                                .unsigned_letters = "",
                                 .modifiers = "bhwkqcPpaxtgVH",
                                 .comment = "#"};
 
