@@ -99,11 +99,27 @@ size_t index_of(std::span<const std::string_view> names, std::string_view name, 
   ir::type_error(concat("unknown name '", name, "'"));
 }
 
+constexpr uint8_t short_hash(std::string_view name) {
+  return name.empty() ? 0 : name.front() * 31 + name.back() * 7 + name.size();
+}
+
+/// Where the search for an opcode starts: at the first whose name has that hash.
+constexpr auto kFirstWithHash = [] {
+  std::array<uint8_t, 256> table{};
+  for (size_t index = std::size(ir::kOpcodeNames); index-- > 0;)
+    table[short_hash(ir::kOpcodeNames[index])] = index;
+  return table;
+}();
+
+Opcode opcode_named(std::string_view name) {
+  return static_cast<Opcode>(index_of(ir::kOpcodeNames, name, kFirstWithHash[short_hash(name)]));
+}
+
 ir::InstId build(DropforgeModule* module, std::string_view name, DropforgeType type,
                  std::span<const Value> operands) {
   ir::Builder& builder = module->tools->builder;
   builder.position = module->position;
-  auto opcode = static_cast<Opcode>(index_of(ir::kOpcodeNames, take_until(name, ' ')));
+  Opcode opcode = opcode_named(take_until(name, ' '));
   if (opcode == Opcode::RetVoid && !operands.empty()) opcode = Opcode::Ret;
   if (opcode == Opcode::Br && operands.size() > 1) opcode = Opcode::CondBr;
   std::array<uint32_t, 1> member{};
