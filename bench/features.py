@@ -20,6 +20,7 @@ from toolchain import COMMAND, output_of
 SOURCES = HERE / "interfaces"
 SIZES = {"small": SOURCES / "small.c", "large": SOURCES / "large.cc"}
 BUILT_INSTRUCTIONS = {"small": 30, "large": 30_000}
+LINKED_MODULES = {"small": 10, "large": 1000}
 INTERFACES = ("Command", "C++", "C", "Viper", "Python")
 TWICE = Target(least=2)
 
@@ -43,6 +44,7 @@ JOBS = [
     Job("Write bitcode", "bitcode", "Command C++ Python"),
     Job("Copy", "copy", "C++ Python"),
     Job("Link", "link", "Command C++ Python"),
+    Job("Link many tiny modules", "link-many", "Command"),
     Job("Build", "build", "C++ C Viper Python"),
     Job("Build, and compile in memory", "build-jit", "C++ C Viper Python"),
     Job("Compile in memory", "jit", ALL),
@@ -60,7 +62,21 @@ JOBS = [
 ]
 
 
-def input_for(job: Job, size: str) -> Path:
+def write_tiny_modules(count: int, folder: Path) -> None:
+    """Each calls the next."""
+    folder.mkdir()
+    for number in range(count):
+        callee = f"i32 @f{number + 1}"
+        body = f"%y = call {callee}(i32 %x)\n%z = add i32 %y, {number}\nret i32 %z"
+        text = f"declare {callee}(i32)\ndefine i32 @f{number}(i32 %x) {{\n{body}\n}}"
+        (folder / f"{number}.ll").write_text(text)
+
+
+def input_for(bench: Bench, job: Job, size: str) -> Path:
+    """A file or a folder. For a job that builds, the name is the number of instructions."""
+    if job.action == "link-many":
+        write_tiny_modules(LINKED_MODULES[size], bench.folder / f"tiny-{size}")
+        return bench.folder / f"tiny-{size}"
     if job.action.startswith("build"):
         return Path(str(BUILT_INSTRUCTIONS[size]))
     if job.is_from_bitcode:
@@ -79,7 +95,7 @@ def time_commands(bench: Bench, job: Job, file: Path) -> tuple[float, float]:
     optimised = bench.folder / f"{file.stem}.bc"
     build: Command = [COMMAND, "build", "-O0", *output]
     llc: Command = [*LLC, "-O0", *output]
-    host = host_for(job)
+    linked = sorted(file.iterdir()) if file.is_dir() else [host_for(job), file]
     # Ours, and then LLVM's steps.
     commands: dict[str, list[Command]] = {
         "read": [[COMMAND, "check", file], ["opt-22", "-disable-output", file]],
@@ -90,7 +106,7 @@ def time_commands(bench: Bench, job: Job, file: Path) -> tuple[float, float]:
             else ["opt-22", "-S", file, *output],
         ],
         "bitcode": [[*build, "--emit=bc", file], ["llvm-as-22", file, *output]],
-        "link": [[*build, "--emit=bc", host, file], ["llvm-link-22", host, file, *output]],
+        "link": [[*build, "--emit=bc", *linked], ["llvm-link-22", *linked, *output]],
         "jit": [[COMMAND, "run", "-O0", "-l", "stdc++", file], ["lli-22", "-O0", file]],
         "O0": [[*build, "-c", file], [*llc, file]],
         "lines": [[*build, "-c", "-g", file], [*llc, file]],
@@ -101,7 +117,7 @@ def time_commands(bench: Bench, job: Job, file: Path) -> tuple[float, float]:
             [*LLC, "-O2", optimised, *output],
         ],
     }
-    ours, *steps = bench.race(dict(enumerate(commands[job.action]))).values()
+    ours, *steps = bench.race(dict(enumerate(commands[job.action.removesuffix("-many")]))).values()
     return sum(step.cpu for step in steps), ours.cpu
 
 
@@ -194,7 +210,7 @@ def report(bench: Bench) -> Iterator[Table]:
     def speed_up(job: Job, interface: str, size: str) -> float | None:
         if interface not in job.interfaces.split():
             return None
-        theirs, ours = timers[interface](bench, job, input_for(job, size))
+        theirs, ours = timers[interface](bench, job, input_for(bench, job, size))
         log.debug("%s, %s, %s: %.3f ms against %.3f", job.title, interface, size, ours, theirs)
         return theirs / ours
 

@@ -2,6 +2,7 @@
 
 `python numba_workloads.py [NAME...]` prints a line of JSON for each: the CPU seconds of its first
 call and of its fastest later one, and its result. One that uses fast-math has "fast" in its name.
+With `--in-step` first, it waits for a line of input before each.
 """
 
 # mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators
@@ -323,7 +324,10 @@ def cpu_seconds(call: Call) -> float:
 
 def main() -> None:
     njit(lambda x: x + 1)(1)  # Pays for Numba's own imports.
-    for name in sys.argv[1:] or WORKLOADS:
+    is_in_step = sys.argv[1:2] == ["--in-step"]
+    for name in sys.argv[1 + is_in_step :] or WORKLOADS:
+        if is_in_step and not sys.stdin.readline():
+            return
         call = WORKLOADS[name]()
         gc.collect()  # Or a collection of what came before could land in this call.
         first = cpu_seconds(call)

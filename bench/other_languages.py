@@ -1,5 +1,6 @@
 """The run time of C++ and Rust programs, from the IR of their own compilers."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -31,8 +32,9 @@ def report(bench: Bench) -> Iterator[Table]:
     def compare(name: str, ir: Path, rival: Path, *flags: str) -> None:
         built = bench.folder / f"language-{len(table.rows)}"
         output_of(COMMAND, "build", "-O2", *flags, "-l", "stdc++", ir, "-o", built)
-        # These have threads, which make their times noisy.
-        ours, theirs = bench.race({"ours": [built], "rival": [rival]}, 3 * bench.rounds).values()
+        # Threads make these times noisy, so each row times its own copy of the rival.
+        copy = shutil.copy(rival, built.with_suffix(".rival"))
+        ours, theirs = bench.race({"ours": [built], "rival": [copy]}, 3 * bench.rounds).values()
         require_same_output(name, ours, theirs)
         title = f"{name}, with `-g`" if flags else name
         table.add(title, ours.cpu, theirs.cpu, ours.cpu / theirs.cpu)

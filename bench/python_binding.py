@@ -33,9 +33,6 @@ class Package:
         module.verify()
         return module
 
-    def check(self, text: str) -> None:
-        self.parse(text)
-
     def optimise(self, module: Any, machine: Any, level: int) -> None:
         options = self.binding.create_pipeline_tuning_options(level)
         options.loop_unrolling = False
@@ -93,7 +90,7 @@ def report(bench: Bench) -> Iterator[Table]:
     for name, recipe in modules.items():
         repeats, leasts = (1, (12, 25)) if recipe is large_module else (50, (15, 30))
         text = partial(str, str(recipe(theirs.ir)))
-        slow, fast = bench.race_calls(*(Call(each.check, text, repeats) for each in (theirs, ours)))
+        slow, fast = bench.race_calls(*(Call(each.parse, text, repeats) for each in (theirs, ours)))
         cells: list[float | str] = [slow / fast]
         for level, least in zip((0, 2), leasts, strict=True):
             slow, same_calls, direct = race_to_answer(

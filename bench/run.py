@@ -41,10 +41,11 @@ SECTIONS: dict[str, Section] = {
     "threads": c_programs.threads,
     "languages": other_languages.report,
     "aarch64": c_programs.aarch64,
-    "features": features.report,
-    "python-features": python_features.report,
     "python-ir": python_ir.report,
     "python-binding": python_binding.report,
+    # These come later, as they leave much in llvmlite's global context.
+    "features": features.report,
+    "python-features": python_features.report,
     "numba": numba_speed.report,
     "viper-compile": viper_speed.compiling,
     "viper-run": viper_speed.running,
