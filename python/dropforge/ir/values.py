@@ -96,7 +96,6 @@ class GlobalAlias(GlobalValue):
 class Function(native.Function, GlobalValue):
     """A declaration until it has a block."""
 
-    _fields = (*GlobalValue._fields, "ftype", "blocks", "_code", "scope", "args", "return_value")
     calling_convention = ""
     # What parsed text has before the attributes and after the section, such as `unnamed_addr`.
     _qualifiers = _properties = ""

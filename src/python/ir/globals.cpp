@@ -157,11 +157,29 @@ Ref insert_block(const Call& call) {
   return block;
 }
 
+// Without the fields that have yet to be made, since the copy can make them too.
+Ref function_state(const Call& call) {
+  const auto& function = as<Global>(call.self);
+  const Ref own = or_none(function.header.dict);
+  const Ref state = own.is_none() ? nb::dict() : owned(PyDict_Copy(own.ptr()));
+  const std::pair<PyObject*, PyObject * Global::*> fields[] = {
+      {"parent"_str, &Global::parent},      {"_name"_str, &Global::name},
+      {"ftype"_str, &Global::value_type},   {"type"_str, &Global::type},
+      {"blocks"_str, &Global::blocks},      {"_code"_str, &Global::code},
+      {"scope"_str, &Global::scope},        {"args"_str, &Global::arguments},
+      {"return_value"_str, &Global::result}};
+  for (const auto& [name, field] : fields) {
+    if (function.*field != nullptr) checked(PyDict_SetItem(state.ptr(), name, function.*field));
+  }
+  return nb::make_tuple(nb::none(), state);
+}
+
 constexpr Method kVariableMethods[] = {
     {"__init__", "module, typ, name, addrspace=0", init_variable}};
 
 constexpr Method kFunctionMethods[] = {
     {"__init__", "module, ftype, name", init_function},
+    {"__getstate__", "", function_state},
     {"append_basic_block", "name=''", append_block},
     {"insert_basic_block", "before, name=''", insert_block},
 };

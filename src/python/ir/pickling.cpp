@@ -62,8 +62,7 @@ class CodeSaver {
 
   void save_slot(Value local) {
     const Slot slot = code_.slot(local);
-    // The function, which may be pickled later, will ask for its arguments and its return value.
-    const bool has_handle = slot.handle != nullptr || slot.form < Form::Block;
+    const bool has_handle = slot.handle != nullptr;
     if (has_handle) handles_.append(code_.decode(local));
     if (slot.name.stem && stem_positions_.get(slot.name.stem) == 0) {
       stem_positions_.set(slot.name.stem, stems_.size());
