@@ -47,6 +47,7 @@ SECTIONS: dict[str, Section] = {
     "features": features.report,
     "python-features": python_features.report,
     "numba": numba_speed.report,
+    "viper-start": viper_speed.starting,
     "viper-compile": viper_speed.compiling,
     "viper-run": viper_speed.running,
     "shapes": scale.shapes,

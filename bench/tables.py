@@ -24,8 +24,8 @@ class Target:
 
     def __str__(self) -> str:
         if self.least > -math.inf:
-            return f"≥ {self.least:g}"
-        return f"≤ {self.most:g}" if self.most < math.inf else ""
+            return f"≥ {self.least:,g}"
+        return f"≤ {self.most:,g}" if self.most < math.inf else ""
 
     def mark(self, cell: Cell) -> str:
         is_missed = isinstance(cell, int | float) and not self.least <= cell <= self.most

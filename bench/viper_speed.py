@@ -1,19 +1,38 @@
 """Viper's time to start, to compile and to run, beside Python, clang and tcc."""
 
+import itertools
+import re
 import sys
 from collections.abc import Iterator
 
 import toolchain
 import viper_program
-from measure import HERE, Bench, Command, require_same_output
+from measure import HERE, Bench, Command, Runs, require_same_output
 from tables import Column, Table, Target
-from toolchain import CLANG, COMMAND, output_of
+from toolchain import CLANG, COMMAND, LEVELS, output_of
 
 LINES = 100_000
 ENTRIES = 1000
+EXAMPLES = ("formula", "json_format", "ray_tracer", "word_count")
 
 
-def compiling(bench: Bench) -> Iterator[Table]:
+def renamed(source: str, suffix: int) -> str:
+    """With a suffix on each top-level name, so that copies can share a file."""
+    keywords = "export|static|inline|virtual|novirtual|define|typedef|def|class|struct|union|r?enum"
+    names = re.findall(rf"^(?:(?:{keywords}) )+(\w+)", source, re.MULTILINE)
+    names += re.findall(r"^(\w+) ?[:=]", source, re.MULTILINE)
+    return re.sub(rf"(?<![.\w])({'|'.join(names)})\b", rf"\1_{suffix}", source)
+
+
+def written_lines() -> str:
+    """About LINES lines of programs that were written out, which do more than generated ones."""
+    examples = [toolchain.ROOT / "examples" / f"{name}.vp" for name in EXAMPLES]
+    sources = [path.read_text() for path in [*examples, *sorted((HERE / "viper").glob("*.vp"))]]
+    copies = round(LINES / sum(source.count("\n") for source in sources))
+    return "".join(map(renamed, sources * copies, itertools.count()))
+
+
+def starting(bench: Bench) -> Iterator[Table]:
     table = Table("Job", "Viper, ms", "Target", "Beside", "Its time, ms", "Times faster")
 
     def add(job: str, ours: float, rival: str, theirs: float, most: float) -> None:
@@ -46,7 +65,10 @@ def compiling(bench: Bench) -> Iterator[Table]:
     first, lines = "#include <stdio.h>\nint x = 1;\n", 'x = x + 2;\nprintf("%d\\n", x * 3);\n'
     clang_line = time_a_line(["clang-repl-22"], first, lines, ENTRIES // 10)
     add("A line at the prompt", line, "`clang-repl-22`", clang_line, 1)
+    yield table
 
+
+def compiling(bench: Bench) -> Iterator[Table]:
     program = viper_program.generate(LINES, seed=2)
     source, twin = bench.write("large.vp", program.viper), bench.write("large.c", program.c)
     to_object: Command = ["-c", "-o", bench.folder / "large.o"]
@@ -56,10 +78,23 @@ def compiling(bench: Bench) -> Iterator[Table]:
         "clang": [CLANG, "-w", "-O0", twin, *to_object],
         "tcc": ["tcc", twin, *to_object],
     }
-    cpu = {name: runs.cpu for name, runs in bench.race(builds).items()}
-    for level, rival, most in [("-O0", "clang", 200), ("-O0", "tcc", 200), ("-O2", "clang", 1000)]:
-        beside = "`clang-22 -O0`" if rival == "clang" else "`tcc`"
-        add(f"{LINES:,} lines to an object at `{level}`", cpu[level], beside, cpu[rival], most)
+    generated = bench.race(builds, 2 * bench.rounds)
+
+    written = bench.write("written.vp", text := written_lines())
+    copied = bench.race({level: [COMMAND, "build", level, written, *to_object] for level in LEVELS})
+    table = Table(
+        "Lines a second",
+        Column("`-O0`", Target(least=500_000)),
+        Column("`-O2`", Target(least=100_000)),
+        "In C: `clang-22 -O0`",
+        "`tcc`",
+    )
+
+    def rates(lines: int, races: dict[str, Runs]) -> list[int]:
+        return [1000 * round(lines / runs.cpu) for runs in races.values()]
+
+    table.add("Generated", *rates(LINES, generated))
+    table.add("Copies of the examples", *rates(text.count("\n"), copied), None, None)
     yield table
 
 
