@@ -90,25 +90,48 @@ void Checker::iterate_range(SyntaxList bounds, Iteration& iteration) {
   };
   if (!item->is_signed && (may_be_negative(limits[0]) || may_be_negative(limits[1])))
     item = types_.int64;
-  // Any other step could pass the end of the item's type, or go below zero.
-  const bool is_unit = step->is(Op::Integer) && step->payload == 1;
-  const TypeRef type = is_unit ? item : types_.int64;
-  const Tree end = share(represent(limits[1], type), iteration.setup);
   if (step->is(Op::Integer) && step->payload == 0)
     type_error(step->span, "a range's step cannot be zero");
   if (!step->is(Op::Integer))
     iteration.setup.push_back(unless(truth(step), panic("a range's step cannot be zero")));
+  // Any other step could pass the end of the item's type, or go below zero.
+  const bool is_unit = step->is(Op::Integer) && step->payload == 1;
+  const TypeRef type = is_unit || item->bytes >= types_.int64->bytes ? item : types_.int64;
   const bool stays_in_range =
       is_unit || (item->bytes < type->bytes && step->type->bytes < type->bytes);
-  const Tree current = count_up(represent(limits[0], type), represent(step, type), iteration,
-                                stays_in_range ? kNoWrap : 0);
-  const Tree rises = compare(Token::Greater, step, literal(0));
-  const Tree below = compare(Token::Less, current, end);
-  const Tree above = compare(Token::Greater, current, end);
-  const Tree goes_on = !rises->is(Op::Integer) ? make(Op::If, types_.boolean, {rises, below, above})
-                       : rises->payload != 0   ? below
-                                               : above;
-  iteration.advance.push_back(unless(goes_on, jump(iteration.done)));
+  const Tree start = share(represent(limits[0], type), iteration.setup);
+  const Tree end = share(represent(limits[1], type), iteration.setup);
+  const Tree rises = share(compare(Token::Greater, step, literal(0)), iteration.setup);
+  const auto by_direction = [&](Tree if_rising, Tree if_falling) -> Tree {
+    if (rises->is(Op::Integer)) return rises->payload != 0 ? if_rising : if_falling;
+    return make(Op::If, if_rising->type, {rises, if_rising, if_falling});
+  };
+  const auto is_before_end = [&](Tree at) {
+    return by_direction(compare(Token::Less, at, end), compare(Token::Greater, at, end));
+  };
+  const Tree current =
+      count_up(start, represent(step, type), iteration, stays_in_range ? kNoWrap : 0);
+  if (stays_in_range) {
+    iteration.advance.push_back(unless(is_before_end(current), jump(iteration.done)));
+  } else {
+    // The step past the end may wrap, so the passes are counted instead.
+    const TypeRef wide = types_.uint64;
+    const auto compute = [&](Token token, Tree left, Tree right) {
+      return represent(arithmetic(token, represent(left, wide), represent(right, wide)), wide);
+    };
+    const Tree zero = integer(wide, 0);
+    const Tree one = integer(wide, 1);
+    const Tree distance =
+        by_direction(compute(Token::Minus, end, start), compute(Token::Minus, start, end));
+    const Tree stride = by_direction(represent(step, wide), compute(Token::Minus, zero, step));
+    const Tree later_passes =
+        compute(Token::SlashSlash, compute(Token::Minus, distance, one), stride);
+    const Tree passes = share(
+        make(Op::If, wide, {is_before_end(start), compute(Token::Plus, later_passes, one), zero}),
+        iteration.setup);
+    const Tree pass = count_up(zero, one, iteration, 0);
+    iteration.advance.push_back(unless(compare(Token::Less, pass, passes), jump(iteration.done)));
+  }
   iteration.items.push_back(
       with_width(represent(current, item), width_of_either(limits[0], limits[1])));
 }
