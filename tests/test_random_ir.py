@@ -47,6 +47,8 @@ def disagreement(kind, seed, functions, folder, *, is_thorough):
     source.write_text(random_ir.program(seed, GENERATORS[kind], functions))
     expected = None
     for way, outcome in outcomes(source, seed, is_thorough=is_thorough):
+        if way == "LLVM" and "LLVM ERROR" in outcome.errors:
+            continue  # It cannot compile a few; our -O0 is then the reference.
         if outcome.status != 0:
             return f"{kind} {seed}, {way}: {outcome.describe()}"
         expected = expected or outcome.output
