@@ -152,7 +152,7 @@ class Cells:
     def __setitem__(self, i: int, value: int16): self.cells[3 - i] = value"""
 
 
-@pytest.mark.parametrize(("base", "kind"), itertools.product(BASES, INDEXED))
+@pytest.mark.parametrize(("base", "kind"), list(itertools.product(BASES, INDEXED)))
 def test_subscripts(tmp_path, base, kind, level):
     element, setup = INDEXED[kind]
     lines = [setup, "k: uint8 = 2", "$[k] = -5", "$[1] = 7", "$[k] += $[1]"]
