@@ -77,7 +77,12 @@ driver::Program load_viper(const std::string& path, const Invocation& invocation
     driver::write_file(invocation.depfile, rule + "\n");
   }
   if (invocation.product == Product::Interface) driver::write_file(output, compiler.interface());
-  if (invocation.action != Action::Run) driver::ViperCompiler::abandon(std::move(owner));
+  if (invocation.action != Action::Run) {
+    // The exit frees the rest faster than its destructors. A leak checker can still reach it.
+    static auto* const abandoned = new std::vector<std::unique_ptr<driver::ViperCompiler>>;
+    compiler.release_trees();
+    abandoned->push_back(std::move(owner));
+  }
   return std::move(*program);
 }
 

@@ -118,9 +118,7 @@ void ViperCompiler::throw_diagnostics() {
   throw InvalidInput(place, std::string(name_of(first.problem)), text);
 }
 
-void ViperCompiler::abandon(std::unique_ptr<ViperCompiler> compiler) {
-  compiler.release()->checker_->release_trees();
-}
+void ViperCompiler::release_trees() { checker_->release_trees(); }
 
 std::string ViperCompiler::interface() { return checker_->interface_text(); }
 

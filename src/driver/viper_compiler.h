@@ -40,9 +40,8 @@ class ViperCompiler {
   [[noreturn]] void throw_diagnostics();
   /// The `.vpi` text of what was compiled.
   std::string interface();
-  /// For a process that ends with its compile. Frees the large blocks, for the back end to use
-  /// again, and leaves the rest to the exit, which is faster than their destructors.
-  static void abandon(std::unique_ptr<ViperCompiler> compiler);
+  /// Frees the large blocks, for the back end to use again. The compiler is of no use afterwards.
+  void release_trees();
   /// The files that imports read.
   const std::vector<std::string>& dependencies() const { return dependencies_; }
   /// The symbols of the last entry's top-level code, which the host calls in this order.
