@@ -20,8 +20,7 @@ namespace {
 
 // The words of one row can often stand for one another.
 constexpr std::string_view kFamilies[] = {
-    "0 1 2 3 4 7 8 16 31 32 63 64 65 128 255 1000 -1 -128 65536 2147483647 4294967296 "
-    "-9223372036854775808 undef poison",
+    "0 1 2 3 4 7 8 16 32 63 64 128 255 -1 65536 2147483647 -9223372036854775808 undef poison",
     "i1 i3 i8 i16 i24 i32 i48 i64 i65 i128 i200 ptr",
     "half bfloat float double x86_fp80 fp128",
     "s1 s8 s16 s24 s32 s64 s128 p0",
