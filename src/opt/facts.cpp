@@ -132,7 +132,9 @@ void Facts::pair_call_sites() {
 
 bool Facts::is_definitive(GlobalId id) const {
   const ir::Linkage linkage = module[id].linkage;
-  if (module[id].is_declaration()) return false;
+  // Another thread may be rewriting a ranked function, so its blocks must not be looked at.
+  const bool is_ranked = globals_.contains(id) && globals_[id].rank != GlobalFacts::kNoRank;
+  if (is_ranked ? !module[id].body : module[id].is_declaration()) return false;
   if (linkage == ir::Linkage::LinkOnceOdr || linkage == ir::Linkage::WeakOdr) return true;
   return !ir::is_replaceable(linkage) &&
          (!allows_interposition_ || module[id].is_dso_local || ir::is_local(linkage));

@@ -96,7 +96,9 @@ Library::Callee Library::use(Intrinsic intrinsic, ir::TypeId type) const {
 // A module that defines memset could come to call it from within.
 bool Library::may_call_memset(ir::GlobalId caller) const {
   const ir::GlobalId own = module_.find_global("memset");
-  return find(Intrinsic::Memset, ir::kPtr) != nullptr && (!own || module_[own].is_declaration()) &&
+  // Another thread may be rewriting its blocks, so any body counts as a definition.
+  const bool is_external = !own || (module_[own].is_function() && !module_[own].body);
+  return find(Intrinsic::Memset, ir::kPtr) != nullptr && is_external &&
          find_function_attribute(module_, caller, "no-builtins") == nullptr &&
          find_function_attribute(module_, caller, "no-builtin-memset") == nullptr;
 }
